@@ -1,0 +1,83 @@
+"""The estimators, against one matrix product and against other packages."""
+
+import itertools
+import math
+
+import numpy as np
+import ordinalcorr
+import pytest
+from scipy import stats
+
+import fastpva
+
+from . import workloads
+from .conftest import best_time, gram_time
+from .r_peers import lavaan
+from .workloads import THREADS
+
+N, P = 1000, 2000
+PAIRS = math.comb(P, 2)
+
+
+def estimating(data, method, **options):
+    return lambda: fastpva.correlation(data, method, threads=THREADS, progress=False, **options)
+
+
+def test_polychoric(timed, report):
+    data = workloads.ordinal(N, P)
+    pairs = list(itertools.combinations(data.T[:10].astype(int), 2))
+    peer = best_time(lambda: [ordinalcorr.polychoric(x, y) for x, y in pairs]) / len(pairs)
+    gram, seconds = gram_time(data), timed(estimating(data, "polychoric"))
+    report("Gram, n=1000, p=2000", 1e3 * gram, "ms")
+    report("polychoric, 5 levels", seconds / gram, "Grams", ("<=", 16))
+    report("polychoric, per pair", peer / (seconds / PAIRS), "x ordinalcorr")
+
+
+def test_polychoric_against_lavaan(timed, report, tmp_path):
+    data = workloads.ordinal(N, P)
+    peer, expected = lavaan(data[:, :40], 40, tmp_path)
+    np.testing.assert_allclose(estimating(data[:, :40], "polychoric")().matrix, expected, atol=1e-6)
+    seconds = timed(estimating(data, "polychoric"))
+    report("polychoric, per pair", (peer / math.comb(40, 2)) / (seconds / PAIRS), "x lavaan")
+
+
+def test_polychoric_with_high_correlations(timed, report):
+    data = workloads.ordinal(N, P, strong=True)
+    run = estimating(data, "polychoric")
+    assert np.mean(np.abs(run().matrix) > 0.8) > 0.9
+    gram, seconds = gram_time(data), timed(run, 3)
+    report("polychoric, most |rho| > 0.8", seconds / gram, "Grams")
+    report("polychoric, most |rho| > 0.8", 1e6 * THREADS * seconds / PAIRS, "us per pair per core")
+
+
+def test_polyserial(timed, report, tmp_path):
+    data = np.exp(0.5 * workloads.latent_rows(N, 400))
+    data[:, :200] = workloads.ordinal(N, 400)[:, :200]
+    # lavaan's time for the mixed pairs is what is left after its time for the other two blocks.
+    few = data[:, 180:220]
+    whole, expected = lavaan(few, 20, tmp_path)
+    peer = whole - lavaan(few[:, :20], 20, tmp_path)[0] - lavaan(few[:, 20:], 0, tmp_path)[0]
+    np.testing.assert_allclose(estimating(few, "polychoric")().matrix, expected, atol=1e-6)
+    seconds = timed(estimating(data, "polychoric"))
+    report(
+        "polyserial, n=1000, per pair", (peer / 20**2) / (seconds / 200**2), "x lavaan", (">=", 40)
+    )
+
+
+KINDS = {"continuous": workloads.continuous, "5 levels": workloads.ordinal}
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_spearman(timed, report, kind):
+    data = KINDS[kind](N, P)
+    gram = gram_time(data)
+    report(f"Spearman, {kind}", timed(estimating(data, "spearman"), 9) / gram, "Grams", ("<=", 2.5))
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_rank(timed, report, kind):
+    data = KINDS[kind](N, P)
+    np.testing.assert_array_equal(fastpva.rank(data), stats.rankdata(data, axis=0))
+    peer = best_time(lambda: stats.rankdata(data, axis=0))
+    seconds = timed(lambda: fastpva.rank(data, threads=THREADS), 9)
+    report(f"rank, {kind}", peer / seconds, "x scipy rankdata", (">=", 4))

@@ -1,0 +1,54 @@
+"""What a new process pays: importing, compiling, and answering Ctrl-C."""
+
+import os
+import signal
+import subprocess
+import sys
+import threading
+import time
+
+import pytest
+
+import fastpva
+
+from . import workloads
+from .conftest import best_time
+
+
+def python(*arguments, **environment):
+    command = [sys.executable, *arguments]
+    return lambda: subprocess.run(
+        command, env=os.environ | environment, check=True, capture_output=True
+    )
+
+
+def test_import(timed, report):
+    report(
+        "import fastpva, with Python's start",
+        timed(python("-c", "import fastpva")),
+        "s",
+        ("<=", 0.6),
+    )
+
+
+def test_demo(timed, report, tmp_path):
+    demo = python("-m", "fastpva", "demo", NUMBA_CACHE_DIR=str(tmp_path))
+    report("first demo, compiling included", best_time(demo, 1), "s", ("<=", 20))
+    report("later demos", timed(demo), "s", ("<=", 2))
+
+
+def test_ctrl_c(report):
+    data = workloads.ordinal(1000, 4000)
+
+    def run():
+        fastpva.select(data, 100, method="polychoric", repair="clip", progress=False)
+
+    whole, worst = best_time(run, 2), 0.0
+    for share in 0.01, 0.1, 0.3, 0.6:
+        threading.Timer(share * whole, os.kill, (os.getpid(), signal.SIGINT)).start()
+        due = time.perf_counter() + share * whole
+        with pytest.raises(KeyboardInterrupt):
+            run()
+        worst = max(worst, time.perf_counter() - due)
+        time.sleep(whole)  # an abandoned eigendecomposition runs on
+    report("Ctrl-C, slowest of four moments in a select", worst, "s", ("<=", 1))

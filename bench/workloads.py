@@ -1,0 +1,52 @@
+"""Seeded data for the benchmarks: correlated columns with skewed margins."""
+
+import numpy as np
+from scipy import special
+
+THREADS = 2
+
+
+def factor_loadings(p, seed=0, strong=False):
+    """Ten groups and a general factor. With `strong`, nearly all |rho| exceed 0.8."""
+    rng = np.random.default_rng(seed)
+    loadings = np.zeros((p, 11))
+    loadings[:, 0] = rng.uniform(0.9, 0.97, p) if strong else rng.uniform(0.2, 0.5, p)
+    group = rng.uniform(0.1, 0.2, p) if strong else rng.uniform(0.4, 0.8, p)
+    loadings[np.arange(p), rng.integers(1, 11, p)] = group
+    return loadings * rng.choice([-1, 1], (p, 1))
+
+
+def factor_matrix(loadings):
+    matrix = loadings @ loadings.T
+    np.fill_diagonal(matrix, 1)
+    return matrix
+
+
+def latent_rows(n, p, seed=0, strong=False):
+    loadings, rng = factor_loadings(p, seed, strong), np.random.default_rng(seed + 1)
+    rows = rng.standard_normal((n, p))
+    rows *= np.sqrt(1 - (loadings**2).sum(axis=1))
+    rows += rng.standard_normal((n, loadings.shape[1])) @ loadings.T
+    return rows
+
+
+def discretise(latent, levels=5, seed=0):
+    """Each column gets its own thresholds, with the low answers the common ones."""
+    skew = np.random.default_rng(seed + 2).uniform(0.3, 0.8, latent.shape[1])
+    codes = np.zeros(latent.shape, np.uint8)
+    for level in range(1, levels):
+        codes += latent > special.ndtri((level / levels) ** skew)
+    return codes.astype(float)
+
+
+def ordinal(n, p, levels=5, strong=False):
+    return discretise(latent_rows(n, p, strong=strong), levels)
+
+
+def continuous(n, p):
+    rows = latent_rows(n, p)
+    return np.exp(rows, out=rows)
+
+
+def with_gaps(data, share=0.05):
+    return np.where(np.random.default_rng(3).random(data.shape) < share, np.nan, data)

@@ -1,0 +1,1 @@
+"""From a column set to a correlation matrix, and the repair of indefinite ones."""

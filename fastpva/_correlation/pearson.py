@@ -1,0 +1,68 @@
+"""Pearson correlation of the values, or of scores that stand in for them."""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from .._data.columns import ColumnSet
+from .._kernels import pearson as kernels
+from .._kernels.jit import read_only
+from .._kernels.lanes import padded
+from .._kernels.products import add_products
+from .._parallel import Runner, Span
+from .coding import SECONDS_PER_VALUE
+from .tiles import PairEstimator, Tile
+
+# Writes the scores of a block of columns, NaN for gaps, into the start of each row of its second
+# argument.
+Scorer = Callable[[Span, np.ndarray], None]
+
+
+def padded_weights(columns: ColumnSet) -> np.ndarray:
+    """Row weights that add up to 1, then zeros up to the kernels' width."""
+    weights = np.zeros(padded(columns.n_rows))
+    weights[: columns.n_rows] = columns.weights.values / columns.weights.values.sum()
+    return weights
+
+
+def gather_gaps(counts: np.ndarray, rows: list[np.ndarray]) -> kernels.Gaps:
+    starts = np.concatenate([[0], np.cumsum(counts)])
+    return kernels.Gaps(starts, np.concatenate([np.empty(0, np.uint32), *rows]))
+
+
+class Pearson(PairEstimator):
+    def __init__(
+        self, columns: ColumnSet, runner: Runner, scorer: Scorer | None = None, centre: bool = False
+    ) -> None:
+        """With `centre`, even columns with gaps are standardised on their mean."""
+        self.positions, self.is_gram = columns.positions, columns.complete
+        self.seconds_per_pair = 1e-8 + 1e-10 * columns.n_rows
+        self.weights = padded_weights(columns)
+        self.scores = np.empty((columns.count, self.weights.size))
+        gap_counts = np.zeros(columns.count, np.int64)
+
+        def prepare(span: Span) -> np.ndarray:
+            block = self.scores[span[0] : span[1]]
+            values = block[:, : columns.n_rows]
+            if scorer is None:
+                values[:] = columns.block(span)
+            else:
+                scorer(span, block)
+            block[:, columns.n_rows :] = np.nan
+            gap_rows = np.empty(0, np.uint32)
+            if not self.is_gram:
+                gaps = np.isnan(values)
+                gap_counts[span[0] : span[1]] = gaps.sum(axis=1)
+                gap_rows = (np.flatnonzero(gaps) % columns.n_rows).astype(np.uint32)
+            kernels.standardise(block, self.weights, centre or self.is_gram)
+            return gap_rows
+
+        rows = runner.map(prepare, columns.blocks(), SECONDS_PER_VALUE * self.scores.size)
+        self.gaps = gather_gaps(gap_counts, rows)
+
+    def fill(self, tile: Tile, values: np.ndarray, flags: np.ndarray) -> None:
+        left, right = (read_only(self.scores[start:stop]) for start, stop in tile)
+        add_products(left, right, self.weights, tile[0] == tile[1], values)
+        if not self.is_gram:
+            scores = read_only(self.scores)
+            kernels.correct_for_gaps(scores, self.gaps, self.weights, *tile, values, flags)

@@ -1,0 +1,112 @@
+"""Olsson's two-step estimates: polychoric, polyserial or Pearson, by the kinds of each pair."""
+
+from typing import Any
+
+import numpy as np
+
+from .._data.columns import ColumnSet
+from .._data.names import find_columns
+from .._errors import listed
+from .._kernels import polychoric, polyserial, standard_errors
+from .._kernels.jit import read_only
+from .._parallel import Runner, Span
+from .coding import code_columns
+from .ordinals import prepare_ordinals
+from .pearson import Pearson
+from .tiles import PairEstimator, Tile
+
+# Covers rating scales up to 0-10, with one to spare.
+MOST_LEVELS_BY_RULE = 12
+# A pair costs the product of its level counts.
+MOST_LEVELS = 128
+
+
+def declared_ordinal(columns: ColumnSet, ordinal: Any) -> np.ndarray | None:
+    """The `ordinal` argument as a mask over all columns; None leaves it to the rule."""
+    if ordinal is None:
+        return None
+    if isinstance(ordinal, bool | np.bool_):
+        return np.full(len(columns.names), ordinal)
+    mask = np.zeros(len(columns.names), bool)
+    mask[find_columns(ordinal, columns.names, "ordinal")] = True
+    return mask
+
+
+def ordinal_by_rule(columns: ColumnSet, positions: np.ndarray, levels: np.ndarray) -> np.ndarray:
+    few = levels <= MOST_LEVELS_BY_RULE
+    if not columns.categories:
+        return few
+    return few | (np.isin(positions, list(columns.categories)) & (levels <= MOST_LEVELS))
+
+
+class Polychoric(PairEstimator):
+    """Ordinal columns come first, sorted by level count so that a panel wastes few cells."""
+
+    def __init__(
+        self, columns: ColumnSet, runner: Runner, declared: np.ndarray | None, rule: int
+    ) -> None:
+        coded = code_columns(columns, runner)
+        if declared is None:
+            is_ordinal = ordinal_by_rule(columns, columns.positions, coded.levels)
+        else:
+            is_ordinal = declared[columns.positions]
+        if (too_fine := columns.positions[is_ordinal & (coded.levels > MOST_LEVELS)]).size:
+            raise ValueError(
+                f"ordinal: {listed([columns.names[j] for j in too_fine])} cannot be ordinal, "
+                f"having more than {MOST_LEVELS} distinct values; treat them as continuous"
+            )
+        order = np.argsort(np.where(is_ordinal, coded.levels, MOST_LEVELS + 1), kind="stable")
+        if (order[1:] < order[:-1]).any():
+            coded = coded[order]
+        self.positions, self.codes, self.rule = columns.positions[order], coded.codes, rule
+        self.weights = columns.weights
+        self.n_ordinal = int(is_ordinal.sum())
+        self.seconds_per_pair = 1e-7 + 5e-10 * columns.n_rows
+        if self.n_ordinal:
+            self.ordinals = prepare_ordinals(coded[: self.n_ordinal], columns.weights, runner)
+            self.seconds_per_pair += 1e-8 * float(coded.levels[self.n_ordinal - 1]) ** 2
+        if self.n_ordinal < columns.count:
+            continuous = columns.only(self.positions[self.n_ordinal :])
+            self.pearson = centred = Pearson(continuous, runner)
+            if self.n_ordinal:
+                self.seconds_per_pair += 1e-8 * columns.n_rows
+                if not continuous.complete:
+                    centred = Pearson(continuous, runner, centre=True)
+                self.standardised = centred.scores
+
+    def segments(self) -> list[Span]:
+        return [(0, self.n_ordinal), (self.n_ordinal, self.positions.size)]
+
+    def fill(self, tile: Tile, values: np.ndarray, flags: np.ndarray) -> None:
+        (top, bottom), (left, right) = tile
+        shift = self.n_ordinal
+        if left < shift:
+            polychoric.correlate_tile(self.ordinals, self.rule, *tile, values, flags)
+        elif top < shift:
+            scores = read_only(self.standardised)
+            polyserial.correlate_tile(self.ordinals, self.codes, scores, *tile, values, flags)
+        else:
+            shifted = (top - shift, bottom - shift), (left - shift, right - shift)
+            self.pearson.fill(shifted, values, flags)
+
+    def standard_errors(
+        self, matrix: np.ndarray, flagged: np.ndarray, runner: Runner
+    ) -> np.ndarray:
+        """For the pairs of ordinal columns that carry no flag; NaN elsewhere."""
+        out = np.full(matrix.shape, np.nan)
+        weights = self.weights.values
+        squares = weights if self.weights.are_counts else weights**2
+
+        def run(tile: Tile) -> None:
+            rows, columns = (self.positions[start:stop] for start, stop in tile)
+            estimates = matrix[np.ix_(rows, columns)].astype(float)
+            errors = np.full(estimates.shape, np.nan)
+            standard_errors.fill_tile(self.ordinals, squares, *tile, estimates, errors)
+            if tile[0] == tile[1]:
+                errors = np.fmin(errors, errors.T)
+            out[np.ix_(rows, columns)], out[np.ix_(columns, rows)] = errors, errors.T
+
+        tiles = [tile for tile in self.tiles() if tile[1][0] < self.n_ordinal]
+        runner.map(run, tiles, 50 * self.seconds, "standard errors")
+        out[flagged[:, 0], flagged[:, 1]] = out[flagged[:, 1], flagged[:, 0]] = np.nan
+        return out

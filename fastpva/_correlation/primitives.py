@@ -1,0 +1,122 @@
+"""The building blocks that are public on their own: ranks, the CDF, and one table's estimate."""
+
+from typing import Any
+
+import numpy as np
+
+from .._data.columns import refuse_nominal
+from .._data.table import keep_integers_apart, read_table
+from .._data.weights import Weights
+from .._errors import check_choice, warn_once
+from .._kernels import polychoric
+from .._kernels.bivariate import cdf_values
+from .._kernels.lanes import WIDTH, padded
+from .._kernels.levels import average_ranks
+from .._kernels.normal import FAR
+from .._memory import require_memory
+from .._parallel import Runner, Span, spans
+from .coding import SECONDS_PER_VALUE, Coded, code_block
+from .estimate import ZERO_CELL_RULES
+from .ordinals import prepare_ordinals
+from .polychoric import MOST_LEVELS
+
+_VALUES_PER_TASK = 2**15
+
+
+def _is_one_column(data: Any) -> bool:
+    if isinstance(data, np.ndarray):
+        return data.ndim == 1 and data.dtype.names is None
+    return not hasattr(data, "columns") and np.ndim(data) == 1
+
+
+def rank(data: Any, *, threads: int | None = None) -> np.ndarray:
+    """Average ranks by column, from 1, with NaN kept. One dimension is ranked as one column."""
+    if _is_one_column(data):
+        column = data[:, None] if isinstance(data, np.ndarray) else {"data": data}
+        return rank(column, threads=threads)[:, 0]
+    table = read_table(data)
+    refuse_nominal(table)
+    values = keep_integers_apart(table.values)
+    n_rows, count = values.shape
+    require_memory(8 * values.size, "ranking the data")
+    out, ones = np.empty((count, n_rows)), np.ones(n_rows)
+
+    def fill(span: Span) -> None:
+        block = np.array(values[:, span[0] : span[1]].T, dtype=float, order="C")
+        if (infinite := np.isinf(block).any(axis=1)).any():
+            name = table.names[span[0] + int(infinite.argmax())]
+            raise ValueError(f"infinite values in column {name!r}; use NaN for a missing value")
+        coded = code_block(block)
+        average_ranks(coded.codes, coded.levels, ones, False, out[span[0] : span[1]])
+
+    tasks = spans(count, _VALUES_PER_TASK // max(n_rows, 1))
+    Runner.from_arguments(threads).map(fill, tasks, SECONDS_PER_VALUE * out.size)
+    return out.T
+
+
+def bvn_cdf(h: Any, k: Any, rho: Any, *, threads: int | None = None) -> np.ndarray:
+    """P(X <= h, Y <= k) for standard normal X and Y with correlation rho. Arguments broadcast.
+
+    The absolute error is below 1e-15, and the relative error about 1e-9 even far in the tails.
+    """
+    arguments = np.broadcast_arrays(*(np.asarray(value, dtype=float) for value in (h, k, rho)))
+    shape, size = arguments[0].shape, arguments[0].size
+    work = np.zeros((4, padded(size)))
+    work[:3, :size] = np.reshape(arguments, (3, size))
+    if (np.abs(work[2]) > 1).any():
+        raise ValueError(f"rho must lie in [-1, 1], not {work[2][np.abs(work[2]) > 1][0]}")
+    undefined = np.isnan(work).any(axis=0)
+    work[:, undefined] = 0
+    h, k, rho, out = np.clip(work, -FAR, FAR, out=work)
+    # At +-1 the probability is that of one variable, which the kernel gives with the other far away.
+    rising, falling = rho == 1, rho == -1
+    h[rising], k[rising] = np.minimum(h[rising], k[rising]), FAR
+    lower = -np.maximum(h[falling], k[falling])
+    h[falling], k[falling] = np.minimum(h[falling], k[falling]), FAR
+    rho[rising | falling] = 0
+    Runner.from_arguments(threads).map(
+        lambda span: cdf_values(*(row[span[0] : span[1]] for row in work)),
+        spans(out.size, _VALUES_PER_TASK),
+        5e-8 * size,
+    )
+    if lower.size:
+        out[falling] -= bvn_cdf(lower, FAR, 0.0, threads=threads)
+    out[undefined] = np.nan
+    return np.clip(out[:size], 0, 1).reshape(shape)[()]
+
+
+def _read_counts(table: Any) -> np.ndarray:
+    """The counts, without empty rows and columns."""
+    try:
+        counts = np.asarray(table, dtype=float)
+    except (TypeError, ValueError) as error:
+        raise TypeError(f"table must be a rectangle of counts: {error}") from None
+    if counts.ndim != 2:
+        raise ValueError(f"table must have two dimensions, but its shape is {counts.shape}")
+    if not (np.isfinite(counts) & (counts >= 0)).all():
+        raise ValueError("table must hold finite, non-negative counts")
+    counts = counts[counts.any(axis=1)][:, counts.any(axis=0)]
+    if max(counts.shape) > MOST_LEVELS:
+        raise ValueError(
+            f"table may have at most {MOST_LEVELS} rows and columns, not {counts.shape}"
+        )
+    return counts
+
+
+def polychoric_from_table(table: Any, *, zero_cells: str = "shrink") -> float:
+    """The polychoric correlation of a table of counts whose rows and columns are in order.
+
+    The result is NaN, with a warning, if fewer than two rows or two columns are occupied.
+    """
+    check_choice("zero_cells", zero_cells, ZERO_CELL_RULES)
+    counts = _read_counts(table)
+    if min(counts.shape) < 2:
+        warn_once(["The table has a constant variable, so its correlation is NaN."])
+        return float("nan")
+    # Each occupied cell is one row, weighted by its count.
+    cells = np.nonzero(counts)
+    coded = Coded(np.array(cells, np.uint32) + 1, np.array(counts.shape))
+    ordinals = prepare_ordinals(coded, Weights(counts[cells]), Runner())
+    values, flags = np.zeros((2, WIDTH)), np.zeros((2, 2), np.uint8)
+    polychoric.correlate_tile(ordinals, ZERO_CELL_RULES[zero_cells], (0, 2), (0, 2), values, flags)
+    return float(values[0, 1])

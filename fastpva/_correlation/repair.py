@@ -1,0 +1,142 @@
+"""Finds out whether a matrix is indefinite, and makes it positive semidefinite."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from .._data.matrix import read_matrix
+from .._errors import check_choice
+from .._memory import require_memory
+from .._parallel import Runner, interruptibly, spans
+
+REPAIRS = ("clip", "nearest")
+# Columns per step of the Cholesky check. OpenBLAS has crashed on one very large call.
+_BLOCK = 512
+_NEAREST_TOLERANCE = 1e-11
+_NEAREST_STEPS = 2000
+
+
+@dataclass(frozen=True)
+class Repair:
+    """How an indefinite matrix was changed. The figures are on the scale of correlations.
+
+    Attributes:
+        method: The route taken.
+        min_eigenvalue: The smallest eigenvalue before the repair.
+        max_change: The largest change to one entry.
+        rms_change: The root mean square change off the diagonal.
+    """
+
+    method: str
+    min_eigenvalue: float
+    max_change: float
+    rms_change: float
+
+    def __str__(self) -> str:
+        return (
+            f"The matrix was indefinite (smallest eigenvalue {self.min_eigenvalue:.3g}) and was "
+            f"repaired by {self.method!r}: correlations moved by {self.rms_change:.2g} on average "
+            f"and {self.max_change:.2g} at most."
+        )
+
+
+def rounding_level(matrix: np.ndarray) -> float:
+    """How far below 0 rounding alone can push an eigenvalue of a correlation matrix."""
+    if matrix.dtype == np.float32:
+        return 2 * float(np.finfo(np.float32).eps) * max(len(matrix), 16) ** 0.5
+    return 16 * float(np.finfo(float).eps) * max(len(matrix), 16)
+
+
+def _scales(matrix: np.ndarray) -> np.ndarray:
+    """Standard deviations, with 1 in place of 0."""
+    variances = matrix.diagonal().astype(float)
+    return np.sqrt(np.where(variances > 0, variances, 1.0))
+
+
+def is_semidefinite(matrix: np.ndarray) -> bool:
+    """Cholesky's test, by blocks of rows so that it stops, and can be stopped, early."""
+    size, scales = len(matrix), _scales(matrix)
+    done: list[tuple[int, np.ndarray]] = []
+    for start, stop in spans(size, _BLOCK):
+        require_memory(4 * stop * (2 * size - stop), f"checking a matrix of {size:,} variables")
+        rows = matrix[start:stop, start:] / scales[start:stop, None] / scales[start:]
+        for first, factor in done:
+            rows -= factor[:, start - first : stop - first].T @ factor[:, start - first :]
+        corner = rows[:, : stop - start]
+        corner[np.diag_indices(stop - start)] += rounding_level(matrix)
+        try:
+            lower = np.linalg.cholesky(corner)
+        except np.linalg.LinAlgError:
+            return False
+        if stop < size:
+            done.append((start, np.linalg.solve(lower, rows)))
+    return True
+
+
+def _positive_part(matrix: np.ndarray) -> tuple[np.ndarray, float]:
+    """The matrix without its negative eigenvalues, and the smallest of them."""
+    values, vectors = interruptibly(lambda: np.linalg.eigh(matrix), 2e-10 * len(matrix) ** 3)
+    factor = vectors[:, np.searchsorted(values, 0) :]
+    factor *= np.sqrt(values[values >= 0])
+    return interruptibly(lambda: factor @ factor.T, 2e-11 * len(matrix) ** 3), float(values[0])
+
+
+def _nearest(matrix: np.ndarray) -> tuple[np.ndarray, float]:
+    """Higham's nearest correlation matrix, by Anderson-accelerated ascent on the dual.
+
+    The answer is the positive part of matrix + diag(y), for the y that gives it a unit diagonal.
+    """
+    size = len(matrix)
+    shift, shifted = np.zeros(size), matrix.copy()
+    points: list[np.ndarray] = []
+    gaps: list[np.ndarray] = []
+    for step in range(_NEAREST_STEPS):
+        np.fill_diagonal(shifted, matrix.diagonal() + shift)
+        positive, lowest = _positive_part(shifted)
+        if step == 0:
+            smallest = lowest
+        gap = 1 - positive.diagonal()
+        if np.abs(gap).max() < _NEAREST_TOLERANCE * max(1.0, abs(smallest)):
+            return positive, smallest
+        if gaps and np.linalg.norm(gap) > np.linalg.norm(gaps[-1]):
+            points, gaps = [], []  # the extrapolation overshot; a plain step always gains
+        points, gaps = [*points[-5:], shift + gap], [*gaps[-5:], gap]
+        mix = np.linalg.lstsq(np.diff(gaps, axis=0).T, gap, rcond=None)[0]
+        shift = points[-1] - np.diff(points, axis=0).T @ mix
+    raise ValueError("the nearest correlation matrix was not found; use 'clip'")
+
+
+def repair_indefinite(matrix: np.ndarray, method: str) -> tuple[np.ndarray, Repair]:
+    """A new float64 matrix with the same variances, and what changed."""
+    size = len(matrix)
+    require_memory(40 * matrix.size, f"repairing a matrix of {size:,} variables")
+    scales, constant = _scales(matrix), matrix.diagonal() == 0
+    original = matrix / scales[:, None] / scales
+    np.fill_diagonal(original, 1.0)
+    repaired, smallest = (_positive_part if method == "clip" else _nearest)(original)
+    spread = np.sqrt(repaired.diagonal())
+    repaired /= np.outer(spread, spread)
+    np.clip(repaired, -1, 1, out=repaired)
+    repaired[constant] = repaired[:, constant] = 0
+    original -= repaired
+    np.fill_diagonal(original, 0.0)
+    rms = float(np.linalg.norm(original)) / (size * (size - 1)) ** 0.5
+    report = Repair(method, smallest, float(max(original.max(), -original.min())), rms)
+    repaired *= np.outer(scales, scales, out=original)
+    np.fill_diagonal(repaired, matrix.diagonal())
+    return repaired, report
+
+
+def repair(matrix: Any, method: str = "clip") -> np.ndarray:
+    """A positive semidefinite copy of a covariance or correlation matrix, with the same diagonal.
+
+    "clip" sets negative eigenvalues to zero and rescales. "nearest" finds the closest correlation
+    matrix in Frobenius norm, which takes some tens of times longer. A matrix that needs no repair
+    comes back unchanged.
+    """
+    check_choice("method", method, REPAIRS)
+    values = read_matrix(getattr(matrix, "matrix", matrix), Runner.from_arguments(None)).values
+    if is_semidefinite(values):
+        return np.array(values, dtype=float)
+    return repair_indefinite(values, method)[0]

@@ -1,0 +1,1 @@
+"""Whatever the user brought becomes one validated column set, or one validated matrix."""

@@ -1,0 +1,129 @@
+"""The validated column set that every estimator works from."""
+
+from collections.abc import Hashable
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from .._errors import check_choice, counted, listed
+from .._kernels.boundary import MIN_ROWS
+from .._kernels.jit import read_only
+from .._parallel import Span, spans
+from .table import Table, keep_integers_apart, read_table
+from .weights import Weights, read_weights
+
+MISSING_RULES = ("pairwise", "complete")
+# Values converted at a time: a block and its working copies stay in the second-level cache.
+_BLOCK_VALUES = 2**15
+
+
+@dataclass(frozen=True)
+class ColumnSet:
+    """Columns of real numbers, with NaN for a gap and no infinities.
+
+    `source` is rows by variables in any layout and type, and is never written to. `positions`
+    picks the variables in use. All other arrays and lists cover every variable of `source`.
+    """
+
+    source: np.ndarray
+    positions: np.ndarray
+    names: list[Hashable]
+    weights: Weights
+    has_gaps: np.ndarray
+    is_constant: np.ndarray
+    categories: dict[int, list[Any]]
+    unordered: frozenset[int]
+    notes: tuple[str, ...] = ()
+
+    @property
+    def n_rows(self) -> int:
+        return self.source.shape[0]
+
+    @property
+    def count(self) -> int:
+        return self.positions.size
+
+    @property
+    def complete(self) -> bool:
+        return not self.has_gaps[self.positions].any()
+
+    def only(self, positions: np.ndarray) -> "ColumnSet":
+        return replace(self, positions=positions)
+
+    def varying(self) -> "ColumnSet":
+        return self.only(np.flatnonzero(~self.is_constant))
+
+    def blocks(self) -> list[Span]:
+        return spans(self.count, _BLOCK_VALUES // self.n_rows)
+
+    def block(self, span: Span) -> np.ndarray:
+        """A float64 copy of some of the variables in use, one per row."""
+        wanted = self.positions[span[0] : span[1]]
+        is_run = wanted[-1] - wanted[0] == wanted.size - 1 and (wanted[1:] > wanted[:-1]).all()
+        part = self.source[:, wanted[0] : wanted[-1] + 1] if is_run else self.source[:, wanted]
+        return np.array(part.T, dtype=float, order="C")
+
+
+def refuse_nominal(table: Table) -> None:
+    nominal = [j for j in sorted(table.unordered) if len(table.categories[j]) > 2]
+    if nominal:
+        raise ValueError(
+            f"unordered categories or text with more than two values in "
+            f"{counted(len(nominal), 'column')}: {listed([table.names[j] for j in nominal])} "
+            f"(such as {listed(table.categories[nominal[0]], 3)}). Make each an ordered "
+            "categorical, convert it to numbers, or leave it out"
+        )
+
+
+def _extremes(values: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Each column's least and greatest observed value, and whether it has gaps."""
+    lowest = values.min(axis=0)
+    has_gaps = lowest != lowest
+    if has_gaps.any():
+        return np.fmin.reduce(values), np.fmax.reduce(values), has_gaps
+    return lowest, values.max(axis=0), has_gaps
+
+
+def read_columns(
+    data: Any, weights: Any = None, missing: str = "pairwise", allow_nominal: bool = False
+) -> ColumnSet:
+    check_choice("missing", missing, MISSING_RULES)
+    table = read_table(data)
+    if not allow_nominal:
+        refuse_nominal(table)
+    values = keep_integers_apart(table.values)
+    n_rows, n_columns = values.shape
+    if n_columns == 0:
+        raise ValueError("data has no columns")
+    row_weights = np.ones(n_rows) if weights is None else read_weights(weights, n_rows)
+    kept, notes = row_weights > 0, []
+    qualifier = "" if kept.all() else " with a positive weight"
+    if missing == "complete" and (dropped := kept & np.isnan(values).any(axis=1)).any():
+        kept &= ~dropped
+        qualifier += " without a gap"
+        notes.append(f"Left out {counted(int(dropped.sum()), 'row')} with gaps, of {n_rows:,}.")
+    if not kept.all():
+        values, row_weights = values[kept], row_weights[kept]
+    if len(values) < MIN_ROWS:
+        raise ValueError(
+            f"too few rows: data has {counted(len(values), 'row')}{qualifier}, and a correlation "
+            f"needs at least {MIN_ROWS}"
+        )
+    lowest, highest, has_gaps = _extremes(values)
+    if (infinite := np.flatnonzero(np.isinf(lowest) | np.isinf(highest))).size:
+        raise ValueError(
+            f"infinite values in {counted(infinite.size, 'column')}: "
+            f"{listed([table.names[j] for j in infinite])}; use NaN for a missing value"
+        )
+    return ColumnSet(
+        source=read_only(values),
+        positions=np.arange(n_columns),
+        names=table.names,
+        weights=Weights.scaled(row_weights),
+        has_gaps=has_gaps,
+        is_constant=~(lowest < highest),
+        categories=table.categories,
+        unordered=table.unordered,
+        notes=tuple(notes),
+    )

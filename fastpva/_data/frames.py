@@ -1,0 +1,76 @@
+"""Reads pandas, Polars and Arrow tables through narwhals."""
+
+from collections.abc import Hashable
+from typing import Any
+
+import narwhals.stable.v2 as nw
+import numpy as np
+from narwhals.stable.v2.dependencies import is_into_series, is_pandas_dataframe
+
+from .table import (
+    EXACT_INTEGERS,
+    Column,
+    Table,
+    assemble,
+    check_unique,
+    coded,
+    from_objects,
+    keep_integers_apart,
+)
+
+
+def _items(series: nw.Series[Any]) -> list[Any]:
+    gaps = series.is_null().to_list()
+    return [None if gap else item for item, gap in zip(series.to_list(), gaps, strict=True)]
+
+
+def read_series(values: Any, name: Hashable) -> Column | None:
+    """The column, or None if `values` is no series."""
+    return _read(values, name) if is_into_series(values) else None
+
+
+def _read(values: Any, name: Hashable) -> Column:
+    series = nw.from_native(values, series_only=True)
+    dtype = series.dtype
+    if dtype in (nw.Int64, nw.UInt64) and not series.null_count():
+        return Column(keep_integers_apart(series.to_numpy()))
+    if dtype.is_numeric() or dtype == nw.Boolean:
+        return Column(series.cast(nw.Float64).to_numpy())
+    if dtype in (nw.Categorical, nw.Enum):
+        items = _items(series)
+        if nw.is_ordered_categorical(series):
+            declared = getattr(dtype, "categories", None) or series.cat.get_categories().to_list()
+            return coded(items, list(declared), ordered=True)
+        # Polars shares the categories of unordered columns, so only the values are a safe guide.
+        return coded(items, sorted(set(items) - {None}, key=_sort_key), ordered=False)
+    if dtype in (nw.String, nw.Object, nw.Unknown):
+        return from_objects(_items(series), name)
+    raise TypeError(
+        f"column {name!r} has the type {dtype}, which is neither numbers nor categories; "
+        "convert it or leave it out"
+    )
+
+
+def _sort_key(label: Any) -> tuple[bool, Any]:
+    return isinstance(label, str), label
+
+
+def read_frame(data: Any) -> Table | None:
+    """The table, or None if `data` is no data frame."""
+    if is_pandas_dataframe(data):
+        names = data.columns.tolist()
+        check_unique(names)
+        # A frame of plain numbers is read in one piece, and most often without a copy.
+        if all(isinstance(kind, np.dtype) and kind.kind in "biuf" for kind in set(data.dtypes)):
+            uniform = data.dtypes.nunique() == 1
+            values = data.to_numpy(dtype=None if uniform else float)
+            if uniform or not (np.abs(values) >= EXACT_INTEGERS).any():
+                return Table(values, names)
+        return assemble([_read(data.iloc[:, j], n) for j, n in enumerate(names)], names, len(data))
+    frame = nw.from_native(data, pass_through=True)
+    if isinstance(frame, nw.LazyFrame):
+        raise TypeError("data is a lazy frame; collect it first")
+    if not isinstance(frame, nw.DataFrame):
+        return None
+    columns = [_read(series, series.name) for series in frame.iter_columns()]
+    return assemble(columns, list(frame.columns), len(frame))

@@ -1,0 +1,97 @@
+"""Reads and checks a covariance or correlation matrix."""
+
+from collections.abc import Hashable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from .._kernels.jit import read_only
+from .._kernels.matrices import asymmetry
+from .._memory import require_memory
+from .._parallel import Runner, spans
+from .table import Table, read_table
+
+# On the scale of a correlation. These allow for rounding in the matrix's type and little else.
+_SYMMETRY_TOLERANCE = {np.dtype(np.float64): 1e-9, np.dtype(np.float32): 1e-5}
+_ROWS_PER_TASK = 256
+
+
+@dataclass(frozen=True)
+class Matrix:
+    """Square, symmetric, finite, C-ordered and float32 or float64, with no negative variance."""
+
+    values: np.ndarray
+    names: list[Hashable]
+    # Whether `values` may be written to: it is a copy of ours, or the caller allowed it.
+    disposable: bool
+
+
+def _check_entries(values: np.ndarray, names: list[Hashable], runner: Runner) -> None:
+    variances = values.diagonal().astype(float)
+    if (variances < 0).any():
+        j = int(np.argmax(variances < 0))
+        raise ValueError(f"matrix gives {names[j]!r} a negative variance, {variances[j]:g}")
+    scales = 1 / np.sqrt(np.where(variances > 0, variances, 1.0))
+    tolerance = _SYMMETRY_TOLERANCE[values.dtype]
+    tasks = spans(len(values), _ROWS_PER_TASK)[::-1]
+    frozen = read_only(values)
+    worst = runner.map(lambda span: asymmetry(frozen, scales, *span), tasks, 1e-9 * values.size)
+    if max(worst) <= tolerance:
+        return
+    start, stop = tasks[int(np.argmax(worst))]
+    for rows, offset in (values[start:stop], (start, 0)), (values[:, start:stop], (0, start)):
+        if not np.isfinite(rows).all():
+            i, j = np.argwhere(~np.isfinite(rows))[0] + offset
+            raise ValueError(
+                f"matrix must be finite, but holds {values[i, j]} for {names[i]!r} and "
+                f"{names[j]!r}. If it comes from correlation(), pass that whole result to select"
+            )
+    gaps = np.abs(values[start:stop] - values[:, start:stop].T) * scales * scales[start:stop, None]
+    i, j = np.unravel_index(gaps.argmax(), gaps.shape) + np.array([start, 0])
+    raise ValueError(
+        f"matrix is not symmetric: it holds both {values[i, j]:.10g} and {values[j, i]:.10g} for "
+        f"{names[i]!r} and {names[j]!r}. For rows of observations, use select"
+    )
+
+
+def read_matrix(matrix: Any, runner: Runner, overwrite: bool = False) -> Matrix:
+    if (dimensions := getattr(matrix, "ndim", 2)) != 2:
+        raise ValueError(f"matrix must be square, with two dimensions, not {dimensions}")
+    table = read_table(matrix)
+    given = table.values
+    if table.categories:
+        raise TypeError(
+            f"matrix must hold numbers, but column {table.names[min(table.categories)]!r} does not"
+        )
+    if given.shape[0] != given.shape[1] or given.size == 0:
+        raise ValueError(
+            f"matrix must be square, but its shape is {given.shape}. "
+            "For rows of observations, use select"
+        )
+    values = given.T if given.flags.f_contiguous else given  # the same, if it is symmetric
+    if not (
+        values.flags.c_contiguous and values.flags.aligned and values.dtype in _SYMMETRY_TOLERANCE
+    ):
+        require_memory(8 * values.size, "a contiguous copy of the matrix")
+        values = np.array(values, np.float32 if values.dtype == np.float32 else float, order="C")
+        overwrite = True
+    _check_entries(values, table.names, runner)
+    return Matrix(values, table.names, overwrite and values.flags.writeable)
+
+
+def looks_like_matrix(table: Table) -> bool:
+    """Whether supposed data are square and symmetric, with variances on the diagonal."""
+    values = table.values
+    if values.shape[0] != values.shape[1] or len(values) < 2 or table.categories:
+        return False
+    # A few rows settle it, and keep the test cheap.
+    rows, columns = values[:50].astype(float), values[:, :50].T.astype(float)
+    variances = values.diagonal().astype(float)
+    if (variances < 0).any() or np.isinf(rows).any() or not (variances > 0).any():
+        return False
+    bound = np.sqrt(variances[:50, None]) * np.sqrt(variances)
+    return (
+        np.allclose(rows, columns, equal_nan=True, atol=0, rtol=1e-4)
+        and not (np.abs(rows) > 1.001 * bound).any()
+    )

@@ -1,0 +1,1 @@
+"""Compiled code. Arrays and scalars go in and output arrays are filled; nothing else."""

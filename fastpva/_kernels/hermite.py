@@ -1,0 +1,34 @@
+"""Mehler's series, which separates the two variables of the bivariate normal CDF.
+
+P(X < h, Y < k) = sum over m of rho^m t_m(h) t_m(k), where t_0 is the normal CDF and
+t_m(h) = density(h) H_(m-1)(h) / sqrt(m) for the orthonormal Hermite polynomials H.
+"""
+
+import numpy as np
+
+from .jit import helper, kernel
+from .lanes import Lanes, load, splat, store
+from .normal import density
+
+MAX_TERMS = 224
+_ROOTS = np.sqrt(np.arange(MAX_TERMS + 1.0))
+_INVERSE_ROOTS = 1 / np.maximum(_ROOTS, 1)
+
+
+@helper
+def add_terms(cut: Lanes, weight: Lanes, out: np.ndarray) -> None:
+    """out[m] += weight * t_m(cut), for m from 1."""
+    previous, current = splat(0.0), weight * density(cut)
+    for m in range(1, out.shape[0]):
+        term = current * _INVERSE_ROOTS[m]
+        store(out, (m, 0), load(out, (m, 0)) + term)
+        following = (cut * _INVERSE_ROOTS[m]) * current - previous
+        previous, current = current * (_ROOTS[m] * _INVERSE_ROOTS[m + 1]), following
+
+
+@kernel
+def fill_terms(cuts: np.ndarray, shares: np.ndarray, out: np.ndarray) -> None:
+    """out[slot, m] = t_m(cuts[slot]), into an array of zeros."""
+    for slot in range(cuts.shape[0]):
+        store(out, (slot, 0, 0), load(shares, (slot, 0)))
+        add_terms(load(cuts, (slot, 0)), splat(1.0), out[slot])

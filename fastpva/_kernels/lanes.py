@@ -1,0 +1,265 @@
+"""A Numba type for eight float64 values that are worked on at once.
+
+The automatic vectoriser gives up on loops that call `exp` or keep several running sums, which
+describes every hot loop in this package. LLVM maps this type to whatever vectors the CPU has.
+Lanes support `+ - * /` with each other and with scalars.
+"""
+
+import operator
+from collections.abc import Callable
+from typing import Any
+
+from llvmlite import ir
+from numba import types
+from numba.core import cgutils
+from numba.extending import intrinsic as _intrinsic
+from numba.extending import lower_builtin, models, register_model, type_callable
+
+WIDTH = 8
+
+Lanes = Any  # for annotations: the type exists only inside compiled code
+intrinsic: Callable[..., Any] = _intrinsic
+
+_INDEX = ir.IntType(32)
+_FLOATS = ir.VectorType(ir.DoubleType(), WIDTH)
+_BITS = ir.VectorType(ir.IntType(64), WIDTH)
+_MANTISSA_BITS = 52
+_EXPONENT_BIAS = 1023
+_FUSE = ("contract",)  # allows fused multiply-add, and no reordering
+
+
+class _LanesType(types.Type):
+    def __init__(self) -> None:
+        super().__init__(name="Lanes")
+
+
+_LANES = _LanesType()
+
+
+@register_model(_LanesType)
+class _LanesModel(models.PrimitiveModel):
+    def __init__(self, manager: Any, numba_type: Any) -> None:
+        super().__init__(manager, numba_type, _FLOATS)
+
+
+def _repeat(builder: Any, scalar: Any) -> Any:
+    vector = ir.Constant(ir.VectorType(scalar.type, WIDTH), ir.Undefined)
+    first = builder.insert_element(vector, scalar, _INDEX(0))
+    return builder.shuffle_vector(first, vector, ir.Constant(ir.VectorType(_INDEX, WIDTH), None))
+
+
+def _as_lanes(context: Any, builder: Any, signature: Any, values: Any) -> list[Any]:
+    return [
+        value
+        if kind == _LANES
+        else _repeat(builder, context.cast(builder, value, kind, types.float64))
+        for kind, value in zip(signature.args, values, strict=True)
+    ]
+
+
+def _elementwise(emit: Callable[..., Any], *kinds: Any, result: Any = _LANES) -> Any:
+    """Signature and code generator for `emit(builder, *lanes)`, with scalars broadcast."""
+
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        return emit(builder, *_as_lanes(context, builder, signature, values))
+
+    return result(*kinds), generate
+
+
+def _call(builder: Any, name: str, vector: Any) -> Any:
+    suffix = f"v{WIDTH}{'f64' if vector.type == _FLOATS else 'i64'}"
+    function_type = ir.FunctionType(vector.type, [vector.type])
+    function = cgutils.get_or_insert_function(builder.module, function_type, f"{name}.{suffix}")
+    return builder.call(function, [vector])
+
+
+def _define_operator(operation: Any, instruction: str) -> None:
+    @type_callable(operation)
+    def infer(context: Any) -> Any:
+        def typer(left: Any, right: Any) -> Any:
+            allowed = all(isinstance(kind, _LanesType | types.Number) for kind in (left, right))
+            return _LANES if allowed and _LANES in (left, right) else None
+
+        return typer
+
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        operands = _as_lanes(context, builder, signature, values)
+        return getattr(builder, instruction)(*operands, flags=_FUSE)
+
+    for kinds in (_LanesType, _LanesType), (_LanesType, types.Number), (types.Number, _LanesType):
+        lower_builtin(operation, *kinds)(generate)
+
+
+for _name, _instruction in ("add", "fadd"), ("sub", "fsub"), ("mul", "fmul"), ("truediv", "fdiv"):
+    _define_operator(getattr(operator, _name), _instruction)
+    _define_operator(getattr(operator, f"i{_name}"), _instruction)
+
+
+def _address(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+    """Pointer to the WIDTH elements of a C-ordered array that start at an index."""
+    array_type, index_type = signature.args[:2]
+    array = context.make_array(array_type)(context, builder, values[0])
+    if isinstance(index_type, types.BaseTuple):
+        parts = zip(cgutils.unpack_tuple(builder, values[1]), index_type, strict=True)
+    else:
+        parts = zip([values[1]], [index_type], strict=True)
+    index = [context.cast(builder, value, kind, types.intp) for value, kind in parts]
+    if array_type.layout != "C" or len(index) != array_type.ndim:
+        raise TypeError("lanes need a C-ordered array and one index per axis")
+    checked = context.enable_boundscheck
+    if checked:
+        last = [*index[:-1], builder.add(index[-1], index[-1].type(WIDTH - 1))]
+        cgutils.get_item_pointer(context, builder, array_type, array, last, boundscheck=True)
+    first = cgutils.get_item_pointer(
+        context, builder, array_type, array, index, boundscheck=checked
+    )
+    return builder.bitcast(first, _FLOATS.as_pointer())
+
+
+@intrinsic
+def load(typing: Any, array: Any, index: Any) -> Any:
+    """The WIDTH elements along the last axis that start at `index`."""
+
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        return builder.load(_address(context, builder, signature, values), align=8, typ=_FLOATS)
+
+    return (_LANES(array, index), generate) if array.dtype.bitwidth == 64 else None
+
+
+@intrinsic
+def store(typing: Any, array: Any, index: Any, value: Any) -> Any:
+    """Write lanes along the last axis, starting at `index`."""
+
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        builder.store(values[2], _address(context, builder, signature, values), align=8)
+        return context.get_dummy_value()
+
+    allowed = array.dtype == types.float64 and value == _LANES
+    return (types.none(array, index, value), generate) if allowed else None
+
+
+@intrinsic
+def splat(typing: Any, value: Any) -> Any:
+    return _elementwise(lambda builder, x: x, value)
+
+
+@intrinsic
+def absolute(typing: Any, value: Any) -> Any:
+    return _elementwise(lambda builder, x: _call(builder, "llvm.fabs", x), value)
+
+
+@intrinsic
+def root(typing: Any, value: Any) -> Any:
+    return _elementwise(lambda builder, x: _call(builder, "llvm.sqrt", x), value)
+
+
+@intrinsic
+def nearest_integer(typing: Any, value: Any) -> Any:
+    return _elementwise(lambda builder, x: _call(builder, "llvm.rint", x), value)
+
+
+@intrinsic
+def if_less(typing: Any, left: Any, right: Any, then: Any, otherwise: Any) -> Any:
+    """Per lane, `then if left < right else otherwise`. A NaN is not less than anything."""
+
+    def emit(builder: Any, a: Any, b: Any, x: Any, y: Any) -> Any:
+        return builder.select(builder.fcmp_ordered("<", a, b), x, y)
+
+    return _elementwise(emit, left, right, then, otherwise)
+
+
+def _fold(builder: Any, vector: Any, combine: Callable[[Any, Any], Any]) -> Any:
+    parts = [builder.extract_element(vector, _INDEX(lane)) for lane in range(WIDTH)]
+    while len(parts) > 1:
+        half = len(parts) // 2
+        parts = [combine(a, b) for a, b in zip(parts[:half], parts[half:], strict=True)]
+    return parts[0]
+
+
+@intrinsic
+def total(typing: Any, value: Any) -> Any:
+    return _elementwise(
+        lambda builder, x: _fold(builder, x, builder.fadd), value, result=types.float64
+    )
+
+
+@intrinsic
+def largest(typing: Any, value: Any) -> Any:
+    def emit(builder: Any, x: Any) -> Any:
+        return _fold(builder, x, lambda a, b: builder.select(builder.fcmp_ordered(">", a, b), a, b))
+
+    return _elementwise(emit, value, result=types.float64)
+
+
+@intrinsic
+def polynomial(typing: Any, value: Any, coefficients: Any) -> Any:
+    """Evaluate a tuple of coefficients, lowest power first."""
+
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        def horner(point: Any, terms: list[Any]) -> Any:
+            result = terms[-1]
+            for term in reversed(terms[:-1]):
+                result = builder.fadd(builder.fmul(result, point, flags=_FUSE), term, flags=_FUSE)
+            return result
+
+        x = values[0]
+        terms = [_repeat(builder, term) for term in cgutils.unpack_tuple(builder, values[1])]
+        # Even and odd powers run side by side, which halves the chain of dependent operations.
+        square = builder.fmul(x, x)
+        return horner(x, [horner(square, terms[0::2]), horner(square, terms[1::2])])
+
+    return _LANES(value, coefficients), generate
+
+
+@intrinsic
+def power_of_two(typing: Any, exponent: Any) -> Any:
+    """2 ** exponent, for whole numbers from -1022 to 1023."""
+
+    def emit(builder: Any, x: Any) -> Any:
+        # Adding 2**52 leaves the biased exponent in the low bits.
+        shifted = builder.fadd(x, _FLOATS([2.0**_MANTISSA_BITS + _EXPONENT_BIAS] * WIDTH))
+        bits = builder.shl(builder.bitcast(shifted, _BITS), _BITS([_MANTISSA_BITS] * WIDTH))
+        return builder.bitcast(bits, _FLOATS)
+
+    return _elementwise(emit, exponent)
+
+
+@intrinsic
+def rough_log2(typing: Any, value: Any) -> Any:
+    """log2 of a positive number, too low by at most 0.087: its bits read as an integer."""
+
+    def emit(builder: Any, x: Any) -> Any:
+        bits = builder.sitofp(builder.bitcast(x, _BITS), _FLOATS)
+        scaled = builder.fmul(bits, _FLOATS([2.0**-_MANTISSA_BITS] * WIDTH))
+        return builder.fsub(scaled, _FLOATS([float(_EXPONENT_BIAS)] * WIDTH))
+
+    return _elementwise(emit, value)
+
+
+@intrinsic
+def add_common_bits(typing: Any, tally: Any, word: Any, words: Any) -> Any:
+    """Add the number of bits that `word` shares with each lane to a tally held as integers."""
+
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        common = builder.and_(_repeat(builder, values[1]), builder.bitcast(values[2], _BITS))
+        counts = _call(builder, "llvm.ctpop", common)
+        return builder.bitcast(builder.add(builder.bitcast(values[0], _BITS), counts), _FLOATS)
+
+    return _LANES(tally, types.uint64, words), generate
+
+
+@intrinsic
+def tally_as_float(typing: Any, tally: Any) -> Any:
+    """Turn the integers of `add_common_bits` into ordinary lanes."""
+
+    def emit(builder: Any, x: Any) -> Any:
+        offset = _FLOATS([2.0**_MANTISSA_BITS] * WIDTH)
+        joined = builder.or_(builder.bitcast(x, _BITS), builder.bitcast(offset, _BITS))
+        return builder.fsub(builder.bitcast(joined, _FLOATS), offset)
+
+    return _elementwise(emit, tally)
+
+
+def padded(size: int) -> int:
+    """The next multiple of WIDTH."""
+    return -(-size // WIDTH) * WIDTH

@@ -1,0 +1,84 @@
+"""Inner products between rows of two arrays.
+
+This stands in for BLAS inside tiles. It runs on the caller's thread, so `threads=` is obeyed and
+nothing competes with the other kernels, and each sum is taken in one fixed order, so a product
+depends neither on the thread count nor on the other rows.
+"""
+
+import numpy as np
+
+from .jit import inlined, kernel
+from .lanes import WIDTH, Lanes, load, splat, store
+
+# Six rows of eight sums fill 12 of AVX2's 16 registers.
+ROWS = 6
+# Terms summed per visit: the packed panel (16 kB) stays in the first-level cache.
+_DEPTH = 256
+
+
+@inlined
+def _add(out: np.ndarray, row: int, column: int, sums: Lanes) -> None:
+    if row < out.shape[0]:
+        store(out, (row, column), load(out, (row, column)) + sums)
+
+
+@inlined
+def _six_rows(
+    left: np.ndarray,
+    row: int,
+    start: int,
+    stop: int,
+    panel: np.ndarray,
+    panel_start: int,
+    out: np.ndarray,
+    column: int,
+) -> None:
+    last = left.shape[0] - 1
+    r0, r1, r2 = np.uint64(row), np.uint64(min(row + 1, last)), np.uint64(min(row + 2, last))
+    r3, r4 = np.uint64(min(row + 3, last)), np.uint64(min(row + 4, last))
+    r5 = np.uint64(min(row + 5, last))
+    s0 = s1 = s2 = s3 = s4 = s5 = splat(0.0)
+    for step in range(stop - start):
+        term = np.uint64(start + step)
+        lanes = load(panel, (panel_start + step, 0))
+        s0 += left[r0, term] * lanes
+        s1 += left[r1, term] * lanes
+        s2 += left[r2, term] * lanes
+        s3 += left[r3, term] * lanes
+        s4 += left[r4, term] * lanes
+        s5 += left[r5, term] * lanes
+    _add(out, row, column, s0)
+    _add(out, row + 1, column, s1)
+    _add(out, row + 2, column, s2)
+    _add(out, row + 3, column, s3)
+    _add(out, row + 4, column, s4)
+    _add(out, row + 5, column, s5)
+
+
+@kernel
+def add_products(
+    left: np.ndarray, right: np.ndarray, weights: np.ndarray, upper_only: bool, out: np.ndarray
+) -> None:
+    """out[i, j] += sum(left[i] * right[j] * weights); the rows of `out` are padded to WIDTH."""
+    panel = np.empty((_DEPTH, WIDTH))
+    for start in range(0, weights.size, _DEPTH):
+        stop = min(start + _DEPTH, weights.size)
+        for column in range(0, right.shape[0], WIDTH):
+            for step in range(stop - start):
+                term = np.uint64(start + step)
+                for lane in range(WIDTH):
+                    source = np.uint64(min(column + lane, right.shape[0] - 1))
+                    panel[step, lane] = right[source, term] * weights[term]
+            rows = min(left.shape[0], column + WIDTH) if upper_only else left.shape[0]
+            for row in range(0, rows, ROWS):
+                _six_rows(left, row, start, stop, panel, 0, out, column)
+
+
+@kernel
+def add_panel_products(left: np.ndarray, panels: np.ndarray, out: np.ndarray) -> None:
+    """out += left @ V in one pass over `left`, where panels[g] holds WIDTH columns of V."""
+    depth = left.shape[1]
+    flat = panels.reshape(-1, WIDTH)
+    for row in range(0, left.shape[0], ROWS):
+        for group in range(panels.shape[0]):
+            _six_rows(left, row, 0, depth, flat, group * depth, out, group * WIDTH)

@@ -1,0 +1,111 @@
+"""Runs tasks on threads and reports progress. Nothing else in the package knows about threads.
+
+How a job is cut into tasks never depends on the thread count, so neither does its result.
+"""
+
+import itertools
+import threading
+from collections.abc import Callable, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor, wait
+from dataclasses import dataclass
+from typing import Any, TypeVar
+
+import numba
+
+from ._errors import check_count
+from ._progress import Progress, check_progress, reporter
+
+Task = TypeVar("Task")
+Result = TypeVar("Result")
+Span = tuple[int, int]
+
+# Starting threads costs about 0.2 ms, so shorter jobs run on the caller's.
+_INLINE_SECONDS = 1e-3
+# How often the waiting thread reports progress; Windows also needs it to notice Ctrl-C.
+_POLL_SECONDS = 0.1
+
+
+def spans(size: int, step: int, start: int = 0) -> list[Span]:
+    """Cut start..size into consecutive (start, stop) pieces."""
+    step = max(step, 1)
+    return [(first, min(first + step, size)) for first in range(start, size, step)]
+
+
+@dataclass(frozen=True)
+class Runner:
+    threads: int = 1
+    progress: Progress = False
+
+    @classmethod
+    def from_arguments(cls, threads: int | None, progress: Progress = False) -> "Runner":
+        check_progress(progress)
+        if threads is None:
+            return cls(numba.config.NUMBA_NUM_THREADS, progress)  # type: ignore[attr-defined]
+        return cls(check_count("threads", threads), progress)
+
+    def map(
+        self,
+        function: Callable[[Task], Result],
+        tasks: Sequence[Task],
+        seconds: float,
+        stage: str | None = None,
+    ) -> list[Result]:
+        """Results in the order of `tasks`. `seconds` is a rough cost; a `stage` gets progress."""
+        brief = seconds < _INLINE_SECONDS
+        with reporter(self.progress if stage else False, stage or "", len(tasks), brief) as report:
+            if brief or (min(self.threads, len(tasks)) <= 1 and seconds < _POLL_SECONDS):
+                results = [function(task) for task in tasks]
+            else:
+                results = self._on_threads(function, tasks, report)
+            report(len(tasks))
+        return results
+
+    def _on_threads(
+        self,
+        function: Callable[[Task], Any],
+        tasks: Sequence[Task],
+        report: Callable[[int], object],
+    ) -> list[Any]:
+        results: list[Any] = [None] * len(tasks)
+        queue, stop = itertools.count(), threading.Event()
+        done: list[int] = []
+
+        def work() -> None:
+            while not stop.is_set() and (index := next(queue)) < len(tasks):
+                results[index] = function(tasks[index])
+                done.append(index)
+
+        # A pool that outlived the call would hang in a forked child.
+        pool = ThreadPoolExecutor(self.threads, thread_name_prefix="fastpva")
+        try:
+            running = {pool.submit(work) for _ in range(min(self.threads, len(tasks)))}
+            while running:
+                finished, running = wait(running, _POLL_SECONDS, "FIRST_EXCEPTION")
+                for future in finished:
+                    future.result()
+                if running:
+                    report(len(done))
+        except BaseException:
+            stop.set()
+            pool.shutdown(wait=False)
+            raise
+        pool.shutdown()
+        return results
+
+
+def interruptibly(function: Callable[[], Result], seconds: float) -> Result:
+    """Run one long library call aside, so that Ctrl-C need not wait for it to return."""
+    if seconds < _POLL_SECONDS:
+        return function()
+    outcome: Future[Result] = Future()
+
+    def work() -> None:
+        try:
+            outcome.set_result(function())
+        except BaseException as error:
+            outcome.set_exception(error)
+
+    threading.Thread(target=work, name="fastpva", daemon=True).start()
+    while not outcome.done():
+        wait([outcome], _POLL_SECONDS)
+    return outcome.result()

@@ -1,0 +1,39 @@
+"""Turns the `progress` argument into something to call as work is done."""
+
+import contextlib
+import sys
+from collections.abc import Callable, Iterator
+
+Progress = bool | Callable[[str, int, int], object] | None
+
+# Shorter work shows no bar unless one is asked for.
+_QUIET_SECONDS = 1.0
+
+
+def check_progress(progress: Progress) -> None:
+    if not (progress is None or isinstance(progress, bool) or callable(progress)):
+        raise TypeError(
+            "progress must be None, True, False or a function of (stage, done, total), "
+            f"not {progress!r}"
+        )
+
+
+def _someone_is_watching() -> bool:
+    return "ipykernel" in sys.modules or (sys.stderr is not None and sys.stderr.isatty())
+
+
+@contextlib.contextmanager
+def reporter(
+    progress: Progress, stage: str, total: int, brief: bool = False
+) -> Iterator[Callable[[int], object]]:
+    """Yield a function that takes the number of steps done. `brief` work never gets a bar."""
+    if callable(progress):
+        yield lambda done: progress(stage, done, total)
+    elif not brief and (progress or (progress is None and _someone_is_watching())):
+        from tqdm import tqdm
+
+        delay = 0.0 if progress else _QUIET_SECONDS
+        with tqdm(total=total, desc=stage, delay=delay, leave=False) as bar:
+            yield lambda done: bar.update(done - bar.n)
+    else:
+        yield lambda done: None

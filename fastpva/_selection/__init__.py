@@ -1,0 +1,1 @@
+"""From a covariance matrix to a subset of its variables."""

@@ -1,0 +1,21 @@
+"""Plain-text tables for printed results."""
+
+from collections.abc import Sequence
+from typing import Any
+
+
+def printable(value: Any) -> str:
+    """Text on one line, with control characters escaped so that a terminal does not obey them."""
+    return "".join(c if c.isprintable() else repr(c)[1:-1] for c in str(value))
+
+
+def text_table(header: Sequence[str], rows: Sequence[Sequence[Any]], align: str) -> str:
+    """`align` has a "<" or ">" for each column."""
+    cells = [[printable(cell) for cell in row] for row in (header, *rows)]
+    widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
+    return "\n".join(
+        "  ".join(
+            f"{cell:{side}{width}}" for cell, side, width in zip(row, align, widths, strict=True)
+        ).rstrip()
+        for row in cells
+    )

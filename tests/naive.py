@@ -1,0 +1,115 @@
+"""Slow, obvious references. Nothing here imports fastpva."""
+
+import numpy as np
+from scipy import integrate, optimize, special, stats
+
+
+def ranks(column):
+    below = (column[:, None] > column).sum(axis=1)
+    equal = (column[:, None] == column).sum(axis=1)
+    return np.where(np.isnan(column), np.nan, below + (equal + 1) / 2)
+
+
+def normal_scores(column):
+    return stats.norm.ppf(ranks(column) / (np.isfinite(column).sum() + 1))
+
+
+def bvn_cdf(h, k, rho):
+    """Plackett's identity: the derivative in rho is the density."""
+    if min(h, k) == -np.inf or max(h, k) == np.inf:
+        return special.ndtr(min(h, k))
+
+    def integrand(angle):
+        return np.exp(-(h * h - 2 * h * k * np.sin(angle) + k * k) / (2 * np.cos(angle) ** 2))
+
+    area = integrate.quad(integrand, 0, np.arcsin(rho), epsabs=1e-13, epsrel=1e-13)[0]
+    return special.ndtr(h) * special.ndtr(k) + area / (2 * np.pi)
+
+
+def levels(column):
+    """Codes from 0 (-1 for a gap), and thresholds with an infinity at each end."""
+    values, counts = np.unique(column[~np.isnan(column)], return_counts=True)
+    codes = np.where(np.isnan(column), -1, np.searchsorted(values, column))
+    return codes, special.ndtri(np.r_[0, counts.cumsum()] / counts.sum())
+
+
+def cell_probabilities(h, k, rho):
+    return np.diff(np.diff([[bvn_cdf(a, b, rho) for b in k] for a in h], axis=0), axis=1)
+
+
+def _maximise(loglik):
+    found = optimize.minimize_scalar(
+        lambda rho: -loglik(rho), bounds=(-0.9999, 0.9999), options={"xatol": 1e-10}
+    )
+    return found.x
+
+
+def polychoric_of_table(table, h, k):
+    return _maximise(
+        lambda rho: (table * np.log(np.maximum(cell_probabilities(h, k, rho), 1e-300))).sum()
+    )
+
+
+def polychoric(x, y):
+    (a, h), (b, k) = levels(x), levels(y)
+    table = np.zeros((h.size - 1, k.size - 1))
+    shared = (a >= 0) & (b >= 0)
+    np.add.at(table, (a[shared], b[shared]), 1)
+    return polychoric_of_table(table, h, k)
+
+
+def polyserial(continuous, ordinal):
+    codes, cuts = levels(ordinal)
+    z = (continuous - np.nanmean(continuous)) / np.nanstd(continuous)
+    shared = (codes >= 0) & ~np.isnan(z)
+    z, codes = z[shared], codes[shared]
+
+    def loglik(rho):
+        lower, upper = ((cuts[codes + side] - rho * z) / np.sqrt(1 - rho**2) for side in (0, 1))
+        mass = np.where(
+            lower > 0,
+            special.ndtr(-lower) - special.ndtr(-upper),
+            special.ndtr(upper) - special.ndtr(lower),
+        )
+        return np.log(np.maximum(mass, 1e-300)).sum()
+
+    return _maximise(loglik)
+
+
+def conditional_covariance(matrix, subset):
+    subset = list(subset)
+    block = matrix[np.ix_(subset, subset)]
+    return matrix - matrix[:, subset] @ np.linalg.solve(block, matrix[subset])
+
+
+def share(matrix, subset):
+    return 1 - np.trace(conditional_covariance(matrix, subset)) / np.trace(matrix)
+
+
+def greedy(matrix, q, include=(), exclude=()):
+    """Forms every conditional covariance matrix."""
+    picks = list(include)
+    while len(picks) < q:
+        rest = [j for j in range(len(matrix)) if j not in picks and j not in exclude]
+        shares = np.array([share(matrix, [*picks, j]) for j in rest])
+        picks.append(rest[np.argmax(shares > shares.max() - 1e-13)])
+    return picks
+
+
+def greedy_by_downdating(matrix, q):
+    """The vectorised NumPy greedy, in the precision of `matrix`."""
+    residual, picks = matrix.copy(), []
+    for _ in range(q):
+        variances = residual.diagonal().copy()
+        variances[picks] = np.inf
+        j = int(np.argmax(np.einsum("ij,ij->i", residual, residual) / variances))
+        step = residual[j] / np.sqrt(residual[j, j])
+        residual -= np.outer(step, step)
+        picks.append(j)
+    return picks, residual.diagonal()
+
+
+def clip(matrix):
+    values, vectors = np.linalg.eigh(matrix)
+    positive = (vectors * np.maximum(values, 0)) @ vectors.T
+    return positive / np.sqrt(np.outer(positive.diagonal(), positive.diagonal()))
