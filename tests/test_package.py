@@ -56,7 +56,8 @@ def test_works_with_nowhere_to_cache(copy):
 
 
 def test_the_cache_follows_callees_in_other_files(copy):
-    code = "import fastpva; print(fastpva.correlation([[1, 1], [2, 2], [None, 3]], 'spearman').flagged)"
+    data = [[1, 1], [2, 2], [None, 3]]
+    code = f"import fastpva; print(fastpva.correlation({data}, 'spearman').flagged)"
     assert "fewer than three" in python(code, copy.parent)
     callee = copy / "_kernels" / "boundary.py"
     callee.write_text(callee.read_text().replace("MIN_ROWS = 3", "MIN_ROWS = 2"))

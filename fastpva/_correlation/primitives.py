@@ -68,7 +68,7 @@ def bvn_cdf(h: Any, k: Any, rho: Any, *, threads: int | None = None) -> np.ndarr
     undefined = np.isnan(work).any(axis=0)
     work[:, undefined] = 0
     h, k, rho, out = np.clip(work, -FAR, FAR, out=work)
-    # At +-1 the probability is that of one variable, which the kernel gives with the other far away.
+    # At +-1 the probability is that of one variable, which is the CDF with the other far away.
     rising, falling = rho == 1, rho == -1
     h[rising], k[rising] = np.minimum(h[rising], k[rising]), FAR
     lower = -np.maximum(h[falling], k[falling])

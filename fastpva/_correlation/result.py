@@ -64,10 +64,8 @@ class FlaggedPairs(Sequence[FlaggedPair]):
             found = np.flatnonzero(self._entries[:, 2] == flag)
             example = self[int(found[0])]
             outcome = f", so {undefined_as}" if flag in _UNDEFINED else ""
-            notes.append(
-                f"{counted(found.size, 'pair')}: {example.reason}{outcome} "
-                f"({'such as ' if found.size > 1 else ''}{example.first!r} with {example.second!r})."
-            )
+            pair = f"{'such as ' * (found.size > 1)}{example.first!r} with {example.second!r}"
+            notes.append(f"{counted(found.size, 'pair')}: {example.reason}{outcome} ({pair}).")
         return notes
 
 

@@ -117,7 +117,7 @@ def _from_array(data: Any) -> Table:
         return assemble(columns, names, len(array))
     if isinstance(array, np.ma.MaskedArray):
         require_memory(8 * array.size, "reading the masked array")
-        return Table(np.asarray(array.astype(float).filled(np.nan)), names)
+        return Table(np.asarray(np.ma.filled(array.astype(float), np.nan)), names)
     return Table(array, names)
 
 

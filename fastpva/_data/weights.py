@@ -31,7 +31,7 @@ def read_weights(weights: Any, n_rows: int) -> np.ndarray:
     if isinstance(weights, str):
         raise TypeError(f"weights must be one number per row, not a name; pass data[{weights!r}]")
     try:
-        values = np.array(np.ma.asarray(weights, dtype=float).filled(np.nan))
+        values: np.ndarray = np.array(np.ma.asarray(weights, dtype=float).filled(np.nan))
     except (TypeError, ValueError) as error:
         raise TypeError(f"weights must be numbers: {error}") from None
     if values.shape != (n_rows,):

@@ -1,5 +1,6 @@
 """The house decorators: every compiled function gets its options here."""
 
+import functools
 import hashlib
 from collections.abc import Callable
 from pathlib import Path
@@ -8,7 +9,9 @@ from typing import Any
 import numba
 import numpy as np
 
-_OPTIONS = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
+_compile: Callable[..., Any] = functools.partial(
+    numba.njit, nogil=True, error_model="numpy", no_cfunc_wrapper=True
+)
 
 
 def _source_digest() -> str:
@@ -27,19 +30,19 @@ def kernel(function: Callable[..., Any]) -> Any:
     # digest retires them when a callee elsewhere, or the bounds checking setting, changes.
     function.__qualname__ += f"_{_DIGEST}"
     try:
-        return numba.njit(cache=True, **_OPTIONS)(function)
+        return _compile(cache=True)(function)
     except RuntimeError:  # no writable cache folder
-        return numba.njit(**_OPTIONS)(function)
+        return _compile(function)
 
 
 def helper(function: Callable[..., Any]) -> Any:
     """Compile a function that only kernels call."""
-    return numba.njit(no_cpython_wrapper=True, **_OPTIONS)(function)
+    return _compile(no_cpython_wrapper=True)(function)
 
 
 def inlined(function: Callable[..., Any]) -> Any:
     """Compile a small helper whose values must stay in its caller's registers."""
-    return numba.njit(no_cpython_wrapper=True, forceinline=True, **_OPTIONS)(function)
+    return _compile(no_cpython_wrapper=True, forceinline=True)(function)
 
 
 def read_only(array: np.ndarray) -> np.ndarray:

@@ -99,8 +99,8 @@ def _address(context: Any, builder: Any, signature: Any, values: Any) -> Any:
     """Pointer to the WIDTH elements of a C-ordered array that start at an index."""
     array_type, index_type = signature.args[:2]
     array = context.make_array(array_type)(context, builder, values[0])
-    if isinstance(index_type, types.BaseTuple):
-        parts = zip(cgutils.unpack_tuple(builder, values[1]), index_type, strict=True)
+    if hasattr(index_type, "types"):
+        parts = zip(cgutils.unpack_tuple(builder, values[1]), index_type.types, strict=True)
     else:
         parts = zip([values[1]], [index_type], strict=True)
     index = [context.cast(builder, value, kind, types.intp) for value, kind in parts]

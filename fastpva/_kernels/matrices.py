@@ -3,14 +3,15 @@
 import numpy as np
 
 from .jit import kernel
+from .lanes import WIDTH
 
 # Side of the squares in which a matrix and its transpose are compared; both stay in cache.
-_BLOCK = 32
+_BLOCK = 128
 
 
 @kernel
 def write_tile(tile: np.ndarray, rows: np.ndarray, columns: np.ndarray, out: np.ndarray) -> None:
-    """Write a tile and its mirror image, held to [-1, 1]. Of a diagonal tile, only the top is read."""
+    """Write a tile and its mirror image, held to [-1, 1]. A diagonal tile gives its top half."""
     on_diagonal = rows[0] == columns[0]
     for i in range(rows.size):
         target = out[rows[i]]
@@ -28,13 +29,21 @@ def write_tile(tile: np.ndarray, rows: np.ndarray, columns: np.ndarray, out: np.
 def asymmetry(matrix: np.ndarray, scales: np.ndarray, start: int, stop: int) -> float:
     """The largest |m[i, j] - m[j, i]| * scales[i] * scales[j] in some rows; inf if not finite."""
     worst = 0.0
+    mirror = np.empty((_BLOCK, _BLOCK + WIDTH))
     for top in range(start, stop, _BLOCK):
+        height = min(_BLOCK, stop - top)
         for left in range(0, top + 1, _BLOCK):
-            for i in range(top, min(top + _BLOCK, stop)):
-                for j in range(left, min(left + _BLOCK, matrix.shape[0])):
-                    row, column = np.uint64(i), np.uint64(j)
-                    difference = matrix[row, column] - matrix[column, row]
-                    if difference != 0:
-                        size = abs(difference) * scales[row] * scales[column]
-                        worst = max(worst, size if size < np.inf else np.inf)
+            width = min(_BLOCK, matrix.shape[0] - left)
+            column_scales = scales[left : left + width]
+            for j in range(width):
+                column = matrix[left + j, top : top + height]
+                for i in range(height):
+                    mirror[j, i] = column[i]
+            for i in range(height):
+                row, scale = matrix[top + i, left : left + width], scales[top + i]
+                for j in range(width):
+                    difference = row[j] - mirror[j, i]
+                    size = abs(difference) * scale * column_scales[j]
+                    if not size <= worst:
+                        worst = size if size < np.inf else np.inf
     return worst

@@ -68,7 +68,7 @@ def _unpack(values: np.ndarray, gaps: Gaps, j: int, out: np.ndarray, lane: int) 
 def _shared_moments(
     values: np.ndarray, gaps: Gaps, weights: np.ndarray, own: tuple, other: tuple
 ) -> np.ndarray:
-    """[other, moment, own]: weight, sum and sum of squares on shared rows, then the full squares."""
+    """[other, moment, own]: weight, sum and sum of squares on shared rows; all squares."""
     count = own[1] - own[0]
     out = np.empty((other[1] - other[0], 4, count + WIDTH))
     panel = np.empty((weights.size, WIDTH))

@@ -54,10 +54,6 @@ class Dense:
     def rows(self, which: np.ndarray, runner: Runner) -> np.ndarray:
         return self.matrix[which].astype(float, copy=False)
 
-    def restricted(self, among: np.ndarray) -> Callable[[int], np.ndarray]:
-        """A function for the entries of one row in the columns `among`."""
-        return lambda j: self.matrix[j, among]
-
     def norms(self, weights: np.ndarray, runner: Runner) -> np.ndarray:
         """The weighted sum of squares of each row."""
         out, frozen = np.empty(len(self.matrix)), read_only(self.matrix)

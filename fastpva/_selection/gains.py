@@ -10,11 +10,8 @@ from .residual import Residual, with_more_rows
 
 # Each deferred step slows the later ones; beyond this many, applying them is cheaper.
 _MOST_PENDING = 256
-# One pass over the matrix serves this many guesses at the coming picks.
-_GUESSES = 2 * WIDTH
-_SHORTLIST = 2048
-# Below this size a pass costs less than guessing does.
-_SMALL = 300
+# Bounds the memory that guesses take.
+_MOST_FETCHED = 8 * WIDTH
 
 
 class TraceGains:
@@ -76,37 +73,16 @@ class TraceGains:
         schur.update_norms(earlier, step, image, self._padded_weights, self._norms)
 
     def _fetch(self, j: int) -> None:
-        residual = self.residual
-        if residual.size <= _GUESSES:
-            wanted = np.arange(residual.size)
-        elif residual.size < _SMALL:
-            wanted = np.array([j])
-        else:
-            wanted = self._likely_picks(j)
-        rows, images = residual.covariance.rows_and_images(wanted, self.weights, residual.runner)
-        self._fetched.update(zip(wanted.tolist(), zip(rows, images, strict=True), strict=True))
-
-    def _likely_picks(self, first: int) -> np.ndarray:
-        """`first`, then leaders that resemble neither it nor each other."""
-        residual = self.residual
-        count = min(_SHORTLIST, residual.size)
-        shortlist = np.argpartition(self.gains, -count)[-count:]
-        shortlist = shortlist[(self.gains[shortlist] > 0) & (shortlist != first)]
-        promise, steps = self.gains[shortlist], residual.steps[:, shortlist]
-        entries = residual.covariance.restricted(shortlist)
-        spread = np.sqrt(residual.variances[shortlist])
-        j, wanted = first, [first]
-        for _ in range(min(4 * _GUESSES, shortlist.size)):
-            row = entries(j) - np.einsum("k,ki->i", residual.steps[:, j], steps)
-            likeness = np.abs(row) / spread / math.sqrt(residual.variances[j])
-            # Exact when both load equally on one strong factor.
-            promise *= (1 - likeness) / (1 + likeness)
-            leader = int(promise.argmax())
-            j, promise[leader] = int(shortlist[leader]), 0.0
-            if j not in self._fetched and j not in wanted:
-                wanted.append(j)
-            if len(wanted) == _GUESSES:
-                break
-        # Old guesses are dropped so that memory stays bounded.
-        self._fetched = dict(list(self._fetched.items())[-2 * _GUESSES :])
-        return np.array(wanted)
+        """Fetch j, and with it the leading candidates that are not at hand."""
+        promise = self.gains.copy()
+        promise[list(self._fetched)] = -1
+        promise[j] = np.inf
+        count = min(WIDTH, promise.size)
+        wanted = np.argpartition(promise, -count)[-count:]
+        covariance, runner = self.residual.covariance, self.residual.runner
+        rows, images = covariance.rows_and_images(wanted, self.weights, runner)
+        for k, row, image in zip(wanted.tolist(), rows, images, strict=True):
+            self._fetched[k] = row.copy(), image.copy()  # a view would keep the whole batch alive
+        while len(self._fetched) > _MOST_FETCHED:
+            spare = min((k for k in self._fetched if k != j), key=self.gains.__getitem__)
+            del self._fetched[spare]
