@@ -82,3 +82,19 @@ def test_rank(timed, report, kind):
     peer = best_time(lambda: stats.rankdata(data, axis=0))
     seconds = timed(lambda: fastpva.rank(data, threads=THREADS), 9)
     report(f"rank, {kind}", peer / seconds, "x scipy rankdata", (">=", 4))
+
+
+LATENT = {
+    "5 levels": (workloads.ordinal, ("<=", 3.5)),
+    "continuous, capped and ordinal": (workloads.mixed, ("<=", 5)),
+    "5 levels, 5% missing": (lambda n, p: workloads.with_gaps(workloads.ordinal(n, p)), None),
+    "most |rho| > 0.8": (lambda n, p: workloads.ordinal(n, p, strong=True), None),
+}
+
+
+@pytest.mark.parametrize("kind", LATENT)
+def test_latent(timed, report, kind):
+    make, target = LATENT[kind]
+    data = make(N, 3000)
+    gram = gram_time(data)
+    report(f"latent, p=3000, {kind}", timed(estimating(data, "latent"), 3) / gram, "Grams", target)

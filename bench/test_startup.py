@@ -52,3 +52,10 @@ def test_ctrl_c(report):
         worst = max(worst, time.perf_counter() - due)
         time.sleep(whole)  # an abandoned eigendecomposition runs on
     report("Ctrl-C, slowest of four moments in a select", worst, "s", ("<=", 1))
+
+
+def test_reproduce(report, tmp_path):
+    run = python(
+        "-m", "fastpva", "reproduce", "--threads", str(workloads.THREADS), "-o", str(tmp_path)
+    )
+    report("fastpva reproduce, 1000 replicates", best_time(run, 1) / 60, "minutes", ("<=", 10))

@@ -50,3 +50,12 @@ def continuous(n, p):
 
 def with_gaps(data, share=0.05):
     return np.where(np.random.default_rng(3).random(data.shape) < share, np.nan, data)
+
+
+def mixed(n, p):
+    """A third each of continuous, capped and five-level columns, interleaved."""
+    rows = latent_rows(n, p)
+    rows[:, 0::3] = np.exp(rows[:, 0::3])
+    rows[:, 1::3] = np.minimum(rows[:, 1::3], 0.25)
+    rows[:, 2::3] = discretise(rows[:, 2::3])
+    return rows

@@ -1,5 +1,9 @@
 """Principal variables analysis: pick the few variables that best stand for all of them."""
 
+from importlib import import_module
+from types import ModuleType
+
+from ._assessment.compare import Comparison, compare_methods
 from ._correlation.estimate import correlation
 from ._correlation.primitives import bvn_cdf, polychoric_from_table, rank
 from ._correlation.repair import Repair, repair
@@ -11,7 +15,18 @@ from ._selection.scoring import explained, relative_efficiency
 
 __version__ = "0.1.0"
 
+_SUBMODULES = ("multivariate", "plots", "simulation", "sklearn")
+
+
+def __getattr__(name: str) -> ModuleType:
+    # Loaded on first use, because they need slow or optional imports.
+    if name in _SUBMODULES:
+        return import_module(f".{name}", __name__)
+    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+
+
 __all__ = [
+    "Comparison",
     "Correlation",
     "FastPVAWarning",
     "FlaggedPair",
@@ -19,6 +34,7 @@ __all__ = [
     "Selection",
     "TooLargeError",
     "bvn_cdf",
+    "compare_methods",
     "correlation",
     "explained",
     "polychoric_from_table",

@@ -3,6 +3,7 @@
 How a job is cut into tasks never depends on the thread count, so neither does its result.
 """
 
+import contextlib
 import itertools
 import threading
 from collections.abc import Callable, Sequence
@@ -13,6 +14,7 @@ from typing import Any, TypeVar
 import numba
 
 from ._errors import check_count
+from ._executors import run_remotely
 from ._progress import Progress, check_progress, reporter
 
 Task = TypeVar("Task")
@@ -35,13 +37,44 @@ def spans(size: int, step: int, start: int = 0) -> list[Span]:
 class Runner:
     threads: int = 1
     progress: Progress = False
+    executor: Any = None
 
     @classmethod
-    def from_arguments(cls, threads: int | None, progress: Progress = False) -> "Runner":
+    def from_arguments(
+        cls, threads: int | None, progress: Progress = False, executor: Any = None
+    ) -> "Runner":
         check_progress(progress)
+        if executor is not None and not hasattr(executor, "submit"):
+            raise TypeError(f"executor must be a concurrent.futures executor, not {executor!r}")
         if threads is None:
-            return cls(numba.config.NUMBA_NUM_THREADS, progress)  # type: ignore[attr-defined]
-        return cls(check_count("threads", threads), progress)
+            threads = numba.config.NUMBA_NUM_THREADS  # type: ignore[attr-defined]
+        return cls(check_count("threads", threads), progress, executor)
+
+    def distribute(
+        self,
+        function: Callable[[Any, Task], Any],
+        shared: Any,
+        tasks: Sequence[Task],
+        seconds: float,
+        stage: str,
+        receive: Callable[[Task, Any], Any] = lambda task, result: result,
+    ) -> list[Any]:
+        """`map` for function(shared, task), which may run on the executor.
+
+        `receive` turns each result into what is kept, in this process, as soon as it is ready.
+        """
+        if self.executor is None:
+            return self.map(
+                lambda task: receive(task, function(shared, task)), tasks, seconds, stage
+            )
+        results: list[Any] = [None] * len(tasks)
+        with reporter(self.progress, stage, len(tasks)) as report:
+            arrivals = run_remotely(self.executor, function, shared, tasks)
+            with contextlib.closing(arrivals):
+                for done, (index, result) in enumerate(arrivals, 1):
+                    results[index] = receive(tasks[index], result)
+                    report(done)
+        return results
 
     def map(
         self,

@@ -19,3 +19,10 @@ def text_table(header: Sequence[str], rows: Sequence[Sequence[Any]], align: str)
         ).rstrip()
         for row in cells
     )
+
+
+def spreadsheet_text(text: str) -> str:
+    """Text for a CSV cell, behind an apostrophe if a spreadsheet would take it for a formula."""
+    return (
+        f"'{text}" if text.lstrip(" ").startswith(("=", "+", "-", "@", "\t", "\r", "\n")) else text
+    )

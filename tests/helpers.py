@@ -7,7 +7,7 @@ import numpy as np
 from hypothesis import strategies as st
 
 DATA = Path(__file__).parent / "data"
-METHODS = ["pearson", "spearman", "copula", "polychoric"]
+METHODS = ["pearson", "spearman", "copula", "polychoric", "latent"]
 RANK_METHODS = METHODS[1:]
 
 seeds = st.integers(0, 2**32 - 1)

@@ -76,6 +76,27 @@ def polyserial(continuous, ordinal):
     return _maximise(loglik)
 
 
+def level_scores(column):
+    """Standardised E[Z | level] for each row and each level, and the thresholds."""
+    codes, cuts = levels(column)
+    scores = -np.diff(stats.norm.pdf(cuts)) / np.diff(special.ndtr(cuts))
+    scores /= scores[codes[codes >= 0]].std()
+    return np.where(codes >= 0, scores[codes], np.nan), scores, cuts
+
+
+def latent(x, y, shrinkage=0.0):
+    """Matches the scores' correlation to its value under the fitted cell probabilities."""
+    (a, a_levels, h), (b, b_levels, k) = level_scores(x), level_scores(y)
+    shared = ~np.isnan(a + b)
+    r = (1 - shrinkage) * np.corrcoef(a[shared], b[shared])[0, 1]
+    return optimize.brentq(
+        lambda rho: a_levels @ cell_probabilities(h, k, rho) @ b_levels - r,
+        -0.99999,
+        0.99999,
+        xtol=1e-12,
+    )
+
+
 def conditional_covariance(matrix, subset):
     subset = list(subset)
     block = matrix[np.ix_(subset, subset)]

@@ -60,14 +60,15 @@ def test_missing_is_no_level(method):
     assert_is_base({"x": X + [GAP] * 3, "y": Y + [GAP] * 3}, method)
 
 
-def test_sparse_table():
+@pytest.mark.parametrize("method", ["polychoric", "latent"])
+def test_sparse_table(method):
     data = {
         "x": [1, 1, 1, 1, 2, 2, 2, 2, 1, 2],
         "y": [1, 2, 3, 4, 2, 3, 4, 5, 1, 5],
         "z": [2, 2, 3, 3, 3, 4, 4, 4, 2, 3],
     }
-    result = fastpva.correlation(data, "polychoric")
-    assert_close(result.matrix[0, 1], 0.7376, 5e-5)
+    result = fastpva.correlation(data, method)
+    assert_close(result.matrix[0, 1], 0.7376, 5e-5 if method == "polychoric" else 0.05)
     assert [(f.first, f.second, f.reason) for f in result.flagged] == [
         ("x", "z", "on the boundary, adjusted")
     ]
@@ -143,9 +144,11 @@ def test_a_pair_ignores_other_columns(method, gaps):
     assert_close(fastpva.correlation(extra, method).matrix[:5, :5], alone, 1e-12)
 
 
-def test_rare_events():
-    result = fastpva.correlation(rows_of([[194, 3], [3, 0]]), "polychoric")
-    assert_close(result.matrix[0, 1], -0.10, 0.005)
+@pytest.mark.parametrize("method", ["polychoric", "latent"])
+@pytest.mark.parametrize("unshared", [[], [[0, GAP], [1, GAP], [GAP, 0]]])
+def test_rare_events(method, unshared):
+    result = fastpva.correlation([*rows_of([[194, 3], [3, 0]]), *unshared], method)
+    assert_close(result.matrix[0, 1], -0.10, 0.05 if unshared else 0.005)
     assert "boundary" in result.flagged[0].reason
 
 

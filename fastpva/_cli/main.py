@@ -6,7 +6,7 @@ import warnings
 from collections.abc import Sequence
 
 from .. import FastPVAWarning, __version__
-from . import demo
+from . import demo, reproduce
 
 _INTERRUPTED = 130
 
@@ -17,7 +17,8 @@ def build_parser() -> argparse.ArgumentParser:
     )
     parser.add_argument("--version", action="version", version=f"fastpva {__version__}")
     commands = parser.add_subparsers(required=True, metavar="COMMAND")
-    demo.register(commands)
+    for command in demo, reproduce:
+        command.register(commands)
     return parser
 
 
@@ -28,7 +29,7 @@ def main(argv: Sequence[str] | None = None) -> int:
             # Printed results carry the same notes.
             warnings.simplefilter("ignore", FastPVAWarning)
             arguments.run(arguments)
-    except (ValueError, TypeError, MemoryError, OSError) as error:
+    except (ValueError, TypeError, MemoryError, OSError, ImportError) as error:
         print(f"fastpva: {error}", file=sys.stderr)
         return 1
     except KeyboardInterrupt:

@@ -6,25 +6,28 @@ from typing import Any
 import numpy as np
 
 from .._data.columns import ColumnSet, read_columns
-from .._errors import check_choice, warn_once
+from .._errors import check_choice, check_count, warn_once
 from .._kernels import boundary
 from .._memory import require_memory
 from .._parallel import Runner
 from .._progress import Progress
+from .impute import impute
+from .latent import Latent
 from .pearson import Pearson
 from .polychoric import Polychoric, declared_ordinal, ordinal_by_rule
 from .ranked import of_ranks, spearman
 from .result import Correlation, FlaggedPairs
 from .tiles import PairEstimator, fill_matrix
 
-METHODS = ("pearson", "spearman", "copula", "polychoric")
+METHODS = ("latent", "pearson", "spearman", "copula", "polychoric")
+MISSING_RULES = ("pairwise", "complete", "impute")
 ZERO_CELL_RULES = {
     "shrink": boundary.RULE_SHRINK,
     "half": boundary.RULE_HALF,
     "none": boundary.RULE_NONE,
 }
 # Scores, codes and level weights, at their largest.
-_WORKING_BYTES_PER_VALUE = 20
+_WORKING_BYTES_PER_VALUE = 28
 
 
 @dataclass(frozen=True)
@@ -34,21 +37,34 @@ class Method:
     name: str
     ordinal: Any = None
     zero_cells: str = "shrink"
+    missing: str = "pairwise"
+    seed: int = 0
 
     def __post_init__(self) -> None:
         check_choice("method", self.name, METHODS)
         check_choice("zero_cells", self.zero_cells, ZERO_CELL_RULES)
+        check_choice("missing", self.missing, MISSING_RULES)
+        check_count("seed", self.seed, least=0)
+
+    def read(self, data: Any, weights: Any = None) -> ColumnSet:
+        return read_columns(data, weights, complete_rows=self.missing == "complete")
+
+    def fill_gaps(self, columns: ColumnSet, runner: Runner) -> ColumnSet:
+        return impute(columns, self.seed, runner) if self.missing == "impute" else columns
 
     def prepare(self, columns: ColumnSet, runner: Runner) -> PairEstimator:
         """The estimator for columns of which none is constant."""
         declared = declared_ordinal(columns, self.ordinal)
+        rule = ZERO_CELL_RULES[self.zero_cells]
+        if self.name == "latent":
+            return Latent(columns, runner, rule)
         if self.name == "pearson":
             return Pearson(columns, runner)
         if self.name == "spearman":
             return spearman(columns, runner)
         if self.name == "copula":
             return of_ranks(columns, runner, as_normal=True)
-        return Polychoric(columns, runner, declared, ZERO_CELL_RULES[self.zero_cells])
+        return Polychoric(columns, runner, declared, rule)
 
 
 def column_kinds(columns: ColumnSet, estimator: PairEstimator | None) -> list[str]:
@@ -70,6 +86,7 @@ def estimate(
         8 * size**2 * (1 + standard_errors) + _WORKING_BYTES_PER_VALUE * columns.source.size,
         f"a correlation matrix of {size:,} variables",
     )
+    columns = method.fill_gaps(columns, runner)
     matrix = np.empty((size, size))
     np.fill_diagonal(matrix, 1.0)
     varying, estimator, flagged = columns.varying(), None, np.empty((0, 3), np.int32)
@@ -97,12 +114,13 @@ def estimate(
 
 def correlation(
     data: Any,
-    method: str = "polychoric",
+    method: str = "latent",
     *,
     ordinal: Any = None,
     weights: Any = None,
     missing: str = "pairwise",
     zero_cells: str = "shrink",
+    seed: int = 0,
     standard_errors: bool = False,
     threads: int | None = None,
     progress: Progress = None,
@@ -111,21 +129,22 @@ def correlation(
 
     Args:
         data: Rows by variables: an array, a masked array, or a pandas, Polars or Arrow table.
-        method: "pearson", "spearman", "copula" or "polychoric".
+        method: "latent", "pearson", "spearman", "copula" or "polychoric".
         ordinal: The columns that "polychoric" treats as ordinal, or True for all. By default,
             ordered categoricals and columns with at most 12 distinct values.
         weights: One per row. Whole numbers count repeated rows; others are relative.
-        missing: "pairwise" uses the rows that each pair shares; "complete" those with no gap.
+        missing: "pairwise" uses the rows that each pair shares; "complete" those with no gap;
+            "impute" fills gaps once, by chained predictive mean matching from `seed`.
         zero_cells: "shrink", "half" or "none": the rule for a pair whose maximum is at +-1.
         standard_errors: Whether to add them, for the ordinal pairs of "polychoric".
         threads: How many to use; by default, Numba's count.
         progress: None shows a bar for long work on a terminal or in a notebook. True or False
             forces that; a function is called with (stage, done, total).
     """
-    chosen = Method(method, ordinal, zero_cells)
+    chosen = Method(method, ordinal, zero_cells, missing, seed)
     if standard_errors and method != "polychoric":
         raise ValueError(f"standard_errors needs method='polychoric', not {method!r}")
     runner = Runner.from_arguments(threads, progress)
-    result = estimate(read_columns(data, weights, missing), chosen, runner, standard_errors)
+    result = estimate(chosen.read(data, weights), chosen, runner, standard_errors)
     warn_once(result.summary())
     return result

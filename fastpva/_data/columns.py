@@ -6,14 +6,13 @@ from typing import Any
 
 import numpy as np
 
-from .._errors import check_choice, counted, listed
+from .._errors import counted, listed
 from .._kernels.boundary import MIN_ROWS
 from .._kernels.jit import read_only
 from .._parallel import Span, spans
 from .table import Table, keep_integers_apart, read_table
 from .weights import Weights, read_weights
 
-MISSING_RULES = ("pairwise", "complete")
 # Values converted at a time: a block and its working copies stay in the second-level cache.
 _BLOCK_VALUES = 2**15
 
@@ -86,9 +85,8 @@ def _extremes(values: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
 
 
 def read_columns(
-    data: Any, weights: Any = None, missing: str = "pairwise", allow_nominal: bool = False
+    data: Any, weights: Any = None, complete_rows: bool = False, allow_nominal: bool = False
 ) -> ColumnSet:
-    check_choice("missing", missing, MISSING_RULES)
     table = read_table(data)
     if not allow_nominal:
         refuse_nominal(table)
@@ -99,7 +97,7 @@ def read_columns(
     row_weights = np.ones(n_rows) if weights is None else read_weights(weights, n_rows)
     kept, notes = row_weights > 0, []
     qualifier = "" if kept.all() else " with a positive weight"
-    if missing == "complete" and (dropped := kept & np.isnan(values).any(axis=1)).any():
+    if complete_rows and (dropped := kept & np.isnan(values).any(axis=1)).any():
         kept &= ~dropped
         qualifier += " without a gap"
         notes.append(f"Left out {counted(int(dropped.sum()), 'row')} with gaps, of {n_rows:,}.")

@@ -4,15 +4,32 @@ P(X < h, Y < k) = sum over m of rho^m t_m(h) t_m(k), where t_0 is the normal CDF
 t_m(h) = density(h) H_(m-1)(h) / sqrt(m) for the orthonormal Hermite polynomials H.
 """
 
+import math
+
 import numpy as np
 
-from .jit import helper, kernel
+from .jit import helper, inlined, kernel
 from .lanes import Lanes, load, splat, store
 from .normal import density
 
 MAX_TERMS = 224
+# The series is cut where rho^m falls below 1e-12; its terms are under 0.01 rho^m by then.
+_LOG_CUTOFF = math.log(1e-12)
+SERIES_LIMIT = math.exp(_LOG_CUTOFF / (MAX_TERMS - 4))
+_TERMS_BY_SIZE = np.array(
+    [
+        min(4 * int(1.25 + 0.25 * _LOG_CUTOFF / math.log((step + 1) / 128 - 1e-9)), MAX_TERMS)
+        for step in range(128)
+    ]
+)
 _ROOTS = np.sqrt(np.arange(MAX_TERMS + 1.0))
 _INVERSE_ROOTS = 1 / np.maximum(_ROOTS, 1)
+
+
+@inlined
+def terms_needed(size: float) -> int:
+    """A multiple of 4 that is enough at |rho| = size, or else MAX_TERMS."""
+    return _TERMS_BY_SIZE[int(128 * size) if size < 1 else 127]
 
 
 @helper

@@ -4,19 +4,13 @@ All tables share their row variable. For each the objective is sum(count * log P
 the thresholds fixed. Cell probabilities are differences of the CDF at the corners.
 """
 
-import math
-
 import numpy as np
 
 from .bivariate import TINY_PROBABILITY, cdf, density_constants, density_terms, log_rectangle
-from .hermite import MAX_TERMS
+from .hermite import SERIES_LIMIT, terms_needed
 from .jit import helper, inlined
 from .lanes import WIDTH, Lanes, absolute, if_less, largest, load, splat, store, total
 from .roots import MAX_STEPS, advance
-
-# The series is cut where rho^m falls below 1e-12; its terms are under 0.01 rho^m by then.
-_LOG_CUTOFF = math.log(1e-12)
-_SERIES_LIMIT = math.exp(_LOG_CUTOFF / (MAX_TERMS - 4))
 
 # Rows of the solver's state; each holds one value per lane.
 RHO, ACTIVE, _LOW, _HIGH, _FIRST, _SECOND, _THIRD, _TINY = range(8)
@@ -36,9 +30,8 @@ def _fill_corners(
     lane = np.uint64(own[1])
     size = largest(absolute(rho))
     count = 0
-    if size < _SERIES_LIMIT:
-        count = 4 * int(1.25 + 0.25 * _LOG_CUTOFF / math.log(size + 1e-9))
-        count = min(count, MAX_TERMS)
+    if size < SERIES_LIMIT:
+        count = terms_needed(size)
         square = rho * rho
         power = splat(1.0)
         for m in range(0, count, 2):

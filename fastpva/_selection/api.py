@@ -2,67 +2,24 @@
 
 from typing import Any
 
-import numpy as np
-
-from .._correlation.estimate import Method
 from .._correlation.repair import REPAIRS
 from .._correlation.result import Correlation
-from .._data.columns import read_columns
-from .._data.matrix import looks_like_matrix, read_matrix
-from .._data.table import read_table
-from .._errors import check_choice, counted, listed, warn_once
+from .._data.matrix import read_matrix
+from .._errors import check_choice, warn_once
 from .._parallel import Runner
 from .._progress import Progress
-from .greedy import greedy
-from .problem import Problem, from_columns, from_correlation, from_matrix
-from .request import Request, read_request
-from .residual import IndefiniteError, Residual
+from .job import plan
+from .problem import Problem, from_correlation, from_matrix
+from .request import read_request
 from .result import Selection
-
-
-def solve(problem: Problem, request: Request, runner: Runner) -> Selection:
-    names, left_out, notes = problem.names, problem.left_out(), problem.summary()
-    residual = Residual(problem.covariance, runner, strict=problem.unchecked)
-    if constant := [names[j] for j in request.include if residual.initial[j] == 0]:
-        raise ValueError(f"include: {listed(constant)} cannot be picked, being constant or empty")
-    try:
-        path = greedy(residual, request)
-    except IndefiniteError as error:
-        raise ValueError(
-            f"matrix is not positive semidefinite: {names[error.position]!r} is left with a "
-            f"negative residual variance, {error.variance:.3g}. Without assume_psd it is repaired"
-        ) from None
-    if not path.picks:
-        raise ValueError("every column outside exclude is constant or empty")
-    if path.stopped == "rank" and request.q:
-        notes.append(
-            f"Stopped at {counted(len(path.picks), 'pick')}, short of q={request.q}: the rank is "
-            "exhausted, and no other candidate has any variance left."
-        )
-    if request.target and path.stopped != "target":
-        notes.append(f"The target of {request.target:.4g} was not reached.")
-    return Selection(
-        indices=np.array(path.picks),
-        names=[names[j] for j in path.picks],
-        explained=np.array(path.explained),
-        residual_variance=path.residual_variance,
-        columns=names,
-        stopped=path.stopped,
-        left_out=left_out,
-        repair=problem.repair,
-        method=problem.method,
-        n_rows=problem.n_rows,
-        kinds=problem.kinds,
-        flagged=problem.flagged,
-        notes=tuple(notes),
-    )
+from .solve import solve
 
 
 def select(
     data: Any,
     q: int | None = None,
     *,
-    method: str = "polychoric",
+    method: str = "latent",
     target: float | None = None,
     include: Any = (),
     exclude: Any = (),
@@ -71,6 +28,7 @@ def select(
     missing: str = "pairwise",
     zero_cells: str = "shrink",
     repair: str = "clip",
+    seed: int = 0,
     threads: int | None = None,
     progress: Progress = None,
 ) -> Selection:
@@ -86,32 +44,26 @@ def select(
 
     The other arguments are those of `correlation`.
     """
-    check_choice("repair", repair, REPAIRS)
-    chosen = Method(method, ordinal, zero_cells)
     runner = Runner.from_arguments(threads, progress)
+    search = {"target": target, "include": include, "exclude": exclude}
     if isinstance(data, Correlation):
-        if (
-            weights is not None
-            or ordinal is not None
-            or (missing, zero_cells) != ("pairwise", "shrink")
-        ):
+        defaults = (missing, zero_cells) == ("pairwise", "shrink") and method in (
+            "latent",
+            data.method,
+        )
+        if weights is not None or ordinal is not None or not defaults:
             raise ValueError(
-                "data is a Correlation, which is already estimated: give weights, ordinal, "
-                "missing and zero_cells to correlation"
+                "data is a Correlation, which is already estimated: give method, weights, "
+                "ordinal, missing and zero_cells to correlation"
             )
-        request = read_request(data.names, q, target, include, exclude)
-        problem = from_correlation(data, repair)
+        request = read_request(data.names, q, **search)
+        selection = solve(read_problem(data, runner, repair), request, runner)
     else:
-        table = read_table(data)
-        if looks_like_matrix(table):
-            raise ValueError(
-                "data is square and symmetric, like a correlation or covariance matrix; "
-                "use select_matrix for that"
-            )
-        columns = read_columns(table, weights, missing)
-        request = read_request(columns.names, q, target, include, exclude)
-        problem = from_columns(columns, chosen, repair, runner)
-    selection = solve(problem, request, runner)
+        job = plan(
+            data, q, method=method, ordinal=ordinal, weights=weights, missing=missing,
+            zero_cells=zero_cells, repair=repair, seed=seed, **search,
+        )  # fmt: skip
+        selection = job.run(runner)
     warn_once(selection.notes)
     return selection
 

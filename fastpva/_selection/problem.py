@@ -83,5 +83,6 @@ def from_correlation(
 
 
 def from_columns(columns: ColumnSet, method: Method, repair: str, runner: Runner) -> Problem:
+    columns = method.fill_gaps(columns, runner)
     is_gram = method.name in ("pearson", "spearman", "copula") and columns.varying().complete
     return from_correlation(estimate(columns, method, runner), repair, True, is_gram)

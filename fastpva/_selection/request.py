@@ -16,7 +16,9 @@ class Request:
     exclude: list[int]
 
 
-def read_request(names: list[Hashable], q: Any, target: Any, include: Any, exclude: Any) -> Request:
+def read_request(
+    names: list[Hashable], q: Any, target: Any = None, include: Any = (), exclude: Any = ()
+) -> Request:
     included = find_columns(include, names, "include")
     excluded = find_columns(exclude, names, "exclude")
     if both := sorted(set(included) & set(excluded)):

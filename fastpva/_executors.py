@@ -1,0 +1,124 @@
+"""Runs tasks on the caller's executor, without sending the data that they share with each."""
+
+import os
+import socket
+import uuid
+from collections import deque
+from collections.abc import Callable, Generator, Sequence
+from concurrent.futures import CancelledError, Future, ThreadPoolExecutor, wait
+from dataclasses import dataclass
+from typing import Any
+
+Arrivals = Generator[tuple[int, Any], None, None]
+
+# Bounds the results that wait in memory, and still keeps hundreds of workers busy.
+_IN_FLIGHT = 256
+# How often a Dask job may lose every copy of its data before it gives up.
+_ATTEMPTS = 4
+_POLL_SECONDS = 0.1
+
+# In a worker process: the data of its latest jobs.
+_held: dict[str, Any] = {}
+_MOST_HELD = 2
+
+
+@dataclass(frozen=True)
+class _Lacking:
+    """A worker's reply when it does not hold the job's data."""
+
+    worker: tuple[str, int]
+
+
+def _run_with_held(function: Callable[..., Any], job: str, task: Any, *shared: Any) -> Any:
+    if shared:
+        _held[job] = shared
+        for old in list(_held)[:-_MOST_HELD]:
+            _held.pop(old, None)
+    held = shared or _held.get(job)
+    return function(*held, task) if held else _Lacking((socket.gethostname(), os.getpid()))
+
+
+def _as_they_finish(submit: Callable[[int], Future[Any]], indices: Sequence[int]) -> Arrivals:
+    waiting = deque(indices)
+    running: dict[Future[Any], int] = {}
+    try:
+        while waiting or running:
+            while waiting and len(running) < _IN_FLIGHT:
+                index = waiting.popleft()
+                running[submit(index)] = index
+            for future in wait(running, _POLL_SECONDS, "FIRST_COMPLETED").done:
+                yield running.pop(future), future.result()
+    finally:
+        for future in running:
+            future.cancel()
+
+
+def _on_demand(
+    executor: Any, function: Callable[..., Any], shared: Any, tasks: Sequence[Any]
+) -> Arrivals:
+    """For any executor. Tasks go out bare; each worker that lacks the data earns one delivery."""
+    job, left, carrying = uuid.uuid4().hex, list(range(len(tasks))), set[int]()
+
+    def submit(index: int) -> Future[Any]:
+        load = (shared,) if index in carrying else ()
+        return executor.submit(_run_with_held, function, job, tasks[index], *load)
+
+    while left:
+        # The first round only finds out who the workers are, so it need not be long.
+        batch, left = (left, []) if carrying else (left[:_IN_FLIGHT], left[_IN_FLIGHT:])
+        lacking, refused = set(), []
+        for index, reply in _as_they_finish(submit, batch):
+            if isinstance(reply, _Lacking):
+                lacking.add(reply.worker)
+                refused.append(index)
+            else:
+                yield index, reply
+        carrying, left = set(refused[: len(lacking)]), refused + left
+
+
+@dataclass(frozen=True)
+class _Parcel:
+    """Keeps Dask from taking the shared data apart, as it would a tuple or a list."""
+
+    contents: Any
+
+
+def _run_with_parcel(function: Callable[..., Any], parcel: _Parcel, task: Any) -> Any:
+    return function(parcel.contents, task)
+
+
+def _on_dask(
+    client: Any, executor: Any, function: Callable[..., Any], shared: Any, tasks: Sequence[Any]
+) -> Arrivals:
+    """Dask copies scattered data to each worker, and reruns the tasks of one that is lost."""
+    left = set(range(len(tasks)))
+    for attempt in range(_ATTEMPTS):
+        parcel = client.scatter(_Parcel(shared), broadcast=True, hash=False)
+
+        def submit(index: int, parcel: Any = parcel) -> Future[Any]:
+            return executor.submit(_run_with_parcel, function, parcel, tasks[index])
+
+        try:
+            for index, result in _as_they_finish(submit, sorted(left)):
+                left.remove(index)
+                yield index, result
+            return
+        except CancelledError:  # every worker that held the data is gone
+            if attempt == _ATTEMPTS - 1:
+                raise
+
+
+def run_remotely(
+    executor: Any, function: Callable[[Any, Any], Any], shared: Any, tasks: Sequence[Any]
+) -> Arrivals:
+    """Yield (index, function(shared, tasks[index])) in any order."""
+    if isinstance(executor, ThreadPoolExecutor):
+        return _as_they_finish(
+            lambda index: executor.submit(function, shared, tasks[index]), range(len(tasks))
+        )
+    if hasattr(executor, "get_executor"):
+        return _on_dask(executor, executor.get_executor(pure=False), function, shared, tasks)
+    # Dask's executor has no public way back to its client.
+    if hasattr(client := getattr(executor, "_client", None), "scatter"):
+        return _on_dask(client, executor, function, shared, tasks)
+    return _on_demand(executor, function, shared, tasks)

@@ -1,0 +1,139 @@
+"""A column as a step function of a standard normal Z, whose steps are the scores E[Z | level].
+
+If two such columns have latent correlation rho, their standardised scores have the correlation
+sum over m >= 1 of a_m b_m rho^m, where a_m adds up jump * t_m(threshold) over a column's steps.
+"""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from .hermite import MAX_TERMS, add_terms
+from .jit import helper, kernel
+from .lanes import WIDTH, load, splat, store, total
+from .levels import accumulate
+from .normal import density, quantile
+
+# Near |rho| = 1 the series is too slow for large jumps, so up to this many are treated exactly.
+MOST_EXACT = 2 * WIDTH
+# jump^2 * density, which sizes a jump's part in the series' tail, from which a jump is large.
+_LARGE_JUMP = 4e-3
+# The small jumps of a column with more levels than this add almost nothing to the later terms.
+_FINE_LEVELS, _FINE_TERMS = 256, 65
+
+# Rows of `Margins.exact`, and of the work space.
+CUT, SHARE, JUMP = range(3)
+_CUMULATIVE, _PLACE, _CUTS, _HEIGHTS, _JUMPS = range(5)
+WORK_ROWS = 5
+
+
+class Margins(NamedTuple):
+    starts: np.ndarray  # [column]: where it begins in `shares` and `scores`
+    levels: np.ndarray  # [column]: occupied levels
+    weight: np.ndarray  # [column]: observed weight
+    shares: np.ndarray  # cumulative, from 0 to 1: levels + 1 values per column
+    scores: np.ndarray  # standardised, by level from 1
+    terms: np.ndarray  # [panel, m, lane]: a_m of column panel * WIDTH + lane
+    n_exact: np.ndarray  # [column]: large jumps
+    exact: np.ndarray  # [column, CUT or SHARE or JUMP, large jump]
+    exact_terms: np.ndarray  # [column, m]: their part of a_m
+
+
+@helper
+def _level_scores(shares: np.ndarray, work: np.ndarray, scores: np.ndarray) -> None:
+    """Fill `scores`, and the thresholds, densities and jumps in `work`."""
+    levels = shares.size - 1
+    for a in range(levels + WIDTH + 1):
+        work[_CUTS, a] = shares[min(a, levels)]
+        work[_JUMPS, a] = 0.0
+    for a in range(0, levels + 1, WIDTH):
+        cuts = quantile(load(work, (_CUTS, a)))
+        store(work, (_CUTS, a), cuts)
+        store(work, (_HEIGHTS, a), density(cuts))
+    variance = 0.0
+    for a in range(1, levels + 1):
+        drop = work[_HEIGHTS, a - 1] - work[_HEIGHTS, a]
+        scores[a] = drop / (shares[a] - shares[a - 1])
+        variance += drop * scores[a]
+    scale = 1 / math.sqrt(variance)
+    for a in range(1, levels + 1):
+        scores[a] *= scale
+    for a in range(1, levels):
+        work[_JUMPS, a] = scores[a + 1] - scores[a]
+
+
+@helper
+def _find_large_jumps(shares: np.ndarray, work: np.ndarray, exact: np.ndarray) -> int:
+    levels = shares.size - 1
+    least = 0.0 if levels - 1 <= MOST_EXACT else _LARGE_JUMP
+    while True:
+        count = 0
+        for a in range(MOST_EXACT):
+            exact[CUT, a] = exact[SHARE, a] = exact[JUMP, a] = 0.0
+        for a in range(1, levels):
+            if work[_JUMPS, a] * work[_JUMPS, a] * work[_HEIGHTS, a] >= least:
+                if count < MOST_EXACT:
+                    exact[CUT, count], exact[JUMP, count] = work[_CUTS, a], work[_JUMPS, a]
+                    exact[SHARE, count] = shares[a]
+                count += 1
+        if count <= MOST_EXACT:
+            return count
+        least *= 1.5
+
+
+@helper
+def _series(cuts: np.ndarray, jumps: np.ndarray, count: int, sums: np.ndarray) -> None:
+    for m in range(sums.shape[0]):
+        store(sums, (m, 0), splat(0.0))
+    for a in range(0, count, WIDTH):
+        add_terms(load(cuts, a), load(jumps, a), sums)
+
+
+@helper
+def describe(
+    codes: np.ndarray, declared: int, weights: np.ndarray, margins: Margins, j: int,
+    work: np.ndarray, sums: np.ndarray, out: np.ndarray,
+) -> None:  # fmt: skip
+    """Fill column j of `margins`, and `out` with each row's score. Levels may be empty."""
+    whole = accumulate(codes, declared, weights, work[_CUMULATIVE])
+    start, levels = margins.starts[j], 0
+    margins.shares[start] = 0.0
+    for a in range(1, declared + 1):
+        share = work[_CUMULATIVE, a] / whole
+        if share > margins.shares[start + levels]:
+            levels += 1
+            margins.shares[start + levels] = share
+        work[_PLACE, a] = max(levels, 1)
+    margins.levels[j], margins.weight[j] = levels, whole
+    shares = margins.shares[start : start + levels + 1]
+    scores = margins.scores[start : start + levels + 1]
+    _level_scores(shares, work, scores)
+    work[_PLACE, 0] = np.nan
+    for a in range(1, declared + 1):
+        work[_PLACE, a] = scores[int(work[_PLACE, a])]
+    for row in range(codes.size):
+        out[row] = work[_PLACE, codes[row]]
+
+    exact = margins.exact[j]
+    count = margins.n_exact[j] = _find_large_jumps(shares, work, exact)
+    _series(exact[CUT], exact[JUMP], count, sums)
+    for m in range(MAX_TERMS):
+        margins.exact_terms[j, m] = total(load(sums, (m, 0)))
+    if count < levels - 1:
+        depth = MAX_TERMS if levels <= _FINE_LEVELS else _FINE_TERMS
+        _series(work[_CUTS], work[_JUMPS], levels, sums[:depth])
+    for m in range(MAX_TERMS):
+        margins.terms[j // WIDTH, m, j % WIDTH] = total(load(sums, (m, 0)))
+
+
+@kernel
+def describe_columns(
+    codes: np.ndarray, levels: np.ndarray, weights: np.ndarray, margins: Margins, first: int,
+    out: np.ndarray,
+) -> None:  # fmt: skip
+    """`describe` each row of `codes`, as the columns of `margins` from `first`."""
+    work = np.empty((WORK_ROWS, codes.shape[1] + 2 * WIDTH))
+    sums = np.empty((MAX_TERMS, WIDTH))
+    for k in range(codes.shape[0]):
+        describe(codes[k], levels[k], weights, margins, first + k, work, sums, out[k])

@@ -1,0 +1,91 @@
+"""Random correlation matrices, latent rows, and the ten transformations of a column."""
+
+import functools
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+from scipy import special
+
+from .._correlation.primitives import rank
+from .._correlation.repair import is_semidefinite
+from .._data.matrix import read_matrix
+from .._errors import check_choice, check_count, check_number
+from .._parallel import Runner
+
+FAMILIES = ("gaussian", "t", "laplace")
+TRANSFORMATIONS = ("none", "continuous", "ordinal")
+
+Seed = int | np.random.Generator | None
+
+# Functions of F = rank / (n + 1).
+_CONTINUOUS: tuple[Callable[[np.ndarray], np.ndarray], ...] = (
+    lambda f: np.minimum(f, 0.6) ** 2,
+    lambda f: np.minimum(f, 0.6) ** 6,
+    lambda f: special.gammaincinv(0.5, f),
+    lambda f: (1 - f) ** -0.5,  # Pareto quantile, shape 2
+    lambda f: np.exp(f) * np.where(f > 0.9, 2, 1),
+)
+_ORDINAL_CUTS = ((0.2,), (0.4, 0.6), (0.2, 0.3), (0.3, 0.5, 0.7), (0.1, 0.2, 0.3))
+
+
+def wishart_correlation(p: int = 10, df: int | None = None, *, seed: Seed = 0) -> np.ndarray:
+    """A Wishart matrix with identity scale and `df` (by default p) degrees, as a correlation."""
+    shape = check_count("p", p), p if df is None else check_count("df", df)
+    factor = np.random.default_rng(seed).standard_normal(shape)
+    factor /= np.linalg.norm(factor, axis=1, keepdims=True)
+    matrix = factor @ factor.T
+    np.fill_diagonal(matrix, 1.0)
+    return matrix
+
+
+def latent_rows(
+    matrix: Any,
+    n: int,
+    family: str = "gaussian",
+    *,
+    df: float = 2.5,
+    shape: float = 3.1,
+    seed: Seed = 0,
+) -> np.ndarray:
+    """n rows W from N(0, matrix), or a heavier-tailed scale mixture of them.
+
+    "t" is W / sqrt(chi2(df) / df), and "laplace" is W * sqrt(Gamma(shape, 1)).
+    """
+    check_choice("family", family, FAMILIES)
+    if not min(check_number("df", df), check_number("shape", shape)) > 0:
+        raise ValueError("df and shape must be positive")
+    matrix = read_matrix(matrix, Runner()).values
+    if not is_semidefinite(matrix):
+        raise ValueError("matrix is not positive semidefinite; see fastpva.repair")
+    values, vectors = np.linalg.eigh(matrix)
+    # The symmetric root does not depend on the signs that LAPACK gives the eigenvectors.
+    root = (vectors * np.sqrt(np.maximum(values, 0))) @ vectors.T
+    rng = np.random.default_rng(seed)
+    normal = rng.standard_normal((len(matrix), check_count("n", n)))
+    # For a few columns, waking BLAS's threads would cost more than the product.
+    columns = np.einsum("ij,jk->ik", root, normal, optimize=len(matrix) > 32)
+    if family == "t":
+        columns /= np.sqrt(rng.chisquare(df, n) / df)
+    elif family == "laplace":
+        columns *= np.sqrt(rng.gamma(shape, size=n))
+    return columns.T
+
+
+@functools.lru_cache(maxsize=32)
+def _by_doubled_rank(kind: str, number: int, n: int) -> np.ndarray:
+    shares = np.arange(2 * n + 1) / (2 * (n + 1))
+    if kind == "ordinal":
+        return np.digitize(shares, _ORDINAL_CUTS[number - 1], right=True).astype(float)
+    return _CONTINUOUS[number - 1](shares)
+
+
+def transform(column: Any, kind: str, number: int) -> np.ndarray:
+    """Apply the "continuous" or "ordinal" transformation `number`, from 1 to 5, to one column."""
+    check_choice("kind", kind, TRANSFORMATIONS[1:])
+    if check_count("number", number) > len(_CONTINUOUS):
+        raise ValueError(f"number must be from 1 to {len(_CONTINUOUS)}, not {number}")
+    ranks = rank(column, threads=1)
+    if ranks.ndim != 1 or np.isnan(ranks).any():
+        raise ValueError("column must have one dimension and no gaps")
+    return _by_doubled_rank(kind, number, ranks.size)[(2 * ranks).astype(int)]

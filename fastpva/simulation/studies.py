@@ -1,0 +1,229 @@
+"""How often each estimator finds the variables that the true correlation matrix would give."""
+
+import csv
+import dataclasses
+import functools
+import io
+import itertools
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from .._correlation.estimate import METHODS
+from .._errors import check_choice, check_count
+from .._parallel import Runner, Span, spans
+from .._progress import Progress
+from .._selection.api import read_problem
+from .._selection.job import plan
+from .._selection.request import read_request
+from .._selection.solve import solve
+from .._text import spreadsheet_text, text_table
+from .generators import FAMILIES, TRANSFORMATIONS, latent_rows, transform, wishart_correlation
+
+# A method's name, or a function from rows by variables to a correlation matrix.
+Estimator = str | Callable[[np.ndarray], Any]
+Estimators = Sequence[str] | Mapping[str, Estimator]
+
+SAMPLE_SIZES = (50, 150, 400, 1200, 3500, 10000)
+SUBSET_SIZES = (2, 3, 4, 5, 6)
+_VARIABLES, _TRANSFORMATIONS_PER_KIND = 10, 5
+_REPLICATES_PER_TASK = 10
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """One method in one setting: means over the replicates, with their standard errors.
+
+    `proportion` is the share of the ideal variables found, and `ree` the efficiency of the picks
+    relative to the ideal ones, on the true matrix.
+    """
+
+    study: str
+    family: str
+    transformation: str
+    n: int
+    q: int
+    method: str
+    replicates: int
+    proportion: float
+    proportion_se: float
+    ree: float
+    ree_se: float
+
+
+@dataclass(frozen=True, repr=False)
+class Study:
+    outcomes: tuple[Outcome, ...]
+
+    def where(self, **values: Any) -> list[Outcome]:
+        """The outcomes whose fields have these values."""
+        return [o for o in self.outcomes if all(getattr(o, k) == v for k, v in values.items())]
+
+    def _rows(self) -> Iterator[list[str]]:
+        yield [field.name for field in dataclasses.fields(Outcome)]
+        for values in map(dataclasses.astuple, self.outcomes):
+            yield [f"{v:.5f}" if isinstance(v, float) else str(v) for v in values]
+
+    def to_csv(self) -> str:
+        text = io.StringIO()
+        rows = ([spreadsheet_text(cell) for cell in row] for row in self._rows())
+        csv.writer(text, lineterminator="\n").writerows(rows)
+        return text.getvalue()
+
+    def __repr__(self) -> str:
+        header, *rows = self._rows()
+        return text_table(header, rows, "<<<>><>>>>>")
+
+
+@dataclass(frozen=True)
+class _Design:
+    study: str
+    estimators: dict[str, Estimator]
+    transformations: tuple[str, ...]
+    sizes: tuple[int, ...]
+    seed: int
+
+    @functools.cached_property
+    def cells(self) -> list[tuple[str, str]]:
+        """The paper runs polychoric on ordinal data alone."""
+        return [
+            (kind, label)
+            for kind, (label, estimator) in itertools.product(
+                self.transformations, self.estimators.items()
+            )
+            if estimator != "polychoric" or kind == "ordinal"
+        ]
+
+
+def _picks_from_matrix(matrix: Any, q: int) -> list[int]:
+    problem = read_problem(matrix, Runner())
+    if len(problem.names) != _VARIABLES:
+        raise ValueError(f"an estimator must return a {_VARIABLES} by {_VARIABLES} matrix")
+    return solve(problem, read_request(problem.names, q), Runner()).indices.tolist()
+
+
+def _picks(estimator: Estimator, data: np.ndarray, q: int) -> list[int]:
+    if callable(estimator):
+        return _picks_from_matrix(estimator(data.copy()), q)
+    return plan(data, q, method=estimator).run(Runner()).indices.tolist()
+
+
+def _replicate(design: _Design, family: str, n: int, number: int) -> np.ndarray:
+    """[cell, size]: the proportion found and the efficiency."""
+    rng = np.random.default_rng([design.seed, FAMILIES.index(family), n, number])
+    truth, q = wishart_correlation(_VARIABLES, seed=rng), max(design.sizes)
+    ideal, latent = _picks_from_matrix(truth, q), latent_rows(truth, n, family, seed=rng)
+
+    @functools.cache
+    def observed(kind: str) -> np.ndarray:
+        data = latent.copy(order="F")
+        if kind != "none":
+            for k, j in enumerate(ideal if design.study == "sample_size" else range(_VARIABLES)):
+                data[:, j] = transform(latent[:, j], kind, k % _TRANSFORMATIONS_PER_KIND + 1)
+        return data
+
+    @functools.cache
+    def unexplained(subset: frozenset[int]) -> float:
+        rows = truth[sorted(subset)]
+        return _VARIABLES - float((rows * np.linalg.solve(rows[:, sorted(subset)], rows)).sum())
+
+    scores = np.empty((len(design.cells), len(design.sizes), 2))
+    for cell, (kind, label) in enumerate(design.cells):
+        picks = _picks(design.estimators[label], observed(kind), q)
+        # Greedy subsets are nested, so one run serves every size.
+        for k, size in enumerate(design.sizes):
+            found, wanted = frozenset(picks[:size]), frozenset(ideal[:size])
+            scores[cell, k] = len(found & wanted) / size, unexplained(wanted) / unexplained(found)
+    return scores
+
+
+def _replicates(design: _Design, task: tuple[str, int, Span]) -> np.ndarray:
+    family, n, span = task
+    return np.array([_replicate(design, family, n, number) for number in range(*span)])
+
+
+def _read_design(
+    study: str, methods: Estimators, transformations: Iterable[str], sizes: Iterable[int], seed: int
+) -> _Design:
+    named = dict(methods) if isinstance(methods, Mapping) else {m: m for m in _several(methods)}
+    for label, estimator in named.items():
+        if not isinstance(label, str):
+            raise TypeError("give an estimator of your own a name: methods={'mine': function}")
+        if not callable(estimator):
+            check_choice("methods", estimator, METHODS)
+    kinds = _several(transformations)
+    for kind in kinds:
+        check_choice("transformations", kind, TRANSFORMATIONS)
+    subset_sizes = tuple(check_count("q", size) for size in _several(sizes))
+    if not 0 < max(subset_sizes, default=0) < _VARIABLES:
+        raise ValueError(f"q must be from 1 to {_VARIABLES - 1}")
+    return _Design(study, named, kinds, subset_sizes, check_count("seed", seed, least=0))
+
+
+def _several(values: Any) -> tuple[Any, ...]:
+    return (
+        (values,) if isinstance(values, str) or not isinstance(values, Iterable) else tuple(values)
+    )
+
+
+def _run(design: _Design, families: Any, rows: Any, replicates: int, runner: Runner) -> Study:
+    for family in _several(families):
+        check_choice("families", family, FAMILIES)
+    sizes = [check_count("n", n, least=_VARIABLES) for n in _several(rows)]
+    settings = list(itertools.product(_several(families), sizes))
+    parts = spans(check_count("replicates", replicates, least=2), _REPLICATES_PER_TASK)
+    tasks = [(family, n, part) for part in parts for family, n in settings]
+    stage = design.study.replace("_", "-") + " study"
+    results = runner.distribute(_replicates, design, tasks, 0.1 * len(tasks), stage)
+    outcomes = []
+    for s, (family, n) in enumerate(settings):
+        scores = np.concatenate(results[s :: len(settings)])
+        errors = scores.std(axis=0, ddof=1) / np.sqrt(replicates)
+        figures = np.stack([scores.mean(axis=0), errors], axis=-1).reshape(-1, 4).tolist()
+        labels = itertools.product(design.cells, design.sizes)
+        for ((kind, label), q), values in zip(labels, figures, strict=True):
+            outcomes.append(Outcome(design.study, family, kind, n, q, label, replicates, *values))
+    return Study(tuple(outcomes))
+
+
+def sample_size_study(
+    methods: Estimators = METHODS,
+    *,
+    n: int | Sequence[int] = SAMPLE_SIZES,
+    q: int = 5,
+    families: str | Sequence[str] = "gaussian",
+    transformations: str | Sequence[str] = TRANSFORMATIONS,
+    replicates: int = 1000,
+    seed: int = 0,
+    threads: int | None = None,
+    executor: Any = None,
+    progress: Progress = None,
+) -> Study:
+    """Of ten variables, the q ideal ones are transformed, in pick order.
+
+    `methods` is a list of names, or a mapping from labels to names or to functions. A function
+    takes rows by variables and returns a correlation matrix, which is repaired if need be. Every
+    method sees the same data, which depend only on the seed, the family, n and the replicate.
+    """
+    design = _read_design("sample_size", methods, transformations, [q], seed)
+    return _run(design, families, n, replicates, Runner.from_arguments(threads, progress, executor))
+
+
+def subset_size_study(
+    methods: Estimators = METHODS,
+    *,
+    n: int = 500,
+    q: int | Sequence[int] = SUBSET_SIZES,
+    families: str | Sequence[str] = FAMILIES,
+    transformations: str | Sequence[str] = TRANSFORMATIONS,
+    replicates: int = 1000,
+    seed: int = 0,
+    threads: int | None = None,
+    executor: Any = None,
+    progress: Progress = None,
+) -> Study:
+    """All ten variables are transformed, and the size varies. See `sample_size_study`."""
+    design = _read_design("subset_size", methods, transformations, _several(q), seed)
+    return _run(design, families, n, replicates, Runner.from_arguments(threads, progress, executor))
