@@ -3,13 +3,16 @@
 from importlib import import_module
 from types import ModuleType
 
+from ._assessment.bootstrap import Stability, stability
 from ._assessment.compare import Comparison, compare_methods
+from ._assessment.held_out import CrossValidation, cross_validate
 from ._correlation.estimate import correlation
 from ._correlation.primitives import bvn_cdf, polychoric_from_table, rank
 from ._correlation.repair import Repair, repair
 from ._correlation.result import Correlation, FlaggedPair
 from ._errors import FastPVAWarning, TooLargeError
 from ._selection.api import select, select_matrix
+from ._selection.details import Coverage, Substitutes
 from ._selection.result import Selection
 from ._selection.scoring import explained, relative_efficiency
 
@@ -28,14 +31,19 @@ def __getattr__(name: str) -> ModuleType:
 __all__ = [
     "Comparison",
     "Correlation",
+    "Coverage",
+    "CrossValidation",
     "FastPVAWarning",
     "FlaggedPair",
     "Repair",
     "Selection",
+    "Stability",
+    "Substitutes",
     "TooLargeError",
     "bvn_cdf",
     "compare_methods",
     "correlation",
+    "cross_validate",
     "explained",
     "polychoric_from_table",
     "rank",
@@ -43,4 +51,5 @@ __all__ = [
     "repair",
     "select",
     "select_matrix",
+    "stability",
 ]

@@ -134,3 +134,24 @@ def clip(matrix):
     values, vectors = np.linalg.eigh(matrix)
     positive = (vectors * np.maximum(values, 0)) @ vectors.T
     return positive / np.sqrt(np.outer(positive.diagonal(), positive.diagonal()))
+
+
+def loss(matrix, subset, criterion, importance):
+    roots, subset = np.sqrt(importance), list(subset)
+    if criterion == "determinant":
+        return -np.linalg.slogdet((matrix * np.outer(roots, roots))[np.ix_(subset, subset)])[1]
+    fitted = (
+        matrix[:, subset] @ np.linalg.pinv(matrix[np.ix_(subset, subset)], 1e-10) @ matrix[subset]
+    )
+    left = (matrix - fitted) * np.outer(roots, roots)
+    return np.trace(left) if criterion == "trace" else (left**2).sum()
+
+
+def is_allowed(subset, include=(), exclude=(), subscales=None, costs=None, budget=None, **limits):
+    if not set(include) <= set(subset) or set(exclude) & set(subset):
+        return False
+    for label in set(subscales or ()) - {None}:
+        count = sum(subscales[j] == label for j in subset)
+        if not limits["min_per_subscale"][label] <= count <= limits["max_per_subscale"][label]:
+            return False
+    return costs is None or sum(costs[j] for j in subset) <= budget

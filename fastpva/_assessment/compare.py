@@ -1,6 +1,5 @@
 """The picks of several methods, side by side."""
 
-import itertools
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
@@ -13,11 +12,11 @@ from .._parallel import Runner
 from .._progress import Progress
 from .._selection.job import plan
 from .._selection.result import Selection
-from .._text import text_table
+from .._tabular import Tabular, View
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Comparison:
+class Comparison(Tabular):
     """Selections from the same data.
 
     Attributes:
@@ -34,17 +33,25 @@ class Comparison:
     def methods(self) -> list[str]:
         return list(self.selections)
 
-    def __repr__(self) -> str:
-        selections, count = self.selections.values(), len(self.selections)
-        names = itertools.zip_longest(*(each.names for each in selections), fillvalue="")
-        rows: list[list[Any]] = [[pick, *row] for pick, row in enumerate(names, 1)]
-        rows.append(["in sample", *(f"{each.explained[-1]:.1%}" for each in selections)])
-        shared = [[method, *row] for method, row in zip(self.methods, self.overlap, strict=True)]
-        return "\n\n".join(
-            [
-                text_table(["pick", *self.methods], rows, ">" + "<" * count),
-                text_table(["shared picks", *self.methods], shared, "<" + ">" * count),
-            ]
+    def _view(self) -> View:
+        size = max(len(each.names) for each in self.selections.values())
+        picks = {
+            method: each.names + [""] * (size - len(each.names))
+            for method, each in self.selections.items()
+        }
+        pairs = [
+            f"{method} shares "
+            + ", ".join(
+                f"{self.overlap[i, j]} with {other}" for j, other in enumerate(picks) if j > i
+            )
+            for i, method in enumerate(self.methods[:-1])
+        ]
+        shares = ", ".join(f"{m} {each.explained[-1]:.1%}" for m, each in self.selections.items())
+        return View(
+            f"The picks of each method; all agree on {len(self.common)}",
+            {"pick": range(1, size + 1), **picks},
+            {"pick": "d"},
+            [*pairs, f"Explained in sample, each on its own scale: {shares}."],
         )
 
 

@@ -9,7 +9,7 @@ from .._data.columns import ColumnSet, read_columns
 from .._errors import check_choice, check_count, warn_once
 from .._kernels import boundary
 from .._memory import require_memory
-from .._parallel import Runner
+from .._parallel import Runner, Span, spans
 from .._progress import Progress
 from .impute import impute
 from .latent import Latent
@@ -28,6 +28,7 @@ ZERO_CELL_RULES = {
 }
 # Scores, codes and level weights, at their largest.
 _WORKING_BYTES_PER_VALUE = 28
+_COLUMNS_PER_CHUNK = 1000
 
 
 @dataclass(frozen=True)
@@ -110,6 +111,26 @@ def estimate(
         standard_errors=errors,
         notes=columns.notes,
     )
+
+
+def estimate_rows(
+    columns: ColumnSet, method: Method, wanted: np.ndarray, runner: Runner
+) -> np.ndarray:
+    """Some rows of the matrix, in memory that does not grow with the square of its width."""
+    out = np.full((wanted.size, len(columns.names)), np.nan)
+    varies = ~columns.is_constant[wanted]
+    lead, found = wanted[varies], out[varies]
+    others = np.setdiff1d(columns.varying().positions, lead)
+
+    def fill(span: Span) -> None:
+        part = columns.only(np.concatenate([lead, others[span[0] : span[1]]]))
+        method.prepare(part, Runner()).rows_of(lead, found)
+
+    if lead.size:
+        tasks = spans(others.size, max(_COLUMNS_PER_CHUNK, 4 * lead.size)) or [(0, 0)]
+        runner.map(fill, tasks, 3e-8 * columns.source.size)
+    out[varies] = found
+    return out
 
 
 def correlation(

@@ -8,7 +8,8 @@ import numpy as np
 
 from .._errors import counted, listed
 from .._kernels import boundary
-from .._text import text_table
+from .._optional import require
+from .._tabular import Tabular, View
 
 _REASONS = {
     boundary.TOO_FEW_ROWS: "fewer than three shared rows",
@@ -70,7 +71,7 @@ class FlaggedPairs(Sequence[FlaggedPair]):
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Correlation:
+class Correlation(Tabular):
     """An estimated correlation matrix, unrepaired.
 
     Attributes:
@@ -107,16 +108,22 @@ class Correlation:
             notes.append(f"Constant or empty, so without correlations: {listed(constant)}.")
         return notes + self.flagged.summary("NaN")
 
-    def __repr__(self) -> str:
+    def to_frame(self) -> Any:
+        """The matrix as a pandas DataFrame, with the names on both sides."""
+        return require("pandas", "all").DataFrame(self.matrix, self.names, self.names)
+
+    def _view(self) -> View:
         shown = self.names[:_PRINTED_COLUMNS]
-        rows = [
-            [name, *(f"{value:.3f}" for value in self.matrix[i, : len(shown)])]
-            for i, name in enumerate(shown)
-        ]
+        numbers = {name: self.matrix[: len(shown), j] for j, name in enumerate(shown)}
         part = f"; the first {len(shown)} shown" if len(shown) < len(self.names) else ""
         title = (
             f"{self.method.capitalize()} correlations of {counted(len(self.names), 'variable')} "
             f"from {counted(self.n_rows, 'row')}{part}"
         )
-        table = text_table(["", *map(str, shown)], rows, "<" + ">" * len(shown))
-        return "\n".join([title, table, *self.summary()])
+        return View(
+            title,
+            {" ": shown, **numbers},
+            dict.fromkeys(numbers, ".3f"),
+            self.summary(),
+            header=[" ", *map(str, shown)],
+        )

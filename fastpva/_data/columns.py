@@ -33,6 +33,8 @@ class ColumnSet:
     is_constant: np.ndarray
     categories: dict[int, list[Any]]
     unordered: frozenset[int]
+    # Which of the caller's rows are in `source`.
+    kept_rows: np.ndarray
     notes: tuple[str, ...] = ()
 
     @property
@@ -49,6 +51,22 @@ class ColumnSet:
 
     def only(self, positions: np.ndarray) -> "ColumnSet":
         return replace(self, positions=positions)
+
+    def with_rows(self, rows: np.ndarray, weights: Weights | None = None) -> "ColumnSet":
+        """These rows of `source`, which may repeat, with their own weights unless given."""
+        values = (
+            self.source.take(rows, axis=0)
+            if self.source.flags.c_contiguous
+            else self.source.T[:, rows].T
+        )
+        lowest, highest, has_gaps = _extremes(values)
+        return replace(
+            self,
+            source=read_only(values),
+            weights=weights or replace(self.weights, values=self.weights.values[rows]),
+            has_gaps=has_gaps,
+            is_constant=~(lowest < highest),
+        )
 
     def varying(self) -> "ColumnSet":
         return self.only(np.flatnonzero(~self.is_constant))
@@ -123,5 +141,6 @@ def read_columns(
         is_constant=~(lowest < highest),
         categories=table.categories,
         unordered=table.unordered,
+        kept_rows=kept,
         notes=tuple(notes),
     )

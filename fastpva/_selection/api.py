@@ -14,6 +14,15 @@ from .request import read_request
 from .result import Selection
 from .solve import solve
 
+_SEARCH_OPTIONS = (
+    "target", "include", "exclude", "search", "criterion", "subscales", "min_per_subscale",
+    "max_per_subscale", "costs", "budget", "importance", "restarts", "time_limit", "seed",
+)  # fmt: skip
+
+
+def _search_options(arguments: dict[str, Any]) -> dict[str, Any]:
+    return {name: arguments[name] for name in _SEARCH_OPTIONS}
+
 
 def select(
     data: Any,
@@ -23,6 +32,16 @@ def select(
     target: float | None = None,
     include: Any = (),
     exclude: Any = (),
+    search: str = "greedy",
+    criterion: str = "trace",
+    subscales: Any = None,
+    min_per_subscale: int | dict[Any, int] | None = None,
+    max_per_subscale: int | dict[Any, int] | None = None,
+    costs: Any = None,
+    budget: float | None = None,
+    importance: Any = None,
+    restarts: int | None = None,
+    time_limit: float = 60.0,
     ordinal: Any = None,
     weights: Any = None,
     missing: str = "pairwise",
@@ -40,12 +59,20 @@ def select(
         target: Stop as soon as this share of the variance is explained.
         include: Columns that are picked first, and count toward `q`.
         exclude: Columns that are never picked, but still have to be explained.
+        search: "greedy"; "swap", which exchanges picks from the greedy start and from `restarts`
+            random ones; or "exact", which runs branch and bound for up to `time_limit` seconds.
+        criterion: The "trace", "determinant" or "frobenius" norm of Cov(X | X_S).
+        subscales: A dict from each label to its columns, or one label per column.
+        min_per_subscale: One number, or one by label. So too `max_per_subscale`.
+        costs: One per column, in order or by name. The picks may cost at most `budget`.
+        importance: A weight for each column's variance, in order or by name (1 if not named).
+        seed: For restarts and imputation.
         repair: "clip" or "nearest", for an indefinite matrix.
 
     The other arguments are those of `correlation`.
     """
+    asked = _search_options(locals())
     runner = Runner.from_arguments(threads, progress)
-    search = {"target": target, "include": include, "exclude": exclude}
     if isinstance(data, Correlation):
         defaults = (missing, zero_cells) == ("pairwise", "shrink") and method in (
             "latent",
@@ -56,12 +83,12 @@ def select(
                 "data is a Correlation, which is already estimated: give method, weights, "
                 "ordinal, missing and zero_cells to correlation"
             )
-        request = read_request(data.names, q, **search)
+        request = read_request(data.names, q, **asked)
         selection = solve(read_problem(data, runner, repair), request, runner)
     else:
         job = plan(
             data, q, method=method, ordinal=ordinal, weights=weights, missing=missing,
-            zero_cells=zero_cells, repair=repair, seed=seed, **search,
+            zero_cells=zero_cells, repair=repair, **asked,
         )  # fmt: skip
         selection = job.run(runner)
     warn_once(selection.notes)
@@ -88,9 +115,20 @@ def select_matrix(
     target: float | None = None,
     include: Any = (),
     exclude: Any = (),
+    search: str = "greedy",
+    criterion: str = "trace",
+    subscales: Any = None,
+    min_per_subscale: int | dict[Any, int] | None = None,
+    max_per_subscale: int | dict[Any, int] | None = None,
+    costs: Any = None,
+    budget: float | None = None,
+    importance: Any = None,
+    restarts: int | None = None,
+    time_limit: float = 60.0,
     repair: str = "clip",
     assume_psd: bool = False,
     overwrite: bool = False,
+    seed: int = 0,
     threads: int | None = None,
     progress: Progress = None,
 ) -> Selection:
@@ -101,8 +139,9 @@ def select_matrix(
             raises ValueError.
         overwrite: Allow the matrix to be used as working space, which can save a copy of it.
     """
+    asked = _search_options(locals())
     runner = Runner.from_arguments(threads, progress)
     problem = read_problem(matrix, runner, repair, assume_psd, overwrite)
-    selection = solve(problem, read_request(problem.names, q, target, include, exclude), runner)
+    selection = solve(problem, read_request(problem.names, q, **asked), runner)
     warn_once(selection.notes)
     return selection

@@ -1,7 +1,7 @@
 """The few operations that searches need from a positive semidefinite matrix."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -14,6 +14,7 @@ from .._parallel import Runner, Span, spans
 
 # Entries of a matrix per task: about a millisecond's reading.
 _TASK_ENTRIES = 2**20
+_MOST_FOR_FULL_SPECTRUM = 2000
 
 
 def over_rows(
@@ -65,23 +66,46 @@ class Dense:
     ) -> tuple[np.ndarray, np.ndarray]:
         """Rows of S, and the same rows of S diag(weights) S."""
         rows = self.rows(which, runner)
-        return rows, times_vectors(self.matrix, rows * weights, runner)
+        return rows, self.times(rows * weights, runner)
 
-    def downdated(self, steps: np.ndarray, picks: list[int], runner: Runner) -> "Dense":
-        """S - steps' steps, in place if this matrix is disposable."""
-        matrix = self.matrix
-        if not self.disposable:
-            require_memory(
-                2 * matrix.nbytes, f"a working copy of {len(matrix):,} variables' matrix"
-            )
-            matrix = np.array(matrix)
-        over_rows(
-            matrix,
-            lambda r: schur.downdate_rows(steps, steps, r.start, matrix[r]),
-            runner,
-            len(steps),
-        )
-        return replace(self, matrix=matrix, disposable=True)
+    def times(self, vectors: np.ndarray, runner: Runner) -> np.ndarray:
+        """vectors @ S."""
+        return times_vectors(self.matrix, vectors, runner)
+
+    def working_copy(self) -> "Dense":
+        size = len(self.matrix)
+        require_memory(16 * size**2, f"a working copy of the matrix of {size:,} variables")
+        return Dense(np.array(self.matrix, dtype=float), self.precision, disposable=True)
+
+    def downdate(self, steps: np.ndarray, runner: Runner, signs: np.ndarray | None = None) -> None:
+        """Subtract the outer product of each step, times its sign, in place."""
+        matrix, signed = self.matrix, steps if signs is None else steps * signs[:, None]
+
+        def work(part: slice) -> None:
+            schur.downdate_rows(signed, steps, part.start, matrix[part])
+
+        over_rows(matrix, work, runner, len(steps))
+
+    def without(self, steps: np.ndarray, picks: list[int], runner: Runner) -> "Dense":
+        """The residual after these steps, in place if this matrix is disposable."""
+        result = self if self.disposable else self.working_copy()
+        result.downdate(steps, runner)
+        return result
+
+    def largest_eigenvalues(self, weights: np.ndarray, count: int) -> np.ndarray:
+        """Those of W^1/2 S W^1/2, largest first."""
+        roots, size = np.sqrt(weights), len(self.matrix)
+        if size <= _MOST_FOR_FULL_SPECTRUM or 10 * count > size:
+            return np.linalg.eigvalsh(self.matrix * roots * roots[:, None])[::-1][:count]
+        from scipy.sparse.linalg import LinearOperator, eigsh
+
+        def product(vector: np.ndarray) -> np.ndarray:
+            return roots * (self.matrix @ (roots * vector).astype(self.matrix.dtype))
+
+        operator = LinearOperator((size, size), product, dtype=float)
+        start = np.random.default_rng(0).standard_normal(size)
+        values = eigsh(operator, count, which="LA", v0=start, tol=1e-7, return_eigenvectors=False)
+        return np.sort(values)[::-1]
 
 
 Covariance = Dense

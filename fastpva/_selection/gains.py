@@ -1,4 +1,4 @@
-"""Keeps, for every variable, the fall in the residual trace that picking it would bring."""
+"""Keeps, for every variable, the fall in the criterion that picking it would bring."""
 
 import math
 
@@ -6,6 +6,8 @@ import numpy as np
 
 from .._kernels import schur
 from .._kernels.lanes import WIDTH, padded
+from .explicit import Explicit
+from .request import Request
 from .residual import Residual, with_more_rows
 
 # Each deferred step slows the later ones; beyond this many, applying them is cheaper.
@@ -34,13 +36,13 @@ class TraceGains:
         self._norms = self._fresh_norms.copy()
         self._fetched: dict[int, tuple[np.ndarray, np.ndarray]] = {}
 
-    def best(self, allowed: np.ndarray) -> int:
-        """The allowed variable with the largest gain, or -1 if all are exhausted."""
+    def best(self, allowed: np.ndarray, value: np.ndarray) -> int:
+        """The allowed variable with the largest gain times value, or -1 if all are exhausted."""
         residual = self.residual
         while True:
             j, doubtful = schur.leader(
-                self._norms,
-                self._fresh_norms,
+                self._norms * value,
+                self._fresh_norms * value,
                 residual.variances,
                 residual.noise,
                 allowed,
@@ -86,3 +88,24 @@ class TraceGains:
         while len(self._fetched) > _MOST_FETCHED:
             spare = min((k for k in self._fetched if k != j), key=self.gains.__getitem__)
             del self._fetched[spare]
+
+
+class OtherGains:
+    """For the determinant, whose gain follows the residual variance, and the Frobenius norm."""
+
+    def __init__(self, residual: Residual, request: Request) -> None:
+        self.residual, self.weights, self.explicit = residual, request.importance, None
+        if request.criterion == "frobenius":
+            self.explicit = Explicit(residual.covariance, [], request, residual.runner)
+
+    def best(self, allowed: np.ndarray, value: np.ndarray) -> int:
+        variances, noise = self.residual.variances, self.residual.noise
+        gains = np.maximum(self.explicit.gains(), 0) if self.explicit else self.weights * variances
+        norms = gains * value * variances
+        return int(schur.leader(norms, np.zeros_like(norms), variances, noise, allowed, gains)[0])
+
+    def pick(self, j: int, last: bool = False) -> None:
+        residual = self.residual
+        residual.condition_on(j, residual.covariance.rows(np.array([j]), residual.runner)[0])
+        if self.explicit and not last:
+            self.explicit.pick(j)

@@ -1,11 +1,14 @@
-"""Greedy search: add the variable that lowers tr Cov(X | picks) most, and repeat."""
+"""Greedy search: add the variable that lowers the criterion most, and repeat."""
 
 from dataclasses import dataclass
 
 import numpy as np
 
+from .._parallel import Runner
 from .._progress import reporter
-from .gains import TraceGains
+from .covariance import Covariance
+from .explicit import loss_of
+from .gains import OtherGains, TraceGains
 from .request import Request
 from .residual import Residual
 
@@ -23,30 +26,63 @@ class Path:
     stopped: str
 
 
-def greedy(residual: Residual, request: Request) -> Path:
-    allowed = np.ones(residual.size, bool)
-    allowed[request.exclude] = False
-    limit = request.q or int(allowed.sum())
-    whole = residual.initial.sum()
-    gains = TraceGains(residual, np.ones(residual.size))
+def reaches(share: float, target: float | None) -> bool:
+    return target is not None and share >= target - _TARGET_ROUNDING
+
+
+def _walk(residual: Residual, request: Request, value: np.ndarray) -> Path:
+    constraints, weights, q = request.constraints, request.importance, request.q
+    limit = q or int(constraints.eligible.sum())
+    whole = (weights * residual.initial).sum()
+    by_trace = request.criterion == "trace"
+    gains = TraceGains(residual, weights) if by_trace else OtherGains(residual, request)
     picks: list[int] = []
     explained: list[float] = []
-    stopped = "q" if request.q else "all"
+    stopped, reached = "q" if q else "all", False
     with reporter(residual.runner.progress, "selection", limit, residual.size < 500) as report:
         while len(picks) < limit:
-            forced = len(picks) < len(request.include)
-            j = request.include[len(picks)] if forced else gains.best(allowed)
-            if j < 0:
-                stopped = "rank"
-                break
+            if len(picks) < len(constraints.include):
+                j = constraints.include[len(picks)]
+            else:
+                allowed = constraints.allowed(picks, q)
+                owed = allowed & (constraints.owed(picks)[constraints.subscale] > 0)
+                j = (
+                    gains.best(owed if reached else allowed, value)
+                    if owed.any() or not reached
+                    else -1
+                )
+                if j < 0 and owed.any():  # it adds nothing, but a subscale needs it
+                    j = int(owed.argmax())
+                if j < 0:
+                    stopped = "rank" if allowed.any() else "constraints"
+                    break
             picks.append(j)
-            allowed[j] = False
             if not residual.is_exhausted(j):
                 gains.pick(j, last=len(picks) == limit)
-            explained.append(float(1 - residual.remaining().sum() / whole))
+            explained.append(float(1 - (weights * residual.remaining()).sum() / whole))
+            reached = reaches(explained[-1], request.target)
             report(len(picks))
-            reached = request.target and explained[-1] >= request.target - _TARGET_ROUNDING
-            if reached and len(picks) >= len(request.include):
-                stopped = "target"
-                break
-    return Path(picks, explained, residual.remaining(), stopped)
+    return Path(picks, explained, residual.remaining(), "target" if reached else stopped)
+
+
+def walk(
+    covariance: Covariance, request: Request, runner: Runner, strict: bool, per_cost: bool = False
+) -> Path:
+    residual, costs = Residual(covariance, runner, strict), request.constraints.costs
+    value = 1 / np.maximum(costs / costs.max(), 1e-9) if per_cost else np.ones(costs.size)
+    path = _walk(residual, request, value)
+    residual.restore()
+    return path
+
+
+def greedy(covariance: Covariance, request: Request, runner: Runner, strict: bool) -> Path:
+    """Under a budget either gain or gain per cost can do badly, so the better of the two is kept."""
+    path = walk(covariance, request, runner, strict)
+    if not request.constraints.costs.any():
+        return path
+
+    def badness(each: Path) -> tuple[float, float]:
+        size = len(each.picks) if each.stopped == "target" else np.inf
+        return size, loss_of(covariance, each.picks, request, runner)
+
+    return min(path, walk(covariance, request, runner, strict, per_cost=True), key=badness)

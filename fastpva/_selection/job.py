@@ -11,7 +11,7 @@ from .._data.matrix import looks_like_matrix
 from .._data.table import read_table
 from .._errors import check_choice
 from .._parallel import Runner
-from .problem import from_columns
+from .problem import Problem, from_columns
 from .request import Request, read_request
 from .result import Selection
 from .solve import solve
@@ -24,9 +24,11 @@ class Job:
     repair: str
     request: Request
 
+    def problem(self, runner: Runner) -> Problem:
+        return from_columns(self.columns, self.method, self.repair, runner)
+
     def run(self, runner: Runner) -> Selection:
-        problem = from_columns(self.columns, self.method, self.repair, runner)
-        return solve(problem, self.request, runner)
+        return solve(self.problem(runner), self.request, runner)
 
 
 def plan(
@@ -54,4 +56,4 @@ def plan(
             "use select_matrix for that"
         )
     columns = chosen.read(table, weights)
-    return Job(columns, chosen, repair, read_request(columns.names, q, **search))
+    return Job(columns, chosen, repair, read_request(columns.names, q, seed=seed, **search))

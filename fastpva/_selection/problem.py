@@ -19,6 +19,10 @@ from .covariance import Covariance, Dense
 _PRECISION = {np.dtype(np.float64): 256 * 2.0**-52, np.dtype(np.float32): 8 * 2.0**-23}
 
 
+def left_out_note(names: list[Hashable]) -> list[str]:
+    return [f"Left out as constant or empty: {listed(names)}."] if names else []
+
+
 @dataclass(frozen=True)
 class Problem:
     """A covariance and its history. Columns that are left out have a variance of 0."""
@@ -38,9 +42,7 @@ class Problem:
         return [self.names[j] for j in np.flatnonzero(self.covariance.diagonal() == 0)]
 
     def summary(self) -> list[str]:
-        notes = list(self.notes)
-        if left_out := self.left_out():
-            notes.append(f"Left out as constant or empty: {listed(left_out)}.")
+        notes = [*self.notes, *left_out_note(self.left_out())]
         if self.flagged is not None:
             notes += self.flagged.summary("counted as 0")
         return notes + ([str(self.repair)] if self.repair else [])
@@ -57,7 +59,7 @@ def from_matrix(matrix: Matrix, repair: str, assume_psd: bool) -> Problem:
         precision = max(precision, rounding_level(values))
         return Problem(Dense(values, precision, matrix.disposable), matrix.names)
     values, report = repair_indefinite(values, repair)
-    return Problem(Dense(values, _PRECISION[values.dtype], True), matrix.names, repair=report)
+    return Problem(Dense(values, _PRECISION[values.dtype]), matrix.names, repair=report)
 
 
 def from_correlation(
@@ -72,7 +74,7 @@ def from_correlation(
         values[constant] = values[:, constant] = 0
         values[undefined[:, 0], undefined[:, 1]] = values[undefined[:, 1], undefined[:, 0]] = 0
     return replace(
-        from_matrix(Matrix(values, result.names, disposable), repair, assume_psd=is_gram),
+        from_matrix(Matrix(values, result.names, disposable=False), repair, assume_psd=is_gram),
         unchecked=False,
         method=result.method,
         n_rows=result.n_rows,

@@ -28,6 +28,7 @@ class Residual:
     def __init__(self, covariance: Covariance, runner: Runner, strict: bool = False) -> None:
         """With `strict`, a negative variance raises; otherwise it is known to be rounding."""
         self.covariance, self.runner, self.strict = covariance, runner, strict
+        self._original, self._applied = covariance, list[np.ndarray]()
         self.initial = covariance.diagonal()
         self.variances = self.initial.copy()
         self.size = self.initial.size
@@ -70,8 +71,16 @@ class Residual:
         return step
 
     def apply_pending(self) -> None:
-        self.covariance = self.covariance.downdated(self.steps, self.pending, self.runner)
+        self.covariance = self.covariance.without(self.steps, self.pending, self.runner)
+        if self.covariance is self._original:
+            self._applied.append(self.steps.copy())
         self.pending = []
+
+    def restore(self) -> None:
+        """Undo, up to rounding, what was done in place to a disposable matrix."""
+        while self._applied:
+            steps = self._applied.pop()
+            self._original.downdate(steps, self.runner, -np.ones(len(steps)))
 
 
 def with_more_rows(array: np.ndarray) -> np.ndarray:

@@ -1,28 +1,37 @@
 """The result of `select` and `select_matrix`."""
 
 from collections.abc import Hashable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 
 from .._correlation.repair import Repair
 from .._correlation.result import FlaggedPairs
-from .._errors import counted
-from .._text import text_table
+from .._errors import check_count, counted
+from .._tabular import Tabular, View
+from .details import Coverage, Substitutes
+from .noise import noise_share
+from .subset import Subset, coefficients_from
+
+# A pick is among a variable's main ones if it contributes this share of what the first does.
+_MAIN_SHARE = 0.1
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Selection:
+class Selection(Tabular):
     """The chosen variables.
 
     Attributes:
         indices: Their positions among the caller's columns, in pick order.
         names: Their names.
-        explained: The share of the total variance explained after each pick.
+        explained: The share of the total variance explained after each pick, in sample.
         residual_variance: What is left of each column's variance; 0 for one that was left out.
         columns: The names of all columns.
-        stopped: Why there are no more picks: "q", "target", "all" (no candidate is left) or
-            "rank" (the picks determine every remaining candidate).
+        stopped: Why there are no more picks: "q", "target", "all" (no candidate is left),
+            "constraints" (none is allowed), or "rank" (the picks determine all that are).
+        search: The search that was run.
+        criterion: What it minimised. `explained` is the share of the trace whatever this is.
+        proved_optimal: Whether an exact search ran to its end.
         left_out: Constant or empty columns, which count neither as candidates nor in the total.
         repair: How an indefinite matrix was changed, or None.
         method: The correlation used, or None for a matrix. So too for the next three.
@@ -38,6 +47,9 @@ class Selection:
     residual_variance: np.ndarray
     columns: list[Hashable]
     stopped: str
+    search: str
+    criterion: str
+    proved_optimal: bool
     left_out: list[Hashable]
     repair: Repair | None
     method: str | None
@@ -45,15 +57,68 @@ class Selection:
     kinds: list[str] | None
     flagged: FlaggedPairs | None
     notes: tuple[str, ...]
+    _subset: Subset = field(repr=False)
 
-    def __repr__(self) -> str:
+    @property
+    def noise_share(self) -> float | None:
+        """About what as many greedy picks would explain in independent normal data of this shape."""
+        if self.n_rows is None:
+            return None
+        return noise_share(self.n_rows, len(self.columns) - len(self.left_out), len(self.names))
+
+    def pca_bound(self) -> np.ndarray:
+        """For each size, the share of as many principal components, which no subset can exceed."""
+        return np.maximum(self._subset.principal_shares(), self.explained)
+
+    def coefficients(self) -> np.ndarray:
+        """[pick, column]: each column's regression on the picks, on the scale of the matrix."""
+        return coefficients_from(self._subset.residual(), self._subset.picks)
+
+    def substitutes(self, count: int = 3) -> Substitutes:
+        """For each pick, the `count` best variables that the constraints allow in its place."""
+        losses = self._subset.exchange_losses()
+        best = np.argsort(losses, axis=1, kind="stable")[:, : check_count("count", count)]
+        pick, place = np.nonzero(np.isfinite(np.take_along_axis(losses, best, axis=1)))
+        indices = best[pick, place]
+        names = [self.columns[j] for j in indices]
+        return Substitutes([self.names[k] for k in pick], names, indices, losses[pick, indices])
+
+    def coverage(self) -> Coverage:
+        """How well each dropped variable is explained, and by which picks."""
+        variances = self._subset.covariance.diagonal()
+        dropped = np.setdiff1d(np.flatnonzero(variances), self.indices)
+        contribution = self._subset.unique_parts()[:, dropped] ** 2 / variances[dropped]
+        leading = np.argsort(-contribution, axis=0, kind="stable")[:3].T
+        return Coverage(
+            names=[self.columns[j] for j in dropped],
+            indices=dropped,
+            explained=1 - self.residual_variance[dropped] / variances[dropped],
+            picks=self.names,
+            contribution=contribution,
+            mainly_by=[
+                [self.names[k] for k in order if parts[k] > _MAIN_SHARE * parts[order[0]]]
+                for order, parts in zip(leading, contribution.T, strict=True)
+            ],
+        )
+
+    def _view(self) -> View:
         title = f"{len(self.names)} of {counted(len(self.columns), 'variable')}"
         if self.method and self.n_rows:
             title += f", from {self.method} correlations of {counted(self.n_rows, 'row')}"
-        gains = np.diff(self.explained, prepend=0)
-        rows = [
-            [k + 1, name, f"{gains[k]:.1%}", f"{self.explained[k]:.1%}"]
-            for k, name in enumerate(self.names)
-        ]
-        table = text_table(["pick", "variable", "adds", "explained"], rows, "><>>")
-        return "\n".join([title, table, *self.notes])
+        if (self.search, self.criterion) != ("greedy", "trace"):
+            title += f"; {self.search} search on the {self.criterion} criterion"
+        columns = {
+            "pick": range(1, len(self.names) + 1),
+            "variable": self.names,
+            "adds": np.diff(self.explained, prepend=0),
+            "in_sample": self.explained,
+        }
+        summary = f"The picks explain {self.explained[-1]:.1%} in sample"
+        if self.noise_share is not None:
+            summary += f"; pure noise of this shape would score about {self.noise_share:.1%}"
+        return View(
+            title + (", proved optimal" if self.proved_optimal else ""),
+            columns,
+            {"pick": "d", "adds": ".1%", "in_sample": ".1%"},
+            [f"{summary}.", *self.notes],
+        )

@@ -5,7 +5,7 @@ import dataclasses
 import functools
 import io
 import itertools
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -19,7 +19,8 @@ from .._selection.api import read_problem
 from .._selection.job import plan
 from .._selection.request import read_request
 from .._selection.solve import solve
-from .._text import spreadsheet_text, text_table
+from .._tabular import Tabular, View
+from .._text import spreadsheet_text
 from .generators import FAMILIES, TRANSFORMATIONS, latent_rows, transform, wishart_correlation
 
 # A method's name, or a function from rows by variables to a correlation matrix.
@@ -54,27 +55,25 @@ class Outcome:
 
 
 @dataclass(frozen=True, repr=False)
-class Study:
+class Study(Tabular):
     outcomes: tuple[Outcome, ...]
 
     def where(self, **values: Any) -> list[Outcome]:
         """The outcomes whose fields have these values."""
         return [o for o in self.outcomes if all(getattr(o, k) == v for k, v in values.items())]
 
-    def _rows(self) -> Iterator[list[str]]:
-        yield [field.name for field in dataclasses.fields(Outcome)]
-        for values in map(dataclasses.astuple, self.outcomes):
-            yield [f"{v:.5f}" if isinstance(v, float) else str(v) for v in values]
+    def _view(self) -> View:
+        fields = dataclasses.fields(Outcome)
+        columns = {f.name: [getattr(o, f.name) for o in self.outcomes] for f in fields}
+        formats = {f.name: ".5f" if f.type is float else "d" for f in fields if f.type is not str}
+        return View("Ideal variables found, and relative efficiency", columns, formats)
 
     def to_csv(self) -> str:
+        view = dataclasses.replace(self._view(), most_rows=len(self.outcomes))
         text = io.StringIO()
-        rows = ([spreadsheet_text(cell) for cell in row] for row in self._rows())
-        csv.writer(text, lineterminator="\n").writerows(rows)
+        rows = [[spreadsheet_text(cell) for cell in row] for row in view.cells()[1]]
+        csv.writer(text, lineterminator="\n").writerows([list(view.columns), *rows])
         return text.getvalue()
-
-    def __repr__(self) -> str:
-        header, *rows = self._rows()
-        return text_table(header, rows, "<<<>><>>>>>")
 
 
 @dataclass(frozen=True)

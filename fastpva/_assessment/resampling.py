@@ -1,0 +1,62 @@
+"""What cross-validation and the bootstrap share: groups of rows, and selecting on a resample."""
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from .._data.columns import ColumnSet
+from .._parallel import Runner
+from .._selection.constraints import ConstraintError
+from .._selection.job import Job
+from .._selection.problem import Problem
+from .._selection.request import Request
+from .._selection.result import Selection
+from .._selection.solve import solve
+
+# From this many values in the data or the matrix, one run can use all threads, and running several
+# at once would only multiply the memory.
+_LARGE_RUN = 10**6
+
+
+def seconds_per_run(job: Job) -> float:
+    return 1e-3 + 1e-10 * job.columns.source.size * job.columns.count
+
+
+def share_threads(job: Job, runner: Runner) -> tuple[Runner, int]:
+    """The runner for the resamples, and the number of threads within each."""
+    large = max(job.columns.source.size, job.columns.count**2) >= _LARGE_RUN
+    if large and runner.executor is None:
+        return replace(runner, threads=1), runner.threads
+    return runner, 1
+
+
+def read_groups(groups: Any, columns: ColumnSet) -> np.ndarray:
+    """A number from 0 for each row in use; without groups, every row is its own."""
+    if groups is None:
+        return np.arange(columns.n_rows)
+    if isinstance(groups, str):
+        raise TypeError(
+            f"groups must be one label per row, not a name; pass data[{groups!r}], and leave "
+            "that column out of data"
+        )
+    labels = np.asarray(groups, dtype=object)
+    if labels.shape != columns.kept_rows.shape:
+        raise ValueError(
+            f"groups must have one label for each of the {columns.kept_rows.size} rows, not shape "
+            f"{labels.shape}. For groups of columns, use subscales"
+        )
+    numbers: dict[Any, int] = {}
+    found = [numbers.setdefault(label, len(numbers)) for label in labels[columns.kept_rows]]
+    # pandas' NA has no truth value, but does not equal itself either.
+    if any(label is None or str(label == label) != "True" for label in numbers):
+        raise ValueError("groups has missing labels; give each such row a label of its own")
+    return np.array(found)
+
+
+def solve_resample(problem: Problem, request: Request, runner: Runner) -> Selection:
+    """A rare column can be constant in a resample, where the constraints may still need it."""
+    try:
+        return solve(problem, request, runner)
+    except ConstraintError:
+        return solve(problem, request, runner, keep_constants=True)

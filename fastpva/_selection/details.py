@@ -1,0 +1,60 @@
+"""The tables that a `Selection` gives on request."""
+
+from collections.abc import Hashable
+from dataclasses import dataclass
+
+import numpy as np
+
+from .._tabular import Tabular, View
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Substitutes(Tabular):
+    """One row per exchange, best first within each pick.
+
+    Attributes:
+        picks: The pick that would go.
+        names: The variable that would take its place.
+        indices: That variable's position.
+        loss: The share that the exchange would cost. It is negative if the exchange gains.
+    """
+
+    picks: list[Hashable]
+    names: list[Hashable]
+    indices: np.ndarray
+    loss: np.ndarray
+
+    def _view(self) -> View:
+        columns = {"pick": self.picks, "substitute": self.names, "share_lost": self.loss}
+        return View("The best substitutes for each pick", columns, {"share_lost": ".2%"})
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Coverage(Tabular):
+    """One entry per dropped variable, in column order. It prints the worst explained first.
+
+    Attributes:
+        names: The dropped variables.
+        indices: Their positions.
+        explained: The share of each that the picks explain.
+        picks: The names of the picks.
+        contribution: [pick, dropped variable]: the share of it that only that pick explains.
+        mainly_by: For each, up to three picks with the largest contributions.
+    """
+
+    names: list[Hashable]
+    indices: np.ndarray
+    explained: np.ndarray
+    picks: list[Hashable]
+    contribution: np.ndarray
+    mainly_by: list[list[Hashable]]
+
+    def _view(self) -> View:
+        order = np.argsort(self.explained, kind="stable")
+        columns = {
+            "variable": [self.names[k] for k in order],
+            "explained": self.explained[order],
+            "mainly_by": [", ".join(map(str, self.mainly_by[k])) for k in order],
+        }
+        title = "How well each dropped variable is explained, in sample"
+        return View(title, columns, {"explained": ".1%"}, most_rows=40)

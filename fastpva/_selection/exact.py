@@ -1,0 +1,118 @@
+"""Exact search: sets up the branch and bound, and runs it in slices until done or out of time."""
+
+import math
+import time
+
+import numpy as np
+
+from .._kernels import exchange
+from .._kernels.branch import Tree, explore
+from .._kernels.lanes import padded
+from .._memory import require_memory
+from .._parallel import Runner
+from .._progress import reporter
+from .covariance import Covariance
+from .explicit import Explicit, loss_of
+from .request import Request
+from .swap import IMPROVEMENT
+
+# Multiplications between looks at the clock: some tens of milliseconds.
+_SLICE = 3 * 10**7
+# Beyond this many candidates the floors cost more than they could save.
+_MOST_FOR_FLOORS = 500
+
+
+def _most_picks(request: Request, candidates: np.ndarray) -> int:
+    constraints = request.constraints
+    if request.q is not None:
+        return request.q - len(constraints.include)
+    left = constraints.spendable - constraints.costs[constraints.include].sum()
+    return int((np.cumsum(np.sort(constraints.costs[candidates])) <= left).sum())
+
+
+def _floors(state: Explicit, candidates: np.ndarray, size: int) -> np.ndarray:
+    """[first, k]: the least loss kept by the candidates from `first` on when only k are picked."""
+    floors = np.zeros((candidates.size, size + 1))
+    if candidates.size > _MOST_FOR_FLOORS:
+        return floors
+    ridge = state.ridge[candidates]
+    block = state.covariance.matrix[np.ix_(candidates, candidates)] + np.diag(ridge)
+    scales = np.sqrt(np.abs(block.diagonal()))
+    unique = scales**2 / np.linalg.inv(block / scales / scales[:, None]).diagonal() - ridge
+    kept = state.weights[candidates] * np.maximum(unique, 0)
+    kept = kept**2 if state.criterion == exchange.FROBENIUS else kept
+    for first in range(candidates.size):
+        sums = np.cumsum(np.sort(kept[first:]))[::-1][: size + 1]
+        floors[first, : sums.size] = sums
+    return floors
+
+
+def _plant(state: Explicit, candidates: np.ndarray, size: int, request: Request) -> Tree:
+    constraints, count, width = request.constraints, candidates.size, state.weights.size
+    powers = 1 + (state.criterion == exchange.FROBENIUS)
+    shape = (size + 1, count, powers, padded(width))
+    require_memory(
+        8 * math.prod(shape), f"exact search among {count:,} variables", "Use search='swap'."
+    )
+    order = np.concatenate([candidates, np.setdiff1d(np.arange(width), candidates)])
+    rows, weights = np.zeros(shape), np.zeros(padded(width))
+    weights[:width] = state.weights[order]
+    rows[0, :, 0, :width] = state.covariance.matrix[np.ix_(candidates, order)]
+    if powers == 2:
+        weighted = state.covariance.matrix[candidates] * state.weights
+        rows[0, :, 1, :width] = state.covariance.times(weighted, state.runner)[:, order]
+    costs, subscale = constraints.costs[candidates], constraints.subscale[candidates]
+    later = np.zeros((count + 1, constraints.least.size), np.int64)
+    later[np.arange(count), subscale] = 1
+    forced = constraints.counts(constraints.include)
+    return Tree(
+        criterion=state.criterion,
+        size=size,
+        any_size=request.q is None,
+        weights=weights,
+        ridge=state.ridge[candidates],
+        floors=_floors(state, candidates, size),
+        costs=costs,
+        cheapest=np.append(np.minimum.accumulate(costs[::-1])[::-1], 0.0),
+        subscale=subscale,
+        later=np.cumsum(later[::-1], axis=0)[::-1].copy(),
+        least=constraints.least - forced,
+        most=constraints.most - forced,
+        rows=rows,
+        bounds=np.zeros((size, count)),
+        loss=np.zeros(size),  # counted from the loss of the included columns
+        budget=np.full(size, constraints.spendable - constraints.costs[constraints.include].sum()),
+        path=np.full(size, -1),
+        best=np.full(size, -1),
+        best_loss=np.zeros(1),
+    )
+
+
+def exact(
+    covariance: Covariance, start: list[int], request: Request, runner: Runner
+) -> tuple[list[int], bool]:
+    """The best subset found in the time, starting from a good one, and whether it is proved best."""
+    include = request.constraints.include
+    state = Explicit(covariance, include, request, runner)
+    # With the strongest candidates first, the branches that lack them are cut early.
+    strength = np.where(np.isin(np.arange(state.weights.size), start), np.inf, state.gains())
+    candidates = np.argsort(-strength, kind="stable")
+    candidates = candidates[request.constraints.allowed(include, request.q)[candidates]]
+    size = _most_picks(request, candidates)
+    if size == 0:
+        return start, True
+    tree = _plant(state, candidates, size, request)
+    least = loss_of(covariance, start, request, runner)
+    tree.best_loss[0] = least - loss_of(covariance, include, request, runner)
+    tolerance = IMPROVEMENT * max(abs(least), 1e-3 * state.scale())
+    allowance = _SLICE // (tree.weights.size + 32)
+    depth = explore(tree, 0, 0, tolerance)  # compiles, which should not use up the time
+    began = time.perf_counter()
+    with reporter(runner.progress, "exact search, time used", 100) as report:
+        while (depth := explore(tree, depth, allowance, tolerance)) >= 0:
+            if (elapsed := time.perf_counter() - began) >= request.time_limit:
+                break
+            report(int(100 * elapsed / request.time_limit))
+    found = include + candidates[tree.best[tree.best >= 0]].tolist()
+    better = tree.best[0] >= 0 and loss_of(covariance, found, request, runner) < least
+    return found if better else start, depth < 0

@@ -1,0 +1,70 @@
+"""What all results share: printing, display in a notebook, and conversion to a data frame."""
+
+import html
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+from ._optional import require
+from ._text import printable, text_table
+
+
+@dataclass(frozen=True)
+class View:
+    """A result as it is shown. Columns with a format hold numbers; the rest hold text."""
+
+    title: str
+    columns: dict[Any, Any]
+    formats: dict[Any, str] = field(default_factory=dict)
+    notes: Sequence[str] = ()
+    most_rows: int = 200
+    # By default, the keys of `columns` with spaces for underscores.
+    header: list[str] | None = None
+
+    def cells(self) -> tuple[list[str], list[list[str]], list[str]]:
+        """The header, the rows that are shown, and the lines that follow them."""
+        count = len(next(iter(self.columns.values())))
+        rows = [
+            [
+                format(values[k], self.formats[name]) if name in self.formats else str(values[k])
+                for name, values in self.columns.items()
+            ]
+            for k in range(min(count, self.most_rows))
+        ]
+        more = [f"... and {count - len(rows):,} more rows"] if count > len(rows) else []
+        header = self.header or [str(name).replace("_", " ") for name in self.columns]
+        return header, rows, [*more, *self.notes]
+
+    def text(self) -> str:
+        header, rows, notes = self.cells()
+        align = "".join(">" if name in self.formats else "<" for name in self.columns)
+        return "\n".join([self.title, text_table(header, rows, align), *notes])
+
+    def html(self) -> str:
+        def tagged(tag: str, text: str) -> str:
+            # Notebooks would typeset the text between two dollar signs, but not across tags.
+            safe = html.escape(printable(text)).replace("$", "<span>$</span>")
+            return f"<{tag}>{safe}</{tag}>"
+
+        header, rows, notes = self.cells()
+        head = "".join(tagged("th", cell) for cell in header)
+        body = "".join(f"<tr>{''.join(tagged('td', cell) for cell in row)}</tr>" for row in rows)
+        table = f"<table><thead><tr>{head}</tr></thead><tbody>{body}</tbody></table>"
+        lines = "".join(tagged("p", note) for note in notes)
+        return f'<div class="tex2jax_ignore">{tagged("p", self.title)}{table}{lines}</div>'
+
+
+class Tabular(ABC):
+    @abstractmethod
+    def _view(self) -> View: ...
+
+    def to_frame(self) -> Any:
+        """The result's table as a pandas DataFrame, unrounded and whole."""
+        return require("pandas", "all").DataFrame(self._view().columns)
+
+    def __repr__(self) -> str:
+        return self._view().text()
+
+    def _repr_html_(self) -> str:
+        return self._view().html()
