@@ -72,7 +72,8 @@ def test_a_duplicate_is_a_free_substitute_within_its_subscale():
 )
 def test_the_noise_share_is_what_noise_scores(n, p, q):
     rng = np.random.default_rng(0)
-    results = [fastpva.select(rng.standard_normal((n, p)), q, method="pearson") for _ in range(6)]
+    samples = rng.standard_normal((3 + 30_000 // (n * p), n, p))
+    results = [fastpva.select(data, q, method="pearson") for data in samples]
     assert_close(results[0].noise_share, np.mean([r.explained[-1] for r in results]), 0.012)
     assert (
         f"in sample; pure noise of this shape would score about {results[0].noise_share:.1%}"

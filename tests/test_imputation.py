@@ -27,11 +27,12 @@ def test_gaps_take_observed_values_and_nothing_else_changes():
 
 def test_recovers_a_correlation_that_selective_gaps_weaken():
     rng = np.random.default_rng(0)
-    data = rng.multivariate_normal([0, 0], [[1, 0.6], [0.6, 1]], 5000)
-    data[(np.abs(data[:, 0]) > 0.7) & (rng.random(5000) < 0.85), 1] = np.nan
-    assert fastpva.correlation(data).matrix[0, 1] < 0.5
+    samples = rng.multivariate_normal([0, 0], [[1, 0.6], [0.6, 1]], (20, 5000))
+    samples[(np.abs(samples[..., 0]) > 0.7) & (rng.random((20, 5000)) < 0.85), 1] = np.nan
+    assert fastpva.correlation(samples[0]).matrix[0, 1] < 0.5
     with pytest.warns(fastpva.FastPVAWarning, match="Imputed 2,.* values in 1 column"):
-        assert_close(fastpva.correlation(data, missing="impute").matrix[0, 1], 0.6, 0.04)
+        found = [fastpva.correlation(data, missing="impute").matrix[0, 1] for data in samples]
+    assert_close(np.mean(found), 0.6, 0.02)
 
 
 def test_tied_donors_are_equally_likely():

@@ -55,7 +55,7 @@ class PairEstimator(ABC):
         return [(rows, columns) for k, rows in enumerate(pieces) for columns in pieces[k:]]
 
     def rows_of(self, wanted: np.ndarray, out: np.ndarray) -> None:
-        """Write the correlations of the columns at the positions `wanted` into the rows of `out`."""
+        """Write the correlations of the columns at the positions `wanted` as rows of `out`."""
         place = np.full(out.shape[1], -1)
         place[wanted] = np.arange(wanted.size)
         for tile in self.tiles(lead=wanted.size):

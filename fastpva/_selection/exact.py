@@ -91,7 +91,7 @@ def _plant(state: Explicit, candidates: np.ndarray, size: int, request: Request)
 def exact(
     covariance: Covariance, start: list[int], request: Request, runner: Runner
 ) -> tuple[list[int], bool]:
-    """The best subset found in the time, starting from a good one, and whether it is proved best."""
+    """The best subset found in the time, from a good start, and whether it is proved best."""
     include = request.constraints.include
     state = Explicit(covariance, include, request, runner)
     # With the strongest candidates first, the branches that lack them are cut early.

@@ -76,7 +76,7 @@ def walk(
 
 
 def greedy(covariance: Covariance, request: Request, runner: Runner, strict: bool) -> Path:
-    """Under a budget either gain or gain per cost can do badly, so the better of the two is kept."""
+    """Under a budget either gain or gain per cost can do badly, so the better one is kept."""
     path = walk(covariance, request, runner, strict)
     if not request.constraints.costs.any():
         return path

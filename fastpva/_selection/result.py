@@ -61,7 +61,7 @@ class Selection(Tabular):
 
     @property
     def noise_share(self) -> float | None:
-        """About what as many greedy picks would explain in independent normal data of this shape."""
+        """About what as many greedy picks would explain in normal noise of this shape."""
         if self.n_rows is None:
             return None
         return noise_share(self.n_rows, len(self.columns) - len(self.left_out), len(self.names))

@@ -9,13 +9,15 @@ from .studies import Study
 _FAMILY_TITLES = {"gaussian": "Gaussian", "t": "t", "laplace": "Generalised Laplace"}
 _KIND_TITLES = {"none": "untransformed", "continuous": "continuous", "ordinal": "ordinal"}
 _MEASURES = {"proportion": "Ideal variables found", "ree": "Relative efficiency"}
-# Okabe and Ito's colours, which colour-blind readers can tell apart.
+_THIN: dict[str, Any] = {"markersize": 3.5, "linewidth": 1.2, "elinewidth": 1.2}
+# Okabe and Ito's colours, which colour-blind readers can tell apart. Polychoric is drawn thick
+# because latent often covers it.
 _STYLES: dict[str, dict[str, Any]] = {
     "latent": {"color": "#000000", "marker": "o", "zorder": 3},
     "pearson": {"color": "#D55E00", "marker": "s"},
     "spearman": {"color": "#009E73", "marker": "^"},
     "copula": {"color": "#56B4E9", "marker": "v"},
-    "polychoric": {"color": "#CC79A7", "marker": "D"},
+    "polychoric": {"color": "#CC79A7", "marker": "D", "markersize": 6, "linewidth": 3},
 }
 
 
@@ -42,9 +44,7 @@ def draw(study: Study, kind_of_study: str, rows: Sequence[tuple[str, str]]) -> A
                         [getattr(outcome, across) for outcome in line],
                         [getattr(outcome, measure) for outcome in line],
                         [2 * getattr(outcome, f"{measure}_se") for outcome in line],
-                        markersize=3.5,
-                        linewidth=1.2,
-                        **_STYLES.get(method, {"color": f"C{number}", "marker": "x"}),
+                        **_THIN | _STYLES.get(method, {"color": f"C{number}", "marker": "x"}),
                     )
             axes.set_title(f"{_FAMILY_TITLES[family]}, {_KIND_TITLES[kind]}", fontsize=10)
             axes.grid(alpha=0.25)
