@@ -12,10 +12,10 @@ from .._memory import require_memory
 from .._parallel import Runner, Span, spans
 from .._progress import Progress
 from .impute import impute
-from .latent import Latent
+from .latent import Latent, level_scores
 from .pearson import Pearson
 from .polychoric import Polychoric, declared_ordinal, ordinal_by_rule
-from .ranked import of_ranks, spearman
+from .ranked import PairwiseSpearman, Ranked, normal_scores, ranks
 from .result import Correlation, FlaggedPairs
 from .tiles import PairEstimator, fill_matrix
 
@@ -59,13 +59,22 @@ class Method:
         rule = ZERO_CELL_RULES[self.zero_cells]
         if self.name == "latent":
             return Latent(columns, runner, rule)
+        if self.name == "polychoric":
+            return Polychoric(columns, runner, declared, rule)
+        if self.name == "spearman" and not columns.complete:
+            return PairwiseSpearman(columns, runner)
+        return self.scores(columns, runner)
+
+    def scores(self, columns: ColumnSet, runner: Runner, **options: Any) -> Pearson:
+        """The standardised scores whose products are the estimates, or their first step."""
         if self.name == "pearson":
-            return Pearson(columns, runner)
-        if self.name == "spearman":
-            return spearman(columns, runner)
-        if self.name == "copula":
-            return of_ranks(columns, runner, as_normal=True)
-        return Polychoric(columns, runner, declared, rule)
+            return Pearson(columns, runner, **options)
+        scoring = {"spearman": ranks, "copula": normal_scores, "latent": level_scores}[self.name]
+        return Ranked(columns, runner, scoring, **options)
+
+    def gives_gram(self, columns: ColumnSet) -> bool:
+        """Whether the matrix is one of inner products, which cannot be indefinite."""
+        return self.name in ("pearson", "spearman", "copula") and columns.varying().complete
 
 
 def column_kinds(columns: ColumnSet, estimator: PairEstimator | None) -> list[str]:
@@ -79,16 +88,46 @@ def column_kinds(columns: ColumnSet, estimator: PairEstimator | None) -> list[st
     return [labels[kind] for kind in np.where(columns.is_constant, 2, is_ordinal).tolist()]
 
 
+def _matrix_type(dtype: Any, out: Any, columns: ColumnSet) -> np.dtype:
+    if out is not None:
+        shape = (len(columns.names),) * 2
+        if not (isinstance(out, np.ndarray) and out.flags.forc and out.flags.writeable):
+            raise TypeError("out must be a contiguous, writable array or memory map")
+        if out.shape != shape:
+            raise ValueError(f"out must have the shape {shape}, not {out.shape}")
+        if np.may_share_memory(out, columns.source):
+            raise ValueError("out must not overlap data")
+        if dtype is not None and np.dtype(dtype) != out.dtype:
+            raise ValueError(f"dtype is {np.dtype(dtype)}, but out holds {out.dtype}")
+    return check_dtype(dtype if out is None else out.dtype)
+
+
+def check_dtype(dtype: Any) -> np.dtype:
+    if np.dtype(dtype) not in (np.float64, np.float32):
+        raise ValueError(f"dtype must be float64 or float32, not {np.dtype(dtype)}")
+    return np.dtype(dtype)
+
+
 def estimate(
-    columns: ColumnSet, method: Method, runner: Runner, standard_errors: bool = False
+    columns: ColumnSet,
+    method: Method,
+    runner: Runner,
+    standard_errors: bool = False,
+    dtype: Any = None,
+    out: Any = None,
 ) -> Correlation:
     size = len(columns.names)
+    kind = _matrix_type(dtype, out, columns)
     require_memory(
-        8 * size**2 * (1 + standard_errors) + _WORKING_BYTES_PER_VALUE * columns.source.size,
+        size**2 * (kind.itemsize * (out is None) + 8 * standard_errors)
+        + _WORKING_BYTES_PER_VALUE * columns.source.size,
         f"a correlation matrix of {size:,} variables",
+        "correlation can fill a memory map given as out=, and greedy selection needs no matrix "
+        "unless the method is polychoric.",
     )
     columns = method.fill_gaps(columns, runner)
-    matrix = np.empty((size, size))
+    whole = np.empty((size, size), kind) if out is None else out
+    matrix = np.asarray(whole if whole.flags.c_contiguous else whole.T)
     np.fill_diagonal(matrix, 1.0)
     varying, estimator, flagged = columns.varying(), None, np.empty((0, 3), np.int32)
     if varying.count < size:
@@ -102,7 +141,7 @@ def estimate(
     elif standard_errors:
         errors = np.full(matrix.shape, np.nan)
     return Correlation(
-        matrix=matrix,
+        matrix=whole,
         names=columns.names,
         kinds=column_kinds(columns, estimator),
         method=method.name,
@@ -143,7 +182,10 @@ def correlation(
     zero_cells: str = "shrink",
     seed: int = 0,
     standard_errors: bool = False,
+    dtype: Any = None,
+    out: np.ndarray | None = None,
     threads: int | None = None,
+    executor: Any = None,
     progress: Progress = None,
 ) -> Correlation:
     """Estimate the correlation of every pair of columns.
@@ -158,14 +200,17 @@ def correlation(
             "impute" fills gaps once, by chained predictive mean matching from `seed`.
         zero_cells: "shrink", "half" or "none": the rule for a pair whose maximum is at +-1.
         standard_errors: Whether to add them, for the ordinal pairs of "polychoric".
+        dtype: float64 (the default) or float32, for the matrix. Estimation is always in float64.
+        out: A p by p array or memory map, which is filled tile by tile.
         threads: How many to use; by default, Numba's count.
+        executor: A concurrent.futures executor or a Dask client, to compute the tiles on.
         progress: None shows a bar for long work on a terminal or in a notebook. True or False
             forces that; a function is called with (stage, done, total).
     """
     chosen = Method(method, ordinal, zero_cells, missing, seed)
     if standard_errors and method != "polychoric":
         raise ValueError(f"standard_errors needs method='polychoric', not {method!r}")
-    runner = Runner.from_arguments(threads, progress)
-    result = estimate(chosen.read(data, weights), chosen, runner, standard_errors)
+    runner = Runner.from_arguments(threads, progress, executor)
+    result = estimate(chosen.read(data, weights), chosen, runner, standard_errors, dtype, out)
     warn_once(result.summary())
     return result

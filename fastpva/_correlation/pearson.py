@@ -32,13 +32,18 @@ def gather_gaps(counts: np.ndarray, rows: list[np.ndarray]) -> kernels.Gaps:
 
 class Pearson(PairEstimator):
     def __init__(
-        self, columns: ColumnSet, runner: Runner, scorer: Scorer | None = None, centre: bool = False
+        self,
+        columns: ColumnSet,
+        runner: Runner,
+        scorer: Scorer | None = None,
+        centre: bool = False,
+        spare_rows: int = 0,
     ) -> None:
         """With `centre`, even columns with gaps are standardised on their mean."""
-        self.positions, self.is_gram = columns.positions, columns.complete
+        self.positions, self.complete = columns.positions, columns.complete
         self.seconds_per_pair = 1e-8 + 1e-10 * columns.n_rows
         self.weights = padded_weights(columns)
-        self.scores = np.empty((columns.count, self.weights.size))
+        self.storage = np.empty((columns.count + spare_rows, self.weights.size))
         gap_counts = np.zeros(columns.count, np.int64)
 
         def prepare(span: Span) -> np.ndarray:
@@ -50,19 +55,23 @@ class Pearson(PairEstimator):
                 scorer(span, block)
             block[:, columns.n_rows :] = np.nan
             gap_rows = np.empty(0, np.uint32)
-            if not self.is_gram:
+            if not self.complete:
                 gaps = np.isnan(values)
                 gap_counts[span[0] : span[1]] = gaps.sum(axis=1)
                 gap_rows = (np.flatnonzero(gaps) % columns.n_rows).astype(np.uint32)
-            kernels.standardise(block, self.weights, centre or self.is_gram)
+            kernels.standardise(block, self.weights, centre or self.complete)
             return gap_rows
 
         rows = runner.map(prepare, columns.blocks(), SECONDS_PER_VALUE * self.scores.size)
         self.gaps = gather_gaps(gap_counts, rows)
 
+    @property
+    def scores(self) -> np.ndarray:
+        return self.storage[: self.positions.size]
+
     def fill(self, tile: Tile, values: np.ndarray, flags: np.ndarray) -> None:
         left, right = (read_only(self.scores[start:stop]) for start, stop in tile)
         add_products(left, right, self.weights, tile[0] == tile[1], values)
-        if not self.is_gram:
+        if not self.complete:
             scores = read_only(self.scores)
             kernels.correct_for_gaps(scores, self.gaps, self.weights, *tile, values, flags)

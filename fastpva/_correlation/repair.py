@@ -9,8 +9,14 @@ from .._data.matrix import read_matrix
 from .._errors import check_choice
 from .._memory import require_memory
 from .._parallel import Runner, interruptibly, spans
+from .._progress import Progress
+from . import krylov
 
-REPAIRS = ("clip", "nearest")
+REPAIRS = ("auto", "clip", "nearest", "fast")
+# Up to this size clipping takes about a second.
+_MOST_FOR_CLIPPING = 2000
+# The picks that "fast" allows for when their number is not known.
+USUAL_PICKS = 100
 # Columns per step of the Cholesky check. OpenBLAS has crashed on one very large call.
 _BLOCK = 512
 _NEAREST_TOLERANCE = 1e-11
@@ -22,8 +28,9 @@ class Repair:
     """How an indefinite matrix was changed. The figures are on the scale of correlations.
 
     Attributes:
-        method: The route taken.
-        min_eigenvalue: The smallest eigenvalue before the repair.
+        method: The route taken: "clip", "nearest", "fast" or, for wide data, "scores".
+        min_eigenvalue: The smallest eigenvalue before the repair. "fast" estimates it, and "scores"
+            gives NaN and takes the changes from a sample of columns.
         max_change: The largest change to one entry.
         rms_change: The root mean square change off the diagonal.
     """
@@ -34,10 +41,15 @@ class Repair:
     rms_change: float
 
     def __str__(self) -> str:
+        done = (
+            "The data are so wide that products of scores stood in for the repaired matrix"
+            if self.method == "scores"
+            else f"The matrix was indefinite (smallest eigenvalue {self.min_eigenvalue:.3g}) and "
+            f"was repaired by {self.method!r}"
+        )
         return (
-            f"The matrix was indefinite (smallest eigenvalue {self.min_eigenvalue:.3g}) and was "
-            f"repaired by {self.method!r}: correlations moved by {self.rms_change:.2g} on average "
-            f"and {self.max_change:.2g} at most."
+            f"{done}: correlations moved by {self.rms_change:.2g} on average and "
+            f"{self.max_change:.2g} at most."
         )
 
 
@@ -107,9 +119,33 @@ def _nearest(matrix: np.ndarray) -> tuple[np.ndarray, float]:
     raise ValueError("the nearest correlation matrix was not found; use 'clip'")
 
 
-def repair_indefinite(matrix: np.ndarray, method: str) -> tuple[np.ndarray, Repair]:
-    """A new float64 matrix with the same variances, and what changed."""
+def _repair_fast(
+    matrix: np.ndarray, dimension: int, progress: Progress
+) -> tuple[np.ndarray, Repair]:
+    size, scales = len(matrix), _scales(matrix)
+    require_memory(4 * size * (size + 5 * dimension), f"repairing a matrix of {size:,} variables")
+    repaired, standard = np.empty(matrix.shape, np.float32), bool((scales == 1).all())
+    for start, stop in spans(size, _BLOCK):
+        rows = matrix[start:stop]
+        repaired[start:stop] = rows if standard else rows / scales[start:stop, None] / scales
+    smallest, largest, squared = krylov.clip_in_place(repaired, dimension, progress)
+    if not standard:  # float32 may not have the range for covariances
+        require_memory(20 * matrix.size, f"repairing a matrix of {size:,} variables")
+        repaired = repaired * np.outer(scales, scales)
+        np.fill_diagonal(repaired, matrix.diagonal())
+    return repaired, Repair("fast", smallest, largest, (squared / (size * (size - 1))) ** 0.5)
+
+
+def repair_indefinite(
+    matrix: np.ndarray, method: str, picks: int = USUAL_PICKS, progress: Progress = False
+) -> tuple[np.ndarray, Repair]:
+    """A new matrix with the same variances, good for so many picks, and what changed."""
     size = len(matrix)
+    if method == "fast" or (method == "auto" and size > _MOST_FOR_CLIPPING):
+        dimension = krylov.dimension_for(size, picks)
+        if 3 * dimension <= 2 * size:
+            return _repair_fast(matrix, dimension, progress)
+    method = "nearest" if method == "nearest" else "clip"
     require_memory(40 * matrix.size, f"repairing a matrix of {size:,} variables")
     scales, constant = _scales(matrix), matrix.diagonal() == 0
     original = matrix / scales[:, None] / scales
@@ -135,7 +171,7 @@ def repair(matrix: Any, method: str = "clip") -> np.ndarray:
     matrix in Frobenius norm, which takes some tens of times longer. A matrix that needs no repair
     comes back unchanged.
     """
-    check_choice("method", method, REPAIRS)
+    check_choice("method", method, ("clip", "nearest"))
     values = read_matrix(getattr(matrix, "matrix", matrix), Runner.from_arguments(None)).values
     if is_semidefinite(values):
         return np.array(values, dtype=float)

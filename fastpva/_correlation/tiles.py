@@ -27,8 +27,6 @@ class PairEstimator(ABC):
     levels: np.ndarray | None = None
     # Rough cost on one core, for sizing tiles.
     seconds_per_pair: float
-    # Whether the matrix is one of inner products, which cannot be indefinite.
-    is_gram = False
 
     @abstractmethod
     def fill(self, tile: Tile, values: np.ndarray, flags: np.ndarray) -> None:
@@ -76,8 +74,8 @@ class PairEstimator(ABC):
 def fill_matrix(estimator: PairEstimator, runner: Runner, out: np.ndarray) -> np.ndarray:
     """Write every pair into `out`, and return the flagged ones as rows of (i, j, flag), i < j."""
 
-    def run(tile: Tile) -> np.ndarray:
-        values, flags = estimator.compute(tile)
+    def receive(tile: Tile, filled: Filled) -> np.ndarray:
+        values, flags = filled
         rows, columns = (estimator.positions[start:stop] for start, stop in tile)
         write_tile(values, rows, columns, out)
         if not flags.any():
@@ -86,5 +84,12 @@ def fill_matrix(estimator: PairEstimator, runner: Runner, out: np.ndarray) -> np
         ends = rows[i], columns[j]
         return np.stack([np.minimum(*ends), np.maximum(*ends), flags[i, j]], axis=1, dtype=np.int32)
 
-    found = runner.map(run, estimator.tiles(), estimator.seconds, "correlations")
+    found = runner.distribute(
+        PairEstimator.compute,
+        estimator,
+        estimator.tiles(),
+        estimator.seconds,
+        "correlations",
+        receive,
+    )
     return np.concatenate(found)

@@ -8,7 +8,7 @@ depends neither on the thread count nor on the other rows.
 import numpy as np
 
 from .jit import inlined, kernel
-from .lanes import WIDTH, Lanes, load, splat, store
+from .lanes import WIDTH, Lanes, load, splat, store, total
 
 # Six rows of eight sums fill 12 of AVX2's 16 registers.
 ROWS = 6
@@ -82,3 +82,22 @@ def add_panel_products(left: np.ndarray, panels: np.ndarray, out: np.ndarray) ->
     for row in range(0, left.shape[0], ROWS):
         for group in range(panels.shape[0]):
             _six_rows(left, row, 0, depth, flat, group * depth, out, group * WIDTH)
+
+
+@kernel
+def quadratic_forms(left: np.ndarray, panels: np.ndarray, out: np.ndarray) -> None:
+    """out[i] = left[i] @ H @ left[i], for upper triangular H in panels of WIDTH columns."""
+    depth = left.shape[1]
+    flat, images = panels.reshape(-1, WIDTH), np.empty((8 * ROWS, depth))
+    for first in range(0, left.shape[0], images.shape[0]):
+        block = left[first : first + images.shape[0]]
+        images[:] = 0.0
+        for group in range(panels.shape[0]):
+            for row in range(0, block.shape[0], ROWS):
+                stop = (group + 1) * WIDTH
+                _six_rows(block, row, 0, stop, flat, group * depth, images, group * WIDTH)
+        for row in range(block.shape[0]):
+            sums = splat(0.0)
+            for column in range(0, depth, WIDTH):
+                sums += load(block, (row, column)) * load(images, (row, column))
+            out[first + row] = total(sums)

@@ -2,14 +2,12 @@
 
 from typing import Any
 
-from .._correlation.repair import REPAIRS
 from .._correlation.result import Correlation
-from .._data.matrix import read_matrix
-from .._errors import check_choice, warn_once
+from .._errors import warn_once
 from .._parallel import Runner
 from .._progress import Progress
 from .job import plan
-from .problem import Problem, from_correlation, from_matrix
+from .problem import Repairing, from_either, read_either
 from .request import read_request
 from .result import Selection
 from .solve import solve
@@ -46,9 +44,12 @@ def select(
     weights: Any = None,
     missing: str = "pairwise",
     zero_cells: str = "shrink",
-    repair: str = "clip",
+    repair: str = "auto",
+    wide: bool | None = None,
+    dtype: Any = None,
     seed: int = 0,
     threads: int | None = None,
+    executor: Any = None,
     progress: Progress = None,
 ) -> Selection:
     """Pick the variables S that leave the least of tr Cov(X | X_S), on the scale of correlations.
@@ -67,12 +68,14 @@ def select(
         costs: One per column, in order or by name. The picks may cost at most `budget`.
         importance: A weight for each column's variance, in order or by name (1 if not named).
         seed: For restarts and imputation.
-        repair: "clip" or "nearest", for an indefinite matrix.
+        repair: For an indefinite matrix, "clip", "nearest" or "fast". "auto" clips up to 2,000
+            variables, and takes the fast approximation to that beyond.
+        wide: Whether to work from scores, with no p by p matrix. By default the shape decides.
 
     The other arguments are those of `correlation`.
     """
     asked = _search_options(locals())
-    runner = Runner.from_arguments(threads, progress)
+    runner = Runner.from_arguments(threads, progress, executor)
     if isinstance(data, Correlation):
         defaults = (missing, zero_cells) == ("pairwise", "shrink") and method in (
             "latent",
@@ -84,28 +87,17 @@ def select(
                 "ordinal, missing and zero_cells to correlation"
             )
         request = read_request(data.names, q, **asked)
-        selection = solve(read_problem(data, runner, repair), request, runner)
+        selection = solve(
+            from_either(data, Repairing.of(repair, request, progress)), request, runner
+        )
     else:
         job = plan(
             data, q, method=method, ordinal=ordinal, weights=weights, missing=missing,
-            zero_cells=zero_cells, repair=repair, **asked,
+            zero_cells=zero_cells, repair=repair, wide=wide, dtype=dtype, **asked,
         )  # fmt: skip
         selection = job.run(runner)
     warn_once(selection.notes)
     return selection
-
-
-def read_problem(
-    matrix: Any,
-    runner: Runner,
-    repair: str = "clip",
-    assume_psd: bool = False,
-    overwrite: bool = False,
-) -> Problem:
-    check_choice("repair", repair, REPAIRS)
-    if isinstance(matrix, Correlation):
-        return from_correlation(matrix, repair)
-    return from_matrix(read_matrix(matrix, runner, overwrite), repair, assume_psd)
 
 
 def select_matrix(
@@ -125,7 +117,7 @@ def select_matrix(
     importance: Any = None,
     restarts: int | None = None,
     time_limit: float = 60.0,
-    repair: str = "clip",
+    repair: str = "auto",
     assume_psd: bool = False,
     overwrite: bool = False,
     seed: int = 0,
@@ -141,7 +133,9 @@ def select_matrix(
     """
     asked = _search_options(locals())
     runner = Runner.from_arguments(threads, progress)
-    problem = read_problem(matrix, runner, repair, assume_psd, overwrite)
-    selection = solve(problem, read_request(problem.names, q, **asked), runner)
+    given = read_either(matrix, runner, overwrite)
+    request = read_request(given.names, q, **asked)
+    problem = from_either(given, Repairing.of(repair, request, progress), assume_psd)
+    selection = solve(problem, request, runner)
     warn_once(selection.notes)
     return selection

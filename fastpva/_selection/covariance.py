@@ -1,4 +1,4 @@
-"""The few operations that searches need from a positive semidefinite matrix."""
+"""The few operations that searches need, for a positive semidefinite matrix held whole."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -29,15 +29,25 @@ def over_rows(
     runner.map(run, spans(len(array), step), 5e-10 * passes * array.size)
 
 
+def as_panels(vectors: np.ndarray) -> np.ndarray:
+    """[group, entry, lane]: the vectors, WIDTH to a group, as the product kernels read them."""
+    stacked = np.zeros((padded(len(vectors)), vectors.shape[1]))
+    stacked[: len(vectors)] = vectors
+    return stacked.reshape(-1, WIDTH, vectors.shape[1]).transpose(0, 2, 1).copy()
+
+
 def times_vectors(array: np.ndarray, vectors: np.ndarray, runner: Runner) -> np.ndarray:
     """vectors @ array.T, in one pass over `array`."""
-    count = len(vectors)
-    stacked = np.zeros((padded(count), array.shape[1]))
-    stacked[:count] = vectors
-    panels = stacked.reshape(-1, WIDTH, array.shape[1]).transpose(0, 2, 1).copy()
-    out, frozen = np.zeros((len(array), len(stacked))), read_only(array)
-    over_rows(array, lambda r: add_panel_products(frozen[r], panels, out[r]), runner, len(panels))
-    return out[:, :count].T
+    panels, frozen = as_panels(vectors), read_only(array)
+    out = np.empty((len(vectors), len(array)))
+
+    def work(part: slice) -> None:
+        products = np.zeros((len(frozen[part]), WIDTH * len(panels)))
+        add_panel_products(frozen[part], panels, products)
+        out[:, part] = products[:, : len(vectors)].T
+
+    over_rows(array, work, runner, len(panels))
+    return out
 
 
 @dataclass(frozen=True)
@@ -106,6 +116,3 @@ class Dense:
         start = np.random.default_rng(0).standard_normal(size)
         values = eigsh(operator, count, which="LA", v0=start, tol=1e-7, return_eigenvectors=False)
         return np.sort(values)[::-1]
-
-
-Covariance = Dense

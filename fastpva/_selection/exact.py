@@ -11,8 +11,8 @@ from .._kernels.lanes import padded
 from .._memory import require_memory
 from .._parallel import Runner
 from .._progress import reporter
-from .covariance import Covariance
 from .explicit import Explicit, loss_of
+from .factor import Covariance
 from .request import Request
 from .swap import IMPROVEMENT
 

@@ -9,7 +9,8 @@ from .._kernels.jit import read_only
 from .._kernels.lanes import padded
 from .._kernels.products import add_products
 from .._parallel import Runner
-from .covariance import Covariance, over_rows
+from .covariance import Dense, over_rows
+from .factor import Covariance
 from .request import CRITERIA, Request
 from .residual import residual_after
 
@@ -18,6 +19,11 @@ from .residual import residual_after
 _RIDGE = 16
 # Updated third moments cancel; they are summed afresh once the second have fallen this far.
 _STALE = 1e-3
+
+
+def _whole_copy(covariance: Covariance) -> Dense:
+    assert isinstance(covariance, Dense), "these searches never take the wide route"
+    return covariance.working_copy()
 
 
 def ridge_of(covariance: Covariance) -> np.ndarray:
@@ -43,7 +49,7 @@ class Explicit:
     ) -> None:
         self.weights, self.criterion = request.importance, CRITERIA[request.criterion]
         self.ridge, self.runner = ridge_of(covariance), runner
-        self.covariance = covariance.working_copy()
+        self.covariance = _whole_copy(covariance)
         self.covariance.downdate(residual_after(covariance, picks, runner).steps, runner)
         self.moments = np.zeros((3, self.weights.size))
         self._scale_when_fresh = np.inf
@@ -124,6 +130,6 @@ def loss_of(covariance: Covariance, picks: list[int], request: Request, runner: 
     residual = residual_after(covariance, picks, runner)
     if request.criterion == "trace":
         return float((weights * residual.remaining()).sum())
-    left = covariance.working_copy()
+    left = _whole_copy(covariance)
     left.downdate(residual.steps, runner)
     return float((weights * left.norms(weights, runner)).sum())

@@ -6,8 +6,8 @@ import numpy as np
 
 from .._parallel import Runner
 from .._progress import reporter
-from .covariance import Covariance
 from .explicit import loss_of
+from .factor import Covariance
 from .gains import OtherGains, TraceGains
 from .request import Request
 from .residual import Residual

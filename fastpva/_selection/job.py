@@ -3,7 +3,9 @@
 from dataclasses import dataclass
 from typing import Any
 
-from .._correlation.estimate import Method
+import numpy as np
+
+from .._correlation.estimate import Method, check_dtype, estimate
 from .._correlation.repair import REPAIRS
 from .._correlation.result import Correlation
 from .._data.columns import ColumnSet
@@ -11,10 +13,11 @@ from .._data.matrix import looks_like_matrix
 from .._data.table import read_table
 from .._errors import check_choice
 from .._parallel import Runner
-from .problem import Problem, from_columns
+from .problem import Problem, Repairing, from_correlation
 from .request import Request, read_request
 from .result import Selection
 from .solve import solve
+from .wide import from_scores, is_wide, need_for_matrix
 
 
 @dataclass(frozen=True)
@@ -23,9 +26,21 @@ class Job:
     method: Method
     repair: str
     request: Request
+    wide: bool | None
+    dtype: np.dtype
 
     def problem(self, runner: Runner) -> Problem:
-        return from_columns(self.columns, self.method, self.repair, runner)
+        columns = self.method.fill_gaps(self.columns, runner)
+        if not columns.varying().count:
+            raise ValueError("every column is constant or empty, so there is nothing to select")
+        obstacle = need_for_matrix(self.method, self.request, self.repair, columns)
+        if self.wide and obstacle:
+            raise ValueError(f"wide=True cannot be used with {obstacle}, which needs the matrix")
+        if self.wide or (self.wide is None and not obstacle and is_wide(columns, self.method)):
+            return from_scores(columns, self.method, runner)
+        result = estimate(columns, self.method, runner, dtype=self.dtype)
+        repairing = Repairing.of(self.repair, self.request, runner.progress)
+        return from_correlation(result, repairing, True, self.method.gives_gram(columns))
 
     def run(self, runner: Runner) -> Selection:
         return solve(self.problem(runner), self.request, runner)
@@ -40,12 +55,16 @@ def plan(
     weights: Any = None,
     missing: str = "pairwise",
     zero_cells: str = "shrink",
-    repair: str = "clip",
+    repair: str = "auto",
+    wide: bool | None = None,
+    dtype: Any = None,
     seed: int = 0,
     **search: Any,
 ) -> Job:
     """The arguments are those of `select`."""
     check_choice("repair", repair, REPAIRS)
+    if wide not in (None, True, False):
+        raise TypeError(f"wide must be None, True or False, not {wide!r}")
     chosen = Method(method, ordinal, zero_cells, missing, seed)
     if isinstance(data, Correlation):
         raise TypeError("data must be the rows themselves here, not a Correlation")
@@ -56,4 +75,11 @@ def plan(
             "use select_matrix for that"
         )
     columns = chosen.read(table, weights)
-    return Job(columns, chosen, repair, read_request(columns.names, q, seed=seed, **search))
+    return Job(
+        columns,
+        chosen,
+        repair,
+        read_request(columns.names, q, seed=seed, **search),
+        wide,
+        check_dtype(dtype),
+    )

@@ -2,21 +2,47 @@
 
 from collections.abc import Hashable
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 
-from .._correlation.estimate import Method, estimate
-from .._correlation.repair import Repair, is_semidefinite, repair_indefinite, rounding_level
+from .._correlation.repair import (
+    REPAIRS,
+    USUAL_PICKS,
+    Repair,
+    is_semidefinite,
+    repair_indefinite,
+    rounding_level,
+)
 from .._correlation.result import Correlation, FlaggedPairs
-from .._data.columns import ColumnSet
-from .._data.matrix import Matrix
-from .._errors import listed
+from .._data.matrix import Matrix, read_matrix
+from .._errors import check_choice, listed
 from .._memory import require_memory
 from .._parallel import Runner
-from .covariance import Covariance, Dense
+from .._progress import Progress
+from .covariance import Dense
+from .factor import Covariance
+from .request import Request
 
 # Rounding in a computed correlation, with a margin for the estimate of its growth.
-_PRECISION = {np.dtype(np.float64): 256 * 2.0**-52, np.dtype(np.float32): 8 * 2.0**-23}
+PRECISION = {np.dtype(np.float64): 256 * 2.0**-52, np.dtype(np.float32): 8 * 2.0**-23}
+
+
+@dataclass(frozen=True)
+class Repairing:
+    """How to repair, and for how many picks."""
+
+    method: str = "auto"
+    picks: int = USUAL_PICKS
+    progress: Progress = False
+
+    @classmethod
+    def of(cls, method: str, request: Request, progress: Progress) -> "Repairing":
+        check_choice("repair", method, REPAIRS)
+        limited = request.target is not None or request.constraints.budget < np.inf
+        return cls(
+            method, request.q or (USUAL_PICKS if limited else request.importance.size), progress
+        )
 
 
 def left_out_note(names: list[Hashable]) -> list[str]:
@@ -48,24 +74,25 @@ class Problem:
         return notes + ([str(self.repair)] if self.repair else [])
 
 
-def from_matrix(matrix: Matrix, repair: str, assume_psd: bool) -> Problem:
+def from_matrix(matrix: Matrix, repair: Repairing, assume_psd: bool) -> Problem:
     values = matrix.values
     if not values.diagonal().any():
         raise ValueError("every column is constant or empty, so there is nothing to select")
-    precision = _PRECISION[values.dtype]
+    precision = PRECISION[values.dtype]
     if assume_psd:
         return Problem(Dense(values, precision, matrix.disposable), matrix.names, unchecked=True)
     if is_semidefinite(values):
         precision = max(precision, rounding_level(values))
         return Problem(Dense(values, precision, matrix.disposable), matrix.names)
-    values, report = repair_indefinite(values, repair)
-    return Problem(Dense(values, _PRECISION[values.dtype]), matrix.names, repair=report)
+    values, report = repair_indefinite(values, repair.method, repair.picks, repair.progress)
+    precision = PRECISION[np.dtype(np.float32 if report.method == "fast" else float)]
+    return Problem(Dense(values, precision), matrix.names, repair=report)
 
 
 def from_correlation(
-    result: Correlation, repair: str, disposable: bool = False, is_gram: bool = False
+    result: Correlation, repair: Repairing, disposable: bool = False, is_gram: bool = False
 ) -> Problem:
-    values = result.matrix
+    values = np.asarray(result.matrix if result.matrix.flags.c_contiguous else result.matrix.T)
     constant, undefined = np.isnan(values.diagonal()), result.flagged.undefined()
     if constant.any() or undefined.size:
         if not disposable:
@@ -84,7 +111,17 @@ def from_correlation(
     )
 
 
-def from_columns(columns: ColumnSet, method: Method, repair: str, runner: Runner) -> Problem:
-    columns = method.fill_gaps(columns, runner)
-    is_gram = method.name in ("pearson", "spearman", "copula") and columns.varying().complete
-    return from_correlation(estimate(columns, method, runner), repair, True, is_gram)
+def from_either(
+    matrix: Matrix | Correlation, repair: Repairing, assume_psd: bool = False
+) -> Problem:
+    if isinstance(matrix, Correlation):
+        return from_correlation(matrix, repair)
+    return from_matrix(matrix, repair, assume_psd)
+
+
+def read_either(matrix: Any, runner: Runner, overwrite: bool = False) -> Matrix | Correlation:
+    return matrix if isinstance(matrix, Correlation) else read_matrix(matrix, runner, overwrite)
+
+
+def read_problem(matrix: Any, runner: Runner) -> Problem:
+    return from_either(read_either(matrix, runner), Repairing())

@@ -7,7 +7,8 @@ import numpy as np
 from .._kernels import schur
 from .._kernels.lanes import WIDTH, padded
 from .._parallel import Runner
-from .covariance import Covariance
+from .covariance import Dense
+from .factor import Covariance
 
 # A residual variance further below 0 than both of these is no rounding error.
 _NEGATIVE_SHARE, _NEGATIVE_NOISES = 1e-8, 64
@@ -78,7 +79,7 @@ class Residual:
 
     def restore(self) -> None:
         """Undo, up to rounding, what was done in place to a disposable matrix."""
-        while self._applied:
+        while self._applied and isinstance(self._original, Dense):
             steps = self._applied.pop()
             self._original.downdate(steps, self.runner, -np.ones(len(steps)))
 

@@ -29,6 +29,7 @@ class Selection(Tabular):
         columns: The names of all columns.
         stopped: Why there are no more picks: "q", "target", "all" (no candidate is left),
             "constraints" (none is allowed), or "rank" (the picks determine all that are).
+        route: "matrix", or "wide" if the picks came from scores without a p by p matrix.
         search: The search that was run.
         criterion: What it minimised. `explained` is the share of the trace whatever this is.
         proved_optimal: Whether an exact search ran to its end.
@@ -37,7 +38,8 @@ class Selection(Tabular):
         method: The correlation used, or None for a matrix. So too for the next three.
         n_rows: The number of rows used.
         kinds: For each column "ordinal", "continuous" or "constant".
-        flagged: The pairs that were undefined (and counted as 0) or on the boundary.
+        flagged: The pairs that were undefined (and counted as 0) or on the boundary. It is None
+            on the wide route, which does not visit them.
         notes: Everything that was changed or left out, a sentence each.
     """
 
@@ -47,6 +49,7 @@ class Selection(Tabular):
     residual_variance: np.ndarray
     columns: list[Hashable]
     stopped: str
+    route: str
     search: str
     criterion: str
     proved_optimal: bool

@@ -6,8 +6,7 @@ from typing import Any
 from .._data.names import find_columns
 from .._errors import warn_once
 from .._parallel import Runner
-from .api import read_problem
-from .problem import Problem
+from .problem import Problem, read_problem
 from .residual import residual_after
 from .result import Selection
 

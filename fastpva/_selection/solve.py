@@ -9,6 +9,7 @@ from .._errors import counted, listed
 from .._parallel import Runner
 from .constraints import ConstraintError
 from .exact import exact
+from .factor import Factor
 from .greedy import Path, greedy, reaches, walk
 from .problem import Problem
 from .request import Request
@@ -107,6 +108,7 @@ def solve(
         residual_variance=path.residual_variance,
         columns=names,
         stopped=stopped,
+        route="wide" if isinstance(problem.covariance, Factor) else "matrix",
         search=request.search,
         criterion=request.criterion,
         proved_optimal=proved,

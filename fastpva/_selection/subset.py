@@ -6,8 +6,8 @@ import numpy as np
 
 from .._kernels import exchange
 from .._parallel import Runner
-from .covariance import Covariance
 from .explicit import dropping_vectors, ridge_of
+from .factor import Covariance
 from .request import Request
 from .residual import Residual, residual_after
 

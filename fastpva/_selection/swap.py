@@ -5,8 +5,8 @@ import numpy as np
 from .._kernels.lanes import WIDTH
 from .._parallel import Runner
 from .._progress import reporter
-from .covariance import Covariance
 from .explicit import Explicit, dropping_vectors, loss_of
+from .factor import Covariance
 from .request import Request
 
 # A smaller relative improvement is rounding.

@@ -15,8 +15,8 @@ from .._correlation.estimate import METHODS
 from .._errors import check_choice, check_count
 from .._parallel import Runner, Span, spans
 from .._progress import Progress
-from .._selection.api import read_problem
 from .._selection.job import plan
+from .._selection.problem import read_problem
 from .._selection.request import read_request
 from .._selection.solve import solve
 from .._tabular import Tabular, View

@@ -1,0 +1,109 @@
+"""A covariance held as Z Z' + diag(unique), for data too wide for a p by p matrix."""
+
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from .._kernels.jit import read_only
+from .._kernels.products import add_products, quadratic_forms
+from .._memory import require_memory
+from .._parallel import Runner, Span, spans
+from .covariance import Dense, as_panels, over_rows, times_vectors
+
+# Variables transposed at a time, and summed by one task.
+_CHUNK, _CHUNKS_PER_TASK = 256, 16
+
+
+def _weighted_gram(loadings: np.ndarray, weights: np.ndarray, runner: Runner) -> np.ndarray:
+    """Z' W Z. Partial sums are added in a fixed order, a few at a time."""
+    depth = loadings.shape[1]
+
+    def partial(task: Span) -> np.ndarray:
+        out = np.zeros((depth, depth))
+        for start, stop in spans(task[1], _CHUNK, task[0]):
+            chunk = read_only(loadings[start:stop].T.copy())
+            add_products(chunk, chunk, weights[start:stop], True, out)
+        return out
+
+    tasks, gram = spans(len(loadings), _CHUNK * _CHUNKS_PER_TASK), np.zeros((depth, depth))
+    for start, stop in spans(len(tasks), 4 * runner.threads):
+        seconds = 3e-11 * depth**2 * (tasks[stop - 1][1] - tasks[start][0])
+        for part in runner.map(partial, tasks[start:stop], seconds):
+            gram += part
+    return np.triu(gram) + np.triu(gram, 1).T
+
+
+@dataclass(frozen=True)
+class Factor:
+    """The operations of `Dense`, each in one pass over Z."""
+
+    loadings: np.ndarray  # Z: [variable, row], with rows padded to the kernels' width
+    unique: np.ndarray
+    variances: np.ndarray
+    precision: float
+    disposable: bool = False
+    # Z' W Z for the weights last used.
+    _gram: list[np.ndarray] = field(default_factory=list, compare=False)
+
+    def diagonal(self) -> np.ndarray:
+        return self.variances.copy()
+
+    def _gram_for(self, weights: np.ndarray, runner: Runner) -> np.ndarray:
+        if not self._gram or self._gram[0] is not weights:
+            self._gram[:] = weights, _weighted_gram(self.loadings, weights, runner)
+        return self._gram[1]
+
+    def rows(self, which: np.ndarray, runner: Runner) -> np.ndarray:
+        rows = times_vectors(self.loadings, self.loadings[which], runner)
+        rows[np.arange(which.size), which] += self.unique[which]
+        return rows
+
+    def times(self, vectors: np.ndarray, runner: Runner) -> np.ndarray:
+        return times_vectors(self.loadings, vectors @ self.loadings, runner) + vectors * self.unique
+
+    def norms(self, weights: np.ndarray, runner: Runner) -> np.ndarray:
+        gram, frozen = self._gram_for(weights, runner), read_only(self.loadings)
+        panels, out = as_panels(np.tril(gram) + np.tril(gram, -1)), np.empty(len(frozen))
+        over_rows(
+            frozen, lambda r: quadratic_forms(frozen[r], panels, out[r]), runner, len(gram) / 16
+        )
+        return out + weights * self.unique * (2 * self.variances - self.unique)
+
+    def rows_and_images(
+        self, which: np.ndarray, weights: np.ndarray, runner: Runner
+    ) -> tuple[np.ndarray, np.ndarray]:
+        own = self.loadings[which]
+        through = np.einsum("kn,nm->km", own, self._gram_for(weights, runner))
+        through += own * (weights * self.unique)[which, None]
+        rows, images = np.split(times_vectors(self.loadings, np.vstack([own, through]), runner), 2)
+        if self.unique.any():
+            rows[np.arange(which.size), which] += self.unique[which]
+            images += rows * (weights * self.unique)
+        return rows, images
+
+    def without(self, steps: np.ndarray, picks: list[int], runner: Runner) -> "Factor":
+        """The residual has the same form: Z loses its part along the picks."""
+        depth = self.loadings.shape[1]
+        picked = np.hstack([self.loadings[picks], np.diag(np.sqrt(self.unique[picks]))])
+        basis = np.linalg.qr(picked.T)[0]
+        directions, _, mixes = np.linalg.svd(basis[:depth], full_matrices=False)
+        # A direction keeps sqrt(1 - singular value^2), which is read off without cancellation.
+        lost = 1 - np.linalg.norm(basis[depth:] @ mixes.T, axis=0)
+        if not self.disposable:
+            require_memory(3 * self.loadings.nbytes, "a working copy of the scores")
+        loadings = self.loadings if self.disposable else np.empty_like(self.loadings)
+        for start, stop in spans(len(loadings), 8 * _CHUNK):
+            part = self.loadings[start:stop]
+            loadings[start:stop] = part - (part @ directions * lost) @ directions.T
+        unique = self.unique.copy()
+        loadings[picks] = unique[picks] = 0
+        variances = np.einsum("ij,ij->i", loadings, loadings) + unique
+        return Factor(loadings, unique, variances, self.precision, disposable=True)
+
+    def largest_eigenvalues(self, weights: np.ndarray, count: int) -> np.ndarray:
+        """Exact for even weights. Otherwise upper bounds, by Weyl's inequality."""
+        values = np.linalg.eigvalsh(self._gram_for(weights, Runner()))[::-1][:count]
+        return np.pad(values, (0, count - values.size)) + (weights * self.unique).max()
+
+
+Covariance = Dense | Factor

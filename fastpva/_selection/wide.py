@@ -1,0 +1,122 @@
+"""Selection from the columns' scores, without a p by p matrix."""
+
+import math
+
+import numpy as np
+
+from .._correlation.estimate import Method, column_kinds
+from .._correlation.repair import Repair
+from .._correlation.tiles import fill_matrix
+from .._data.columns import ColumnSet
+from .._memory import require_memory
+from .._parallel import Runner, spans
+from .covariance import over_rows
+from .factor import Factor
+from .problem import PRECISION, Problem
+from .request import Request
+
+# Where the scores give the matrix exactly, they are used as soon as that is quicker.
+_EXACT_FROM, _EXACT_COLUMNS_PER_ROW = 1000, 4
+# Where they only approximate the repaired matrix, they wait until that takes gigabytes.
+_APPROXIMATE_FROM, _APPROXIMATE_COLUMNS_PER_ROW = 15_000, 10
+# Columns whose pairs are estimated in full, to calibrate the approximation.
+_SAMPLE = 600
+# The mean of |x| under Wigner's semicircle of radius 1.
+_SEMICIRCLE_MEAN = 4 / (3 * math.pi)
+
+
+def need_for_matrix(
+    method: Method, request: Request, repair: str, columns: ColumnSet
+) -> str | None:
+    """Why this job needs the whole matrix, if it does."""
+    if method.name == "polychoric":
+        return "method='polychoric'"
+    if repair != "auto" and not method.gives_gram(columns):
+        return f"repair={repair!r}"
+    if request.search != "greedy":
+        return f"search={request.search!r}"
+    return "criterion='frobenius'" if request.criterion == "frobenius" else None
+
+
+def is_wide(columns: ColumnSet, method: Method) -> bool:
+    size = columns.count
+    if method.gives_gram(columns):
+        return size > max(_EXACT_FROM, _EXACT_COLUMNS_PER_ROW * columns.n_rows)
+    return size > max(_APPROXIMATE_FROM, _APPROXIMATE_COLUMNS_PER_ROW * columns.n_rows)
+
+
+def _shrinkage(estimates: np.ndarray, products: np.ndarray, size: int, n_rows: int) -> float:
+    """The share of the identity that makes the scores' correlations match the clipped matrix.
+
+    Off the diagonal, an estimate is about u_i u_j times the scores' product, plus an error. With
+    p well above n, clipping and rescaling undo the factors u. The errors act as a Wigner matrix
+    that grows with sqrt(p), and what clipping keeps of that is nearly diagonal.
+    """
+    estimates, products = estimates.copy(), products.copy()
+    for matrix in estimates, products:
+        np.fill_diagonal(matrix, 0)
+    factors = np.ones(len(products))
+    for _ in range(10):
+        fit = (estimates * products) @ factors / np.maximum(products**2 @ factors**2, 1e-300)
+        factors = np.sqrt(factors * np.maximum(fit, 1))
+    errors = estimates / factors / factors[:, None] - products
+    # The errors are of second order in the rows, so their rank stops at about n^2 / 2.
+    growth = (1 / len(errors) + 2 / n_rows**2) / (1 / size + 2 / n_rows**2)
+    radius = np.abs(np.linalg.eigvalsh(errors)).mean() / _SEMICIRCLE_MEAN * math.sqrt(growth)
+    nodes = np.linspace(-1, 1, 201)
+    positive = np.maximum(radius * nodes - np.mean(1 - factors**-2), 0)
+    kept = float(np.average(positive, weights=np.sqrt(1 - nodes**2)))
+    return kept / (1 + kept)
+
+
+def _calibrate(
+    columns: ColumnSet, method: Method, loadings: np.ndarray, runner: Runner
+) -> tuple[float, Repair]:
+    """`columns` are the varying ones, and `loadings` their scores, of unit length."""
+    sample = np.sort(np.random.default_rng(0).permutation(columns.count)[:_SAMPLE])
+    positions = columns.positions[sample]
+    estimator = method.prepare(columns.only(positions), runner)
+    estimator.positions = np.arange(sample.size)
+    estimates = np.eye(sample.size)
+    fill_matrix(estimator, Runner(runner.threads), estimates)
+    estimates, products = np.nan_to_num(estimates), loadings[sample] @ loadings[sample].T
+    share = _shrinkage(estimates, products, columns.count, columns.n_rows)
+    change = ((1 - share) * products - estimates)[~np.eye(sample.size, dtype=bool)]
+    rms = math.sqrt(np.sum(change**2) / max(change.size, 1))
+    return share, Repair("scores", math.nan, float(np.abs(change).max(initial=0)), rms)
+
+
+def from_scores(columns: ColumnSet, method: Method, runner: Runner) -> Problem:
+    size, varying = columns.count, columns.varying()
+    require_memory(
+        columns.source.nbytes + 12 * columns.source.size, f"selecting from {size:,} variables"
+    )
+    pearson = method.scores(varying, runner, centre=True, spare_rows=size - varying.count)
+    loadings, roots = pearson.scores, np.sqrt(pearson.weights)
+
+    def normalise(part: slice) -> None:
+        block = loadings[part]
+        block *= roots
+        if not varying.complete:  # gaps count as the mean
+            block /= np.sqrt(np.einsum("ij,ij->i", block, block))[:, None]
+
+    over_rows(loadings, normalise, runner)
+    share, report = 0.0, None
+    if not method.gives_gram(columns):
+        share, report = _calibrate(varying, method, loadings, runner)
+        loadings *= math.sqrt(1 - share)
+    if varying.count < size:
+        loadings = pearson.storage
+        for start, stop in reversed(spans(varying.count, 1024)):
+            loadings[varying.positions[start:stop]] = loadings[start:stop].copy()
+        loadings[columns.is_constant] = 0
+    variances = (~columns.is_constant).astype(float)
+    return Problem(
+        Factor(loadings, share * variances, variances, PRECISION[loadings.dtype]),
+        columns.names,
+        repair=report,
+        method=method.name,
+        n_rows=columns.n_rows,
+        kinds=column_kinds(columns, pearson),
+        notes=columns.notes,
+    )
