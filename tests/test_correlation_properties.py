@@ -100,6 +100,16 @@ def test_polychoric_and_polyserial(seed, gaps, noise):
     assert_close(result.matrix[0, 2], naive.polyserial(data[:, 2], data[:, 0]), 1e-6)
 
 
+@given(seeds, st.floats(-0.97, 0.97), st.sampled_from([0.01, 0.5, 1.2]), st.integers(2, 9))
+def test_polyserial_from_nodes_equals_polyserial_from_rows(seed, rho, skew, levels):
+    rng = np.random.default_rng(seed)
+    x, noise = rng.standard_normal((2, 600))
+    y = cut(rng, rho * x + np.sqrt(1 - rho**2) * noise, levels)
+    x = np.where(rng.random(600) < 0.1, np.nan, np.exp(skew * x))
+    estimate = matrix(np.column_stack([x, y]), "polychoric")[0, 1]
+    assert_close(estimate, naive.polyserial(x, y), 1e-7)
+
+
 def test_many_levels():
     rng = np.random.default_rng(0)
     x, y = (cut(rng, column, 25) for column in factor_data(rng, 500, 2).T)

@@ -264,7 +264,9 @@ def settle_on_shared_rows(
             if flags[place] != UNSETTLED:
                 continue
             for row in range(weights.size):
-                by_row[2, row] = weights[row] if codes[i, row] and codes[j, row] else 0.0
+                by_row[2, row] = (
+                    weights[row] if (codes[i, row] != 0) & (codes[j, row] != 0) else 0.0
+                )
             for slot, k in enumerate((i, j)):
                 describe(codes[k], levels[k], by_row[2], pair, slot, work, sums, by_row[slot])
             product = 0.0

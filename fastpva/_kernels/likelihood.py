@@ -16,36 +16,63 @@ from .roots import MAX_STEPS, advance
 RHO, ACTIVE, _LOW, _HIGH, _FIRST, _SECOND, _THIRD, _TINY = range(8)
 STATE_ROWS = 8
 
+# Within these limits the sixth-order rule is as good as a fresh evaluation. The move is relative
+# to 1 - rho^2.
+_RULES_AGREE, _LONGEST_MOVE = 2e-10, 0.05
+
 _CORNER_SIGNS = np.array([1.0, -1, -1, 1, 0, 0, 0, 0])
 _CORNER_ROWS = np.array([1.0, 1, 0, 0, 0, 0, 0, 0])
 _CORNER_COLUMNS = np.array([1.0, 0, 1, 0, 0, 0, 0, 0])
 
 
 @inlined
-def _fill_corners(
-    cuts: np.ndarray, terms: np.ndarray, own: tuple, others: int, shape: tuple, rho: Lanes,
-    grid: np.ndarray, powers: np.ndarray,
-) -> None:  # fmt: skip
-    """grid[a, b] = the CDF and its three derivatives at each inner corner."""
-    lane = np.uint64(own[1])
-    size = largest(absolute(rho))
-    count = 0
-    if size < SERIES_LIMIT:
-        count = terms_needed(size)
-        square = rho * rho
-        power = splat(1.0)
-        for m in range(0, count, 2):
-            store(powers, (0, m, 0), power)
-            store(powers, (0, m + 1, 0), power * rho)
-            power *= square
+def _move_corners(
+    cuts: np.ndarray, own: tuple, others: int, shape: tuple, rho: Lanes, move: Lanes,
+    grid: np.ndarray,
+) -> bool:  # fmt: skip
+    """Put the CDF's derivatives at rho in `grid`, and carry the CDF along from rho - move.
+
+    Hermite's sixth-order rule integrates the density between the two. Returns whether it agreed
+    with the fourth-order one, so that the CDF need not be evaluated afresh.
+    """
     precision, factor = density_constants(rho)
+    disagreement = splat(0.0)
+    for a in range(1, shape[0]):
+        h = splat(cuts[np.uint64(own[0] + a), np.uint64(own[1])])
+        for b in range(1, shape[1]):
+            k = load(cuts, (others + b, 0))
+            first, second, third = density_terms(h, k, rho, precision, factor, 0.0)
+            ends = 0.5 * (load(grid, (a, b, 1, 0)) + first)
+            slopes = load(grid, (a, b, 2, 0)) - second
+            refinement = slopes + (0.5 * move) * (load(grid, (a, b, 3, 0)) + third)
+            area = move * (ends + move * (slopes * (1 / 12) + refinement * (1 / 60)))
+            disagreement += absolute(refinement)
+            store(grid, (a, b, 0, 0), load(grid, (a, b, 0, 0)) + area)
+            store(grid, (a, b, 1, 0), first)
+            store(grid, (a, b, 2, 0), second)
+            store(grid, (a, b, 3, 0), third)
+    agreed = largest(disagreement * move * move) < 60 * _RULES_AGREE
+    return agreed and largest(absolute(move) * precision) < _LONGEST_MOVE
+
+
+@inlined
+def _evaluate_corners(
+    cuts: np.ndarray, terms: np.ndarray, own: tuple, others: int, shape: tuple, rho: Lanes,
+    size: float, grid: np.ndarray, powers: np.ndarray,
+) -> None:  # fmt: skip
+    """grid[a, b, 0] = the CDF at each inner corner, for |rho| up to `size`."""
+    lane = np.uint64(own[1])
+    count = terms_needed(size) if size < SERIES_LIMIT else 0
+    square, power = rho * rho, splat(1.0)
+    for m in range(0, count, 2):
+        store(powers, (0, m, 0), power)
+        store(powers, (0, m + 1, 0), power * rho)
+        power *= square
     for b in range(1, shape[1]):
-        k = load(cuts, (others + b, 0))
         for m in range(count):
             store(powers, (1, m, 0), load(powers, (0, m, 0)) * load(terms, (others + b, m, 0)))
         for a in range(1, shape[0]):
             slot = np.uint64(own[0] + a)
-            h = splat(cuts[slot, lane])
             if count:
                 s0 = s1 = s2 = s3 = splat(0.0)
                 for group in range(count // 4):
@@ -56,14 +83,11 @@ def _fill_corners(
                     s3 += terms[slot, np.uint64(m + 3), lane] * load(powers, (1, m + 3, 0))
                 store(grid, (a, b, 0, 0), (s0 + s1) + (s2 + s3))
             else:
-                store(grid, (a, b, 0, 0), cdf(h, k, rho))
-        # A loop of its own lets the processor overlap one corner's exp with the next one's.
-        for a in range(1, shape[0]):
-            h = splat(cuts[np.uint64(own[0] + a), lane])
-            first, second, third = density_terms(h, k, rho, precision, factor, 0.0)
-            store(grid, (a, b, 1, 0), first)
-            store(grid, (a, b, 2, 0), second)
-            store(grid, (a, b, 3, 0), third)
+                store(
+                    grid,
+                    (a, b, 0, 0),
+                    cdf(splat(cuts[slot, lane]), load(cuts, (others + b, 0)), rho),
+                )
 
 
 @inlined
@@ -146,12 +170,15 @@ def maximise(
             )
     store(state, (_LOW, 0), splat(-1.0))
     store(state, (_HIGH, 0), splat(1.0))
-    for _ in range(MAX_STEPS):
+    rho = splat(0.0)
+    for step in range(MAX_STEPS):
         active = load(state, (ACTIVE, 0))
         if total(active) == 0:
             return
-        rho = if_less(0.0, active, load(state, (RHO, 0)), 0.0)
-        _fill_corners(cuts, terms, own, others, shape, rho, grid, powers)
+        previous, rho = rho, if_less(0.0, active, load(state, (RHO, 0)), rho)
+        if not _move_corners(cuts, own, others, shape, rho, rho - previous, grid) or step == 0:
+            size = largest(absolute(rho) * active)
+            _evaluate_corners(cuts, terms, own, others, shape, rho, size, grid, powers)
         _sum_cells(cells, shape, grid, state)
         for lane in range(WIDTH):
             if state[ACTIVE, lane]:

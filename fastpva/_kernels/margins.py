@@ -115,16 +115,17 @@ def describe(
     for row in range(codes.size):
         out[row] = work[_PLACE, codes[row]]
 
-    exact = margins.exact[j]
+    exact, exact_terms = margins.exact[j], margins.exact_terms[j]
+    terms = margins.terms[j // WIDTH, :, j % WIDTH]
     count = margins.n_exact[j] = _find_large_jumps(shares, work, exact)
     _series(exact[CUT], exact[JUMP], count, sums)
     for m in range(MAX_TERMS):
-        margins.exact_terms[j, m] = total(load(sums, (m, 0)))
+        exact_terms[m] = total(load(sums, (m, 0)))
     if count < levels - 1:
         depth = MAX_TERMS if levels <= _FINE_LEVELS else _FINE_TERMS
         _series(work[_CUTS], work[_JUMPS], levels, sums[:depth])
     for m in range(MAX_TERMS):
-        margins.terms[j // WIDTH, m, j % WIDTH] = total(load(sums, (m, 0)))
+        terms[m] = total(load(sums, (m, 0))) if count < levels - 1 else exact_terms[m]
 
 
 @kernel

@@ -21,8 +21,9 @@ _EXACT_FROM, _EXACT_COLUMNS_PER_ROW = 1000, 4
 _APPROXIMATE_FROM, _APPROXIMATE_COLUMNS_PER_ROW = 15_000, 10
 # Columns whose pairs are estimated in full, to calibrate the approximation.
 _SAMPLE = 600
-# The mean of |x| under Wigner's semicircle of radius 1.
-_SEMICIRCLE_MEAN = 4 / (3 * math.pi)
+# The top decile of Wigner's semicircle of radius 1 starts here. The radius is read from the
+# positive side, because errors that follow the signal stretch the negative one.
+_SEMICIRCLE_DECILE = 0.687
 
 
 def need_for_matrix(
@@ -62,10 +63,12 @@ def _shrinkage(estimates: np.ndarray, products: np.ndarray, size: int, n_rows: i
     errors = estimates / factors / factors[:, None] - products
     # The errors are of second order in the rows, so their rank stops at about n^2 / 2.
     growth = (1 / len(errors) + 2 / n_rows**2) / (1 / size + 2 / n_rows**2)
-    radius = np.abs(np.linalg.eigvalsh(errors)).mean() / _SEMICIRCLE_MEAN * math.sqrt(growth)
+    radius = np.quantile(np.linalg.eigvalsh(errors), 0.9) / _SEMICIRCLE_DECILE * math.sqrt(growth)
     nodes = np.linspace(-1, 1, 201)
-    positive = np.maximum(radius * nodes - np.mean(1 - factors**-2), 0)
-    kept = float(np.average(positive, weights=np.sqrt(1 - nodes**2)))
+    deficit = float(np.mean(1 - factors**-2))  # of the diagonal, on the scale of the products
+    kept = float(np.average(np.maximum(radius * nodes - deficit, 0), weights=np.sqrt(1 - nodes**2)))
+    # In the n directions that the scores span, clipping leaves the deficit as it is.
+    kept = max(kept - deficit * n_rows / size, 0.0)
     return kept / (1 + kept)
 
 
