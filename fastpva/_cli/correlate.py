@@ -1,0 +1,55 @@
+"""`fastpva correlate`: a file's correlation matrix."""
+
+import argparse
+from pathlib import Path
+from typing import Any
+
+from .. import correlation
+from .._data.matrix import looks_like_matrix
+from .._optional import require
+from .account import account_json, account_text
+from .flags import add_shared_flags, estimate_options, read_options
+from .output import TABLES, check_destination, print_json, without_nan, write_table
+from .reading.dataset import read_dataset
+
+
+def _labelled(matrix: Any, names: list[str]) -> Any:
+    frame = require("pandas", "cli").DataFrame(matrix, columns=names, copy=False)
+    frame.insert(0, "", names)
+    return frame
+
+
+def _run(arguments: argparse.Namespace) -> None:
+    output, errors = arguments.output, arguments.standard_errors
+    check_destination("-o", output, arguments.file, TABLES)
+    check_destination("--standard-errors", errors, arguments.file, TABLES)
+    if output and errors and output.resolve() == errors.resolve():
+        raise ValueError("-o and --standard-errors name the same file")
+    data = read_dataset(arguments.file, read_options(arguments))
+    if looks_like_matrix(data.table):
+        raise ValueError("the file already holds a matrix; to pick from it, use select --matrix")
+    options = estimate_options(arguments, data)
+    result = correlation(data.table, standard_errors=errors is not None, **options)
+    for path, matrix in (output, result.matrix), (errors, result.standard_errors):
+        if path:
+            write_table(path, _labelled(matrix, data.names))
+    if arguments.json:
+        found = {
+            "names": result.names,
+            "matrix": [without_nan(row.tolist()) for row in result.matrix],
+            "kinds": result.kinds,
+            "method": result.method,
+            "notes": data.notes + result.summary(),
+        }
+        print_json(found | account_json(data))
+    else:
+        print(account_text(arguments.file, data, []), result, sep="\n\n")
+
+
+def register(commands: Any) -> None:
+    parser = commands.add_parser("correlate", help="estimate the correlation matrix of a file")
+    add_shared_flags(parser)
+    parser.add_argument(
+        "--standard-errors", type=Path, metavar="FILE", help="a table of them, for polychoric"
+    )
+    parser.set_defaults(run=_run)

@@ -1,0 +1,96 @@
+"""The flags that `select` and `correlate` share."""
+
+import argparse
+from collections.abc import Iterable
+from dataclasses import fields
+from pathlib import Path
+from typing import Any
+
+from .reading.dataset import Dataset
+from .reading.options import ReadOptions
+from .reading.patterns import match_columns
+
+LIST: dict[str, Any] = {"nargs": "+", "action": "extend"}
+_ESTIMATE_FLAGS = ("method", "missing", "zero_cells", "dtype", "seed", "threads", "progress")
+
+
+def _separator(text: str) -> str:
+    text = {"tab": "\t", "\\t": "\t", "space": " "}.get(text, text)
+    if len(text) != 1 or text in '"\r\n' or not text.isascii():
+        raise argparse.ArgumentTypeError("give one character, or tab or space")
+    return text
+
+
+def _share(text: str) -> float:
+    if not 0 <= float(text) <= 1:
+        raise argparse.ArgumentTypeError("give a share from 0 to 1")
+    return float(text)
+
+
+def add_shared_flags(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("file", type=Path, help="CSV, TSV, Excel, Parquet, SPSS or Stata")
+    parser.add_argument("-o", "--output", type=Path, help="a .csv, .tsv, .xlsx or .parquet table")
+    parser.add_argument("--json", action="store_true", help="print JSON and nothing else")
+
+    add = parser.add_argument_group("the file").add_argument
+    add("--separator", type=_separator, metavar="CHARACTER", help="or tab, or space")
+    add("--decimal", choices=[".", ","], metavar="MARK", help="the decimal mark: . or ,")
+    add("--encoding", help="needed for any but UTF-8, UTF-16 and Windows-1252")
+    add("--sheet", help="the name of the Excel sheet")
+    add("--header", type=int, metavar="LINE", help="the line with the names, or 0 for none")
+    add("--skip-lines", type=int, metavar="LINE", help="lines that are not data", **LIST)
+    add("--pad-rows", action="store_true", help="short lines end in missing values")
+    add("--transpose", action="store_true", help="the variables are in rows")
+
+    add = parser.add_argument_group(
+        "columns and values", "COLUMNS is a name, a range such as A1:A5, or a pattern such as 'A*'."
+    ).add_argument
+    add("--columns", metavar="COLUMNS", help="use only these", **LIST)
+    add("--drop", metavar="COLUMNS", help="leave these out altogether", **LIST)
+    add("--keep", metavar="COLUMNS", help="use these though they look like ids or metadata", **LIST)
+    add("--min-observed", type=_share, metavar="SHARE", help="leave out columns with fewer values")
+    add("--missing-codes", metavar="[COLUMNS=]CODE", help="values that mark a gap", **LIST)
+    add("--valid-codes", metavar="[COLUMNS=]CODE", help="values that only look so, or all", **LIST)
+    add("--levels", nargs="+", action="append", metavar="ANSWER", help="one scale, lowest first")
+    add("--weights", metavar="COLUMN", help="the column of row weights")
+
+    add = parser.add_argument_group("correlations").add_argument
+    add("--method", help="latent (default), pearson, spearman, copula, polychoric or additive")
+    add("--ordinal", metavar="COLUMNS", help="those that polychoric treats as ordinal", **LIST)
+    add("--missing", metavar="RULE", help="pairwise (default), complete or impute")
+    add("--zero-cells", metavar="RULE", help="shrink (default), half or none")
+    add("--dtype", help="float32 or float64")
+    add("--seed", type=int)
+    add("--threads", type=int, help="cores to use (default: all)")
+    add("--progress", action=argparse.BooleanOptionalAction, help="default: on a terminal")
+
+
+def given(arguments: argparse.Namespace, names: Iterable[str]) -> dict[str, Any]:
+    """Only the flags that were used, so that the defaults stay those of the functions."""
+    return {name: value for name in names if (value := vars(arguments).get(name)) is not None}
+
+
+def read_options(arguments: argparse.Namespace) -> ReadOptions:
+    options = given(arguments, (field.name for field in fields(ReadOptions)))
+    scales = [each[0].split(",") if len(each) == 1 else each for each in arguments.levels or ()]
+    for scale in scales:
+        if len({level.strip().casefold() for level in scale}) < max(len(scale), 2):
+            raise ValueError(f"--levels needs two or more answers, each once, not {scale}")
+    options["levels"] = scales
+    return ReadOptions(**options)
+
+
+def used_columns(patterns: list[str], data: Dataset, flag: str) -> list[str]:
+    for name in patterns:
+        if name in data.left_out:
+            raise ValueError(f"{flag}: column {name!r} was left out ({data.left_out[name]})")
+    return match_columns(patterns, data.names, flag)
+
+
+def estimate_options(arguments: argparse.Namespace, data: Dataset) -> dict[str, Any]:
+    options = given(arguments, _ESTIMATE_FLAGS)
+    if arguments.ordinal:
+        options["ordinal"] = used_columns(arguments.ordinal, data, "--ordinal")
+    if data.weights is not None:
+        options["weights"] = data.weights
+    return options

@@ -1,0 +1,74 @@
+"""Writes tables and JSON."""
+
+import csv
+import json
+import math
+from collections.abc import Collection, Iterable, Sequence
+from itertools import chain
+from pathlib import Path
+from typing import Any
+
+from .._optional import require
+from .._text import printable, spreadsheet_text
+from .files import replacing
+
+TABLES = (".csv", ".tsv", ".xlsx", ".parquet")
+PICTURES = (".png", ".svg", ".pdf")
+_EXCEL_COLUMNS = 16_384
+
+
+def check_destination(flag: str, path: Path | None, source: Path, kinds: Collection[str]) -> None:
+    """Refuse before the work is done, and not after."""
+    if path is None:
+        return
+    if path.exists() and source.exists() and path.samefile(source):
+        raise ValueError(f"{flag}: {path} is the input file, which is never overwritten")
+    if path.suffix.lower() not in kinds:
+        raise ValueError(f"{flag}: {path} must end in one of: {' '.join(kinds)}")
+    if not path.parent.is_dir():
+        raise ValueError(f"{flag}: the folder {path.parent} does not exist")
+    if path.exists() and not path.is_file():
+        raise ValueError(f"{flag}: {path} is not a file")
+
+
+def without_nan(row: Iterable[Any]) -> list[Any]:
+    return [None if isinstance(x, float) and math.isnan(x) else x for x in row]
+
+
+def _write_delimited(path: Path, header: list[str], rows: Iterable[Sequence[Any]]) -> None:
+    # Excel needs the byte-order mark to see UTF-8. Quotes keep a name whole in any locale.
+    with path.open("w", encoding="utf-8-sig", newline="") as file:
+        delimiter = "\t" if path.suffix.lower() == ".tsv" else ","
+        writer = csv.writer(file, delimiter=delimiter, quoting=csv.QUOTE_NONNUMERIC)
+        for row in chain([header], map(without_nan, rows)):
+            writer.writerow([spreadsheet_text(x) if isinstance(x, str) else x for x in row])
+
+
+def _write_excel(path: Path, header: list[str], rows: Iterable[Sequence[Any]]) -> None:
+    if len(header) > _EXCEL_COLUMNS:
+        raise ValueError(f"Excel holds {_EXCEL_COLUMNS:,} columns at most; write .parquet or .csv")
+    openpyxl = require("openpyxl", "cli")
+    book = openpyxl.Workbook(write_only=True)
+    sheet = book.create_sheet("fastpva")
+
+    def as_text(text: str) -> Any:
+        cell = openpyxl.cell.WriteOnlyCell(sheet, printable(text))
+        cell.data_type = "s"  # or a name that starts with "=" would be a formula
+        return cell
+
+    for row in chain([header], map(without_nan, rows)):
+        sheet.append([as_text(x) if isinstance(x, str) else x for x in row])
+    book.save(path)
+
+
+def write_table(path: Path, frame: Any) -> None:
+    with replacing(path) as draft:
+        if path.suffix.lower() == ".parquet":
+            frame.to_parquet(draft, index=False)
+        else:
+            write = _write_excel if path.suffix.lower() == ".xlsx" else _write_delimited
+            write(draft, frame.columns.tolist(), frame.itertuples(index=False, name=None))
+
+
+def print_json(content: dict[str, Any]) -> None:
+    print(json.dumps(content, allow_nan=False))

@@ -1,0 +1,63 @@
+"""Numbers as spreadsheets write them: decimal commas, digit groups, currencies and percentages."""
+
+import re
+from itertools import islice
+
+# What programs write for a gap. "None" is not among them, because it is a common answer.
+GAPS = frozenset({
+    "", ".", "NA", "N/A", "n/a", "NaN", "nan", "NAN", "<NA>", "NULL", "null", "#N/A", "#NULL!",
+})  # fmt: skip
+
+_CURRENCY = re.compile(r"[$€£¥]\s?|\s[$€£¥]")
+_PLAIN = re.compile(r"[-+]?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?")
+_GROUPED = {
+    decimal: re.compile(
+        rf"[-+]?[1-9]\d{{0,2}}(?:[{group}\s'\u2019]\d{{2,3}})*[{group}\s'\u2019]\d{{3}}"
+        rf"(?:[{decimal}]\d*)?"
+    )
+    for decimal, group in (".,", ",.")
+}
+_LONGEST_NUMBER = 400
+# Enough to get past columns of dates or prose, and a bound on the time in a file full of them.
+_CELLS_TO_INSPECT = 20_000
+
+
+def _with_mark(text: str, decimal: str) -> float | None:
+    if len(text) > _LONGEST_NUMBER:
+        return None
+    text = _CURRENCY.sub("", text).replace("\u2212", "-").strip()
+    scale = 1.0
+    if text.startswith("(") and text.endswith(")"):
+        text, scale = text[1:-1], -1.0
+    if text.endswith("%"):
+        text, scale = text[:-1].rstrip(), scale / 100
+    if _GROUPED[decimal].fullmatch(text):
+        text = re.sub(rf"[^-\d{decimal}]", "", text)
+    elif decimal == "," and "." in text:
+        return None
+    text = text.replace(decimal, ".")
+    return scale * float(text) if _PLAIN.fullmatch(text) else None
+
+
+def to_number(text: str, decimal: str | None) -> float | None:
+    """None for other text, and for a comma in a file that does not show what one means."""
+    return None if decimal is None and "," in text else _with_mark(text, decimal or ".")
+
+
+def looks_numeric(text: str) -> bool:
+    return _with_mark(text, ".") is not None or _with_mark(text, ",") is not None
+
+
+def decimal_evidence(text: str, separator: str, mark: str) -> tuple[bool, tuple[str, int] | None]:
+    """Whether a cell needs `mark` to be the decimal mark, and the first that reads both ways."""
+    either, boundary = None, re.compile(f'["\n{re.escape(separator)}]')
+    for hit in islice(re.finditer(rf"\{mark}\d", text), _CELLS_TO_INSPECT):
+        before = boundary.split(text[max(hit.start() - 40, 0) : hit.end()])
+        after = boundary.split(text[hit.end() : hit.end() + 40])
+        cell = before[-1] + after[0]
+        if _with_mark(cell, mark) is not None:
+            value = _with_mark(cell, "," if mark == "." else ".")
+            if value is None:
+                return True, None
+            either = either or (cell, hit.start())
+    return False, either

@@ -1,0 +1,38 @@
+"""The columns that a flag names: A1, A1,A2, the range A1:A5 or the pattern A*."""
+
+import fnmatch
+from collections.abc import Iterable, Sequence
+
+from ..._data.names import find_columns
+from .options import ReadOptions
+
+
+def match_columns(patterns: Iterable[str], names: Sequence[str], flag: str) -> list[str]:
+    place = {name: k for k, name in enumerate(names)}
+
+    def matches(pattern: str) -> Sequence[str]:
+        if pattern in place:
+            return [pattern]
+        if "," in pattern:
+            return [name for part in pattern.split(",") if part for name in matches(part.strip())]
+        first, colon, last = pattern.partition(":")
+        if colon and first in place:
+            start, stop = sorted(find_columns(end, names, flag)[0] for end in (first, last))
+            return names[start : stop + 1]
+        found = [name for name in names if fnmatch.fnmatchcase(name, pattern)]
+        return found or [names[k] for k in find_columns(pattern, names, flag)]
+
+    return list(dict.fromkeys(name for pattern in patterns for name in matches(pattern)))
+
+
+def match_column(pattern: str, names: Sequence[str], flag: str) -> str:
+    return names[find_columns(pattern, names, flag)[0]]
+
+
+def chosen_columns(names: list[str], options: ReadOptions) -> tuple[list[str], dict[str, str]]:
+    """The columns that --columns and --drop leave, and the reason for each of the others."""
+    left_out = dict.fromkeys(match_columns(options.drop, names, "--drop"), "in --drop")
+    if options.columns:
+        wanted = set(match_columns(options.columns, names, "--columns"))
+        left_out |= {name: "not in --columns" for name in names if name not in wanted}
+    return [name for name in names if name not in left_out], left_out

@@ -1,0 +1,147 @@
+"""`fastpva select`: the principal variables of a file."""
+
+import argparse
+import warnings
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from .. import CrossValidation, Selection, cross_validate, select, select_matrix
+from .._optional import require
+from .._tabular import View
+from .._text import printable
+from .account import account_json, account_text, totals_note
+from .files import replacing
+from .flags import add_shared_flags, estimate_options, given, read_options
+from .output import PICTURES, TABLES, check_destination, print_json, write_table
+from .reading.dataset import Dataset, read_dataset
+from .reading.matrix import read_matrix_file
+from .search_flags import add_search_flags, search_options
+from .totals import find_totals
+
+_DEFAULT_Q = 10
+_NEED_ROWS = (
+    "method", "ordinal", "missing", "zero_cells", "dtype", "wide", "weights", "groups", "folds",
+    "levels", "missing_codes", "min_observed",
+)  # fmt: skip
+
+
+def _check_flags(arguments: argparse.Namespace) -> None:
+    check_destination("-o", arguments.output, arguments.file, TABLES)
+    check_destination("--plot", arguments.plot, arguments.file, PICTURES)
+    if arguments.plot:
+        require("matplotlib", "cli")
+    if arguments.matrix and (unusable := list(given(arguments, _NEED_ROWS))):
+        raise ValueError(f"--{unusable[0].replace('_', '-')} needs rows of data, not --matrix")
+    if arguments.assume_psd and not arguments.matrix:
+        raise ValueError("--assume-psd needs --matrix")
+    if arguments.folds is not None and arguments.folds < 2:
+        raise ValueError("--folds must be at least 2; --no-held-out does without them")
+
+
+def _read(arguments: argparse.Namespace) -> tuple[Dataset, dict[str, list[str]]]:
+    """The data, and the totals that are among them."""
+    if arguments.matrix:
+        return read_matrix_file(arguments.file, read_options(arguments)), {}
+    data = read_dataset(arguments.file, read_options(arguments))
+    names, found = data.names, find_totals(data.table.values)
+    totals = {names[j]: [names[k] for k in parts] for j, parts in found.items()}
+    if arguments.drop_totals:
+        return data.without(dict.fromkeys(totals, "sums of other columns")), {}
+    return data, totals
+
+
+def _held_out(
+    arguments: argparse.Namespace, data: Dataset, size: int, options: dict[str, Any]
+) -> tuple[CrossValidation | None, str]:
+    """The shares if they can be had, and a sentence on how they were or why not."""
+    if arguments.matrix or arguments.no_held_out:
+        why = "a matrix has no rows to hold out" if arguments.matrix else "--no-held-out"
+        return None, f"No held-out share: {why}."
+    options = options | given(arguments, ["folds"])
+    try:
+        found = cross_validate(data.table, size, groups=data.groups, **options)
+    except ValueError as error:
+        return None, f"No held-out share: {error}."
+    together = f", with the rows of each {data.grouped_by!r} kept together" * bool(data.grouped_by)
+    return found, (
+        f"Held out, the same search explains {found.held_out[-1]:.1%} (standard error "
+        f"{found.held_out_se[-1]:.1%}; {len(found.by_fold)} folds{together})."
+    )
+
+
+def _table(selection: Selection, held_out: CrossValidation | None, sentence: str) -> View:
+    view = selection._view()
+    extra = {} if held_out is None else {"held_out": held_out.held_out}
+    return replace(
+        view,
+        columns=view.columns | extra,
+        formats=view.formats | dict.fromkeys(extra, ".1%"),
+        notes=[printable(note) for note in (view.notes[0], sentence, *view.notes[1:])],
+        most_rows=len(selection.names),
+    )
+
+
+def _draw(path: Path, selection: Selection, held_out: CrossValidation | None) -> None:
+    from .. import plots
+
+    figure = require("matplotlib.figure", "cli").Figure((7, 4.5), layout="constrained")
+    plots.explained(selection, held_out, ax=figure.subplots())
+    with replacing(path) as draft, warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Glyph .* missing from")
+        figure.savefig(draft, dpi=150)
+
+
+def _as_json(
+    data: Dataset, selection: Selection, held_out: CrossValidation | None
+) -> dict[str, Any]:
+    in_file = {name: position for position, name in enumerate(data.columns)}
+    return {
+        "names": selection.names,
+        "indices": [in_file[str(name)] for name in selection.names],
+        "explained": selection.explained.tolist(),
+        "held_out": held_out and held_out.held_out.tolist(),
+        "held_out_se": held_out and held_out.held_out_se.tolist(),
+        "grouped_by": held_out and data.grouped_by,
+        "method": selection.method,
+        "stopped": selection.stopped,
+    }
+
+
+def _run(arguments: argparse.Namespace) -> None:
+    _check_flags(arguments)
+    data, totals = _read(arguments)
+    options = estimate_options(arguments, data) | search_options(arguments, data)
+    q = arguments.q
+    if q is None and arguments.target is None and arguments.budget is None:
+        q = min(_DEFAULT_Q, len(data.names) - len(options.get("exclude", ())))
+    selection = (select_matrix if arguments.matrix else select)(data.table, q, **options)
+    held_out, sentence = _held_out(arguments, data, len(selection.names), options)
+    view, about_totals = _table(selection, held_out, sentence), totals_note(totals, selection.names)
+    if arguments.plot:
+        _draw(arguments.plot, selection, held_out)
+    if arguments.output:
+        write_table(arguments.output, require("pandas", "cli").DataFrame(view.columns))
+    if arguments.json:
+        more = {"totals": totals, "notes": [*data.notes, *about_totals, *view.notes]}
+        print_json(_as_json(data, selection, held_out) | account_json(data) | more)
+    else:
+        print(account_text(arguments.file, data, about_totals), view.text(), sep="\n\n")
+
+
+def register(commands: Any) -> None:
+    parser = commands.add_parser(
+        "select",
+        help="pick the principal variables of a file",
+        usage="%(prog)s FILE [-q Q] [options]",
+    )
+    add_search_flags(parser)
+    add_shared_flags(parser)
+    parser.add_argument("--plot", type=Path, help="a .png, .svg or .pdf of the share explained")
+    parser.add_argument("--drop-totals", action="store_true", help="leave out sums of columns")
+    add = parser.add_argument_group("the held-out share").add_argument
+    add("--groups", metavar="COLUMN", help="rows to keep together (default: an id that repeats)")
+    add("--no-groups", dest="groups", action="store_const", const="", help="split rows freely")
+    add("--folds", type=int, help="default 5")
+    add("--no-held-out", action="store_true", help="skip it, which is several times faster")
+    parser.set_defaults(run=_run)

@@ -1,0 +1,148 @@
+"""Pictures of results. Each function draws on `ax`, or on a new figure, and returns the axes."""
+
+from collections.abc import Hashable, Sequence
+from typing import Any
+
+import numpy as np
+
+from ._assessment.bootstrap import Stability
+from ._assessment.held_out import CrossValidation
+from ._errors import check_count
+from ._optional import require
+from ._selection.result import Selection
+from ._text import printable
+
+__all__ = ["coverage", "explained", "stability"]
+
+# Blue and orange stay apart under the common kinds of colour blindness.
+_BLUE, _ORANGE, _GREY = "#0072b2", "#d55e00", "#999999"
+# What an axis of the default size has room for.
+_MOST_LABELS, _LONGEST_LABEL = 30, 24
+# An overfitted held-out share falls without limit, which would flatten the other curves.
+_LOWEST_SHARE = -0.5
+
+
+def _check(argument: str, value: Any, kind: type) -> None:
+    if not isinstance(value, kind):
+        raise TypeError(f"{argument} must be a {kind.__name__}, not {type(value).__name__}")
+
+
+def _axes(ax: Any) -> Any:
+    if ax is not None:
+        return ax
+    return require("matplotlib.pyplot", "plot").subplots(figsize=(7, 5), layout="constrained")[1]
+
+
+def _label(axis: Any, places: Sequence[int], names: Sequence[Hashable], **style: Any) -> None:
+    """Names as plain text. A long one loses its middle, as items often differ only at the end."""
+    half = _LONGEST_LABEL // 2
+    labels = [
+        text if len(text) <= _LONGEST_LABEL else f"{text[: half - 1]}…{text[-half:]}"
+        for text in map(printable, names)
+    ]
+    axis.set_ticks(places, labels, parse_math=False, usetex=False, fontsize="small", **style)
+
+
+def _percent() -> Any:
+    return require("matplotlib.ticker", "plot").PercentFormatter(1)
+
+
+def explained(
+    selection: Selection,
+    held_out: CrossValidation | None = None,
+    *,
+    bound: bool = True,
+    ax: Any = None,
+) -> Any:
+    """The share explained against the number of picks.
+
+    Args:
+        held_out: From `cross_validate`. It is drawn with a band of one standard error.
+        bound: Whether to draw the share of as many principal components.
+    """
+    _check("selection", selection, Selection)
+    if held_out is not None:
+        _check("held_out", held_out, CrossValidation)
+    ax, sizes = _axes(ax), np.arange(1, len(selection.names) + 1)
+    largest = max(sizes.size, 0 if held_out is None else held_out.sizes.size)
+    style = {"marker": "o" if largest <= _MOST_LABELS else "", "markersize": 4}
+    if bound:
+        label = "principal components (upper bound)"
+        ax.plot(sizes, selection.pca_bound(), "--", color=_GREY, label=label, **style)
+    ax.plot(sizes, selection.explained, color=_BLUE, label="in sample", **style)
+    lowest = 0.0
+    if held_out is not None:
+        share, error = held_out.held_out, held_out.held_out_se
+        ax.plot(held_out.sizes, share, color=_ORANGE, label="held out", **style)
+        ax.fill_between(held_out.sizes, share - error, share + error, color=_ORANGE, alpha=0.2)
+        lowest = np.clip((share - error).min(), _LOWEST_SHARE, 0)
+    if largest == sizes.size <= _MOST_LABELS:
+        _label(
+            ax.secondary_xaxis("top").xaxis,
+            sizes.tolist(),
+            selection.names,
+            rotation=45,
+            ha="left",
+            rotation_mode="anchor",
+        )
+    ax.xaxis.get_major_locator().set_params(integer=True, min_n_ticks=1)
+    ax.yaxis.set_major_formatter(_percent())
+    top = 1.05 * ax.dataLim.ymax
+    ax.set(xlabel="variables picked", ylabel="share of variance explained", ylim=(lowest, top))
+    ax.grid(alpha=0.25)
+    ax.legend(frameon=False)
+    return ax
+
+
+def coverage(selection: Selection, *, ax: Any = None) -> Any:
+    """What each pick covers: the share of each dropped variable that only that pick explains.
+
+    The dropped variables are grouped under the pick that does most for them.
+    """
+    _check("selection", selection, Selection)
+    found = selection.coverage()
+    if not found.names:
+        raise ValueError("every variable was picked, so none is left to cover")
+    ax, shares = _axes(ax), found.contribution
+    leader = shares.argmax(axis=0)
+    order = np.lexsort((-shares.max(axis=0), leader))
+    image = ax.imshow(shares[:, order], aspect="auto", cmap="Blues", vmin=0, interpolation="none")
+    label = "share explained by that pick alone"
+    ax.figure.colorbar(image, ax=ax, format=_percent(), label=label)
+    step = -(-len(found.picks) // _MOST_LABELS)
+    _label(ax.yaxis, range(0, len(found.picks), step), found.picks[::step])
+    if order.size <= _MOST_LABELS:
+        _label(ax.xaxis, range(order.size), [found.names[j] for j in order], rotation=90)
+    else:
+        ax.xaxis.get_major_locator().set_params(integer=True)
+    ax.set_xlabel(f"the {order.size:,} dropped variables, grouped by their main pick")
+    ax.set_ylabel("picks, in order" if step == 1 else f"picks, in order (one in {step} named)")
+    return ax
+
+
+def stability(result: Stability, *, most: int = _MOST_LABELS, ax: Any = None) -> Any:
+    """How often the bootstrap picks each of the `most` leading variables.
+
+    The selected variables have the first claim to a place, however seldom they are picked.
+    """
+    _check("result", result, Stability)
+    frequency = result.frequency
+    is_selected = np.isin(np.arange(frequency.size), result.selected)
+    candidates = np.lexsort((-frequency, ~is_selected))[: (is_selected | (frequency > 0)).sum()]
+    shown = candidates[: check_count("most", most)]
+    shown = shown[np.argsort(-frequency[shown], kind="stable")]
+    ax, places = _axes(ax), np.arange(shown.size)
+    for chosen, colour, label in (
+        (is_selected[shown], _BLUE, "selected from all rows"),
+        (~is_selected[shown], _GREY, "not selected"),
+    ):
+        if chosen.any():
+            ax.barh(places[chosen], frequency[shown][chosen], color=colour, label=label)
+    _label(ax.yaxis, places.tolist(), [result.names[j] for j in shown])
+    ax.xaxis.set_major_formatter(_percent())
+    ax.set(xlim=(0, 1), ylim=(shown.size - 0.4, -0.6))
+    ax.set_xlabel(f"share of {len(result.subsets):,} bootstrap samples that pick it")
+    if hidden := candidates.size - shown.size:
+        ax.set_title(f"{hidden:,} more were picked at least once", loc="right", fontsize="small")
+    ax.legend(frameon=False, loc="lower right")
+    return ax

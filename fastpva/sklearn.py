@@ -1,0 +1,150 @@
+"""Principal variables as a scikit-learn feature selector."""
+
+from typing import TYPE_CHECKING, Any
+
+import narwhals.stable.v2 as nw
+import numpy as np
+
+from ._data.names import find_columns
+from ._data.table import Table, default_names
+from ._data.weights import read_weights
+from ._errors import listed
+from ._kernels.boundary import MIN_ROWS
+from ._optional import require
+from ._prediction import Predictor
+from ._selection.api import select
+
+if not TYPE_CHECKING:
+    require("sklearn", "sklearn")
+
+from sklearn.base import BaseEstimator
+from sklearn.feature_selection import SelectorMixin
+from sklearn.utils.validation import check_array, check_is_fitted, validate_data
+
+__all__ = ["PVASelector"]
+
+_NUMBERS: dict[str, Any] = {"dtype": np.float64, "ensure_all_finite": "allow-nan"}
+
+
+class PVASelector(SelectorMixin, BaseEstimator):
+    """Keep the features that best stand for all of them. It ignores `y`, and accepts NaN.
+
+    The parameters are those of `fastpva.select`, and None leaves one at its default there. With
+    none of `q`, `target` and `budget`, half of the features are kept.
+
+    Attributes:
+        selection_: The `Selection`, which has the order of the picks and the share explained.
+        support_: For each feature, whether it is kept.
+    """
+
+    def __init__(
+        self,
+        q: int | None = None,
+        *,
+        method: str = "latent",
+        target: float | None = None,
+        include: Any = None,
+        exclude: Any = None,
+        search: str = "greedy",
+        criterion: str = "trace",
+        subscales: Any = None,
+        min_per_subscale: Any = None,
+        max_per_subscale: Any = None,
+        costs: Any = None,
+        budget: float | None = None,
+        importance: Any = None,
+        restarts: int | None = None,
+        time_limit: float | None = None,
+        ordinal: Any = None,
+        missing: str | None = None,
+        zero_cells: str | None = None,
+        repair: str | None = None,
+        wide: bool | None = None,
+        dtype: Any = None,
+        seed: int = 0,
+        threads: int | None = None,
+    ) -> None:
+        self.q = q
+        self.method = method
+        self.target = target
+        self.include = include
+        self.exclude = exclude
+        self.search = search
+        self.criterion = criterion
+        self.subscales = subscales
+        self.min_per_subscale = min_per_subscale
+        self.max_per_subscale = max_per_subscale
+        self.costs = costs
+        self.budget = budget
+        self.importance = importance
+        self.restarts = restarts
+        self.time_limit = time_limit
+        self.ordinal = ordinal
+        self.missing = missing
+        self.zero_cells = zero_cells
+        self.repair = repair
+        self.wide = wide
+        self.dtype = dtype
+        self.seed = seed
+        self.threads = threads
+
+    def fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> "PVASelector":
+        """`sample_weight` is the `weights` of `select`."""
+        values = validate_data(self, X, ensure_min_samples=MIN_ROWS, **_NUMBERS)
+        rows, count = values.shape
+        names = list(getattr(self, "feature_names_in_", default_names(count)))
+        options = {name: value for name, value in self.get_params().items() if value is not None}
+        if not options.keys() & {"q", "target", "budget"}:
+            included, excluded = (
+                len(find_columns(options.get(key), names, key)) for key in ("include", "exclude")
+            )
+            options["q"] = max(min(count // 2, count - excluded), included, 1)
+        weights = np.ones(rows) if sample_weight is None else read_weights(sample_weight, rows)
+        self.selection_ = select(Table(values, names), weights=weights, progress=False, **options)
+        self.support_ = np.isin(np.arange(count), self.selection_.indices)
+        kept = np.flatnonzero(self.support_)
+        self._predictor = Predictor(values, kept, weights, linear=self.method == "pearson")
+        return self
+
+    def _get_support_mask(self) -> np.ndarray:
+        check_is_fitted(self)
+        return self.support_
+
+    def _kept_values(self, X: Any) -> np.ndarray:
+        """The kept features, from a table of them or of all features."""
+        names = self.get_feature_names_out().tolist()
+        if hasattr(self, "feature_names_in_") and hasattr(X, "columns"):
+            present = set(X.columns)
+            if absent := [name for name in names if name not in present]:
+                raise ValueError(f"X lacks the kept features {listed(absent)}")
+            X = nw.from_native(X)[names].to_native()
+        values = check_array(X, **_NUMBERS)
+        if values.shape[1] == self.n_features_in_:
+            return values[:, self.support_]
+        if values.shape[1] != len(names):
+            raise ValueError(
+                f"X has {values.shape[1]} features, but needs the {len(names)} that are kept or "
+                f"all {self.n_features_in_}"
+            )
+        return values
+
+    def predict_dropped(self, X: Any) -> np.ndarray:
+        """The dropped features, in column order and on their own scales, from the kept ones.
+
+        `X` holds the kept features, as `transform` returns them, or all features.
+        """
+        kept = self._kept_values(X)
+        return self._predictor.predict(kept)
+
+    def inverse_transform(self, X: Any) -> np.ndarray:
+        """All features: the kept ones as given, and predictions where other selectors put zeros."""
+        kept = self._kept_values(X)
+        out = np.empty((len(kept), self.n_features_in_))
+        out[:, self.support_], out[:, ~self.support_] = kept, self._predictor.predict(kept)
+        return out
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = True
+        tags.transformer_tags.preserves_dtype = ["float64", "float32"]
+        return tags
