@@ -73,6 +73,8 @@ def _held_out(
 def _table(selection: Selection, held_out: CrossValidation | None, sentence: str) -> View:
     view = selection._view()
     extra = {} if held_out is None else {"held_out": held_out.held_out}
+    if held_out and selection.repair and held_out.held_out[-1] > selection.explained[-1]:
+        sentence += " That can exceed the share in sample, which is of the repaired matrix."
     return replace(
         view,
         columns=view.columns | extra,

@@ -51,8 +51,6 @@ def _as_total(
 def _sums_by_elimination(values: np.ndarray) -> dict[int, list[int]]:
     """Sums and means of any columns, reversed ones included, from the complete rows."""
     complete = values[~np.isnan(values).any(axis=1)]
-    if len(complete) < values.shape[1] + _SPARE_ROWS:
-        return {}
     scales = complete.std(axis=0)
     scores = (complete - complete.mean(axis=0)) / np.where(scales > 0, scales, 1)
     matrix = scores.T @ scores / len(scores)
@@ -73,13 +71,13 @@ def _sums_by_elimination(values: np.ndarray) -> dict[int, list[int]]:
     return found
 
 
-def _sums_among_best_observed(values: np.ndarray, rows: np.ndarray) -> dict[int, list[int]]:
-    """Elimination on as many columns as leave enough of `rows` complete."""
-    gaps = np.isnan(values[rows])
+def _sums_among_best_observed(values: np.ndarray) -> dict[int, list[int]]:
+    """Elimination on as many columns as leave enough complete rows."""
+    gaps = np.isnan(values)
     order = np.argsort(gaps.sum(axis=0), kind="stable")
     complete = (~np.logical_or.accumulate(gaps[:, order], axis=1)).sum(axis=0)
     columns = np.sort(order[complete >= np.arange(1, order.size + 1) + _SPARE_ROWS])
-    found = _sums_by_elimination(values[rows][:, columns]) if columns.size else {}
+    found = _sums_by_elimination(values[:, columns]) if columns.size else {}
     return {int(columns[j]): columns[parts].tolist() for j, parts in found.items()}
 
 
@@ -88,4 +86,4 @@ def find_totals(values: np.ndarray) -> dict[int, list[int]]:
     if values.shape[1] > MOST_COLUMNS:
         return {}
     with np.errstate(all="ignore"):
-        return dict(sorted((_sums_by_elimination(values) | _sums_of_runs(values)).items()))
+        return dict(sorted((_sums_among_best_observed(values) | _sums_of_runs(values)).items()))

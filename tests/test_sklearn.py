@@ -1,0 +1,72 @@
+"""The scikit-learn selector."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from sklearn.impute import SimpleImputer
+from sklearn.linear_model import LinearRegression
+from sklearn.model_selection import GridSearchCV
+from sklearn.pipeline import make_pipeline
+from sklearn.utils.estimator_checks import parametrize_with_checks
+
+import fastpva
+from fastpva.sklearn import PVASelector
+
+from .helpers import assert_close, factor_data, mixed_data
+
+FRAME = pd.DataFrame(mixed_data(0, 90, 6, gaps=0.05, noise=0.5), columns=list("abcdef"))
+
+
+@parametrize_with_checks([PVASelector()])
+def test_estimator_checks(estimator, check):
+    check(estimator)
+
+
+def test_keeps_what_select_picks_with_names_and_gaps():
+    selector = PVASelector(3, include=["f"]).set_output(transform="pandas")
+    picks = sorted(fastpva.select(FRAME, 3, include=["f"]).names)
+    pd.testing.assert_frame_equal(selector.fit_transform(FRAME), FRAME[picks])
+    assert selector.selection_.names[0] == "f"
+    assert PVASelector().fit(FRAME).support_.sum() == 3
+
+
+def test_grid_search_in_two_processes():
+    pipeline = make_pipeline(PVASelector(method="pearson"), SimpleImputer(), LinearRegression())
+    y, grid = FRAME.sum(axis=1), {"pvaselector__q": [1, 6]}
+    one, two = (GridSearchCV(pipeline, grid, cv=2, n_jobs=n).fit(FRAME, y) for n in (1, 2))
+    assert two.best_params_ == {"pvaselector__q": 6}
+    assert_close(two.cv_results_["mean_test_score"], one.cv_results_["mean_test_score"], 1e-12)
+
+
+def test_pearson_predicts_by_least_squares():
+    x = factor_data(np.random.default_rng(0), 80, 6) * np.arange(1, 7) + 100
+    selector = PVASelector(2, method="pearson").fit(x[:60])
+    kept, dropped = x[:, selector.support_], x[:, ~selector.support_]
+    expected = LinearRegression().fit(kept[:60], dropped[:60]).predict(kept[60:])
+    assert_close(selector.predict_dropped(kept[60:]), expected, 1e-9)
+    assert_close(selector.predict_dropped(x[60:]), expected, 1e-9)
+    whole = selector.inverse_transform(kept[60:])
+    assert_close(whole[:, selector.support_], kept[60:], 0)
+    assert_close(whole[:, ~selector.support_], expected, 1e-9)
+
+
+def test_predicts_the_mean_of_a_skewed_column():
+    z, error = np.random.default_rng(0).standard_normal((2, 20_000))
+    selector = PVASelector(1, include=[0]).fit(np.c_[z**3, np.exp(0.8 * z + 0.6 * error)])
+    at = np.array([-1.0, 0.0, 1.5])
+    expected = np.exp(0.8 * at + 0.6**2 / 2)
+    np.testing.assert_allclose(selector.predict_dropped(at[:, None] ** 3)[:, 0], expected, 0.04)
+
+
+def test_predicts_by_name_through_gaps_and_within_range():
+    frame = FRAME.assign(flat=2.0, empty=np.nan)
+    selector = PVASelector(2).fit(frame)
+    kept = list(selector.get_feature_names_out())
+    found = selector.predict_dropped(frame[kept[::-1]])
+    assert_close(found, selector.predict_dropped(frame.to_numpy()), 0)
+    assert_close(found[:, -2:], [[2, np.nan]] * 90, 1e-12)
+    truth = FRAME.drop(columns=kept)
+    assert ((found[:, :4] >= truth.min().values) & (found[:, :4] <= truth.max().values)).all()
+    assert (((truth - found[:, :4]) ** 2).mean() / truth.var()).mean() < 0.7
+    with pytest.raises(ValueError, match=f"lacks the kept features '{kept[0]}'"):
+        selector.predict_dropped(truth)
