@@ -102,7 +102,7 @@ def test_a_written_matrix_can_be_selected_from(path, suffix):
 
 
 def test_half_a_matrix(tmp_path):
-    matrix = CLEAN.cov()
+    matrix = CLEAN.rename(columns={"Größe": "Total"}).cov()
     path = saved(tmp_path, matrix.where(np.tri(6, dtype=bool)).to_csv())
     found = as_json("select", path, "--matrix", "-q", 2)
     assert_close(found["explained"], fastpva.select_matrix(matrix, 2).explained, 1e-12)

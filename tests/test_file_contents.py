@@ -5,7 +5,6 @@ import pandas as pd
 import pyreadstat
 import pytest
 
-import fastpva
 from fastpva._cli.totals import find_totals
 
 from .command_line import ITEMS, advice, as_json, assert_reads_as, printed, refusal, saved, survey
@@ -37,10 +36,8 @@ def test_qualtrics(tmp_path):
     frame = metadata.join(worded(AGREE))
     extra = [[f"Please rate,\n{c}" for c in frame], [f'{{"ImportId":"{c}"}}' for c in frame]]
     path = saved(tmp_path, pd.concat([pd.DataFrame(extra, columns=frame.columns), frame]))
-    found = as_json("correlate", path)
+    found = assert_reads_as(path, CLEAN)
     assert found["left_out"] == dict.fromkeys(metadata, "Qualtrics metadata")
-    assert found["names"] == list(CLEAN)
-    np.testing.assert_allclose(found["matrix"], fastpva.correlation(CLEAN).matrix, atol=1e-12)
     assert "Left out, Qualtrics metadata: 'StartDate', 'Status'" in printed("select", path)
 
 
@@ -101,7 +98,7 @@ def test_stray_codes_stop_and_ask(tmp_path, code):
     assert_reads_as(path, with_cell(code), *advice(message, "--valid-codes"))
 
 
-def test_a_column_that_holds_only_nines_besides_a_code(tmp_path):
+def test_nine_at_the_top_of_a_scale_is_no_code(tmp_path):
     path = saved(tmp_path, CLEAN.assign(score=[1, 2, 3, 4, 5, 6, 7, 8, 9, 99] * 6))
     assert "--missing-codes 99." in refusal("select", path)
 
@@ -119,6 +116,7 @@ def test_row_numbers_ids_dates_and_free_text(tmp_path):
         "PatientID": np.arange(60) * 37 % 61,
         "seen": [f"{k % 28 + 1}/3/2024" for k in range(60)],
         "born": 19800101 + np.arange(60) % 28,
+        "visit_date": 45000 + np.arange(60) % 28,
         "remark": [f"remark number {k}" for k in range(60)],
         "blank": np.nan,
     }
@@ -128,6 +126,7 @@ def test_row_numbers_ids_dates_and_free_text(tmp_path):
         "PatientID": "identifiers",
         "seen": "dates or times",
         "born": "dates or times",
+        "visit_date": "dates or times",
         "remark": "free text or labels",
         "blank": "empty",
     }
@@ -139,6 +138,12 @@ def test_totals_are_named(tmp_path):
     assert "'total' (of 'q1', 'q2', 'q3' and 2 more)" in printed("select", path, "-q", 2)
     assert as_json("select", path, "-q", 2)["totals"] == {"total": ITEMS}
     assert as_json("select", path, "--drop-totals")["used"] == list(CLEAN)
+
+
+def test_an_infinity_is_named(tmp_path):
+    assert "infinite values in 1 column: 'q2'" in refusal(
+        "select", saved(tmp_path, with_cell(np.inf))
+    )
 
 
 def test_kinds_of_total():

@@ -39,6 +39,7 @@ SAVED = {
     "pandas index": CLEAN.to_csv(),
     "R row names": "\n".join([HEADER, *(f'"r{k}",{row}' for k, row in enumerate(ROWS))]),
     "digit groups": CLEAN.assign(Größe=CLEAN.Größe.map("${:,.2f}".format)),
+    "units": CLEAN.assign(Größe=CLEAN.Größe.map("{} mm".format)),
     "German digit groups": GERMAN.replace(";1", ";1.").replace("1.;", "1;"),
     "prose over lines": CLEAN.assign(remark=[f'a, "b"\n\nc; {k}' for k in range(60)]),
 }
@@ -132,6 +133,13 @@ def test_excel_with_a_title_and_several_sheets(tmp_path):
     book.save(path)
     assert "--sheet" in refusal("select", path)
     assert_reads_as(path, CLEAN, "--sheet", "wave 1")
+
+
+def test_excel_with_decimal_commas_in_some_cells(tmp_path):
+    clean = CLEAN.assign(Größe=(CLEAN.Größe / 1000).round(3))
+    mixed = [f"{x:.3f}".replace(".", ",") if k % 2 else x for k, x in enumerate(clean.Größe)]
+    clean.assign(Größe=mixed).to_excel(tmp_path / "a.xlsx", index=False)
+    assert_reads_as(tmp_path / "a.xlsx", clean, "--decimal", ",")
 
 
 def test_parquet_keeps_its_types(tmp_path):

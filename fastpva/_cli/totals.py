@@ -6,6 +6,8 @@ from scipy.linalg import solve_triangular
 # Both searches cost about as much as a correlation matrix, and questionnaires are narrower.
 MOST_COLUMNS = 2000
 _SPARE_ROWS = 10
+# Squares overflow not far beyond this.
+_LARGEST = 1e140
 # The share of a mean's variance that rounding it to two decimals can leave unexplained.
 _ROUNDING = 1e-4
 
@@ -83,7 +85,7 @@ def _sums_among_best_observed(values: np.ndarray) -> dict[int, list[int]]:
 
 def find_totals(values: np.ndarray) -> dict[int, list[int]]:
     """The position of each total, with the positions of its parts."""
-    if values.shape[1] > MOST_COLUMNS:
+    if values.shape[1] > MOST_COLUMNS or (np.abs(values) > _LARGEST).any():
         return {}
     with np.errstate(all="ignore"):
         return dict(sorted((_sums_among_best_observed(values) | _sums_of_runs(values)).items()))

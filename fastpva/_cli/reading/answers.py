@@ -20,6 +20,7 @@ _DATE = re.compile(
     r"\d{1,4}([-/.])\d{1,2}\1\d{1,4}\b|\d{1,2}:\d\d\b|\d{1,2}[- ]?[A-Za-z]{3,9}[- ]?\d{2,4}\b"
     r"|[A-Za-z]{3,9}\.? \d{1,2}, \d{4}"
 )
+_UNIT = re.compile(r"(?<=\d)\D+$")
 # The one scale whose wording leaves no doubt about its order.
 AGREEMENT = (
     "strongly disagree", "disagree", "somewhat disagree", "neither agree nor disagree", "neutral",
@@ -45,13 +46,21 @@ def _on_scale(
     labels: list[str], scales: Sequence[Sequence[str]]
 ) -> tuple[list[str], list[str]] | None:
     """The scale that has most of the labels, and the labels that it lacks."""
-    lacking = [
-        [label for label in labels if _key(label) not in set(map(_key, scale))] for scale in scales
-    ]
+    known = [set(map(_key, scale)) for scale in scales]
+    lacking = [[label for label in labels if _key(label) not in keys] for keys in known]
     best = min(range(len(scales)), key=lambda k: len(lacking[k]), default=None)
     if best is None or 2 * len(lacking[best]) >= len(labels):
         return None
     return list(scales[best]), lacking[best]
+
+
+def _without_unit(labels: list[str], decimal: str | None) -> list[float | None] | None:
+    """The numbers in labels such as "170 cm", if all have the same unit."""
+    unit = _UNIT.search(labels[0][-20:])
+    if unit is None or not all(label.endswith(unit[0]) for label in labels):
+        return None
+    amounts = [to_number(label.removesuffix(unit[0]), decimal) for label in labels]
+    return None if None in amounts else amounts
 
 
 def read_answers(
@@ -95,6 +104,8 @@ def read_answers(
         return strays(found[1], "ordered answers") if found[1] else categorical(found[0], True)
     if 2 * sum(counts[label] for label in words if _DATE.match(label)) > total:
         return DATES
+    if (amounts := _without_unit(labels, decimal)) is not None:
+        return column(amounts, None, False)
     numeric = [label for label in labels if looks_numeric(label)]
     few_words = (
         len(numeric) >= max(len(labels) - len(numeric), 2) and len(labels) <= len(numeric) + 3
@@ -107,10 +118,21 @@ def read_answers(
     return categorical(answers, False)
 
 
+def close_up_agreement(columns: dict[str, Column]) -> dict[str, Column]:
+    """The agreement items, coded in even steps over the answers that this file uses."""
+    items = {name: c.values for name, c in columns.items() if c.categories == list(AGREEMENT)}
+    used = [k for k in range(len(AGREEMENT)) if any((x == k).any() for x in items.values())]
+    order = [AGREEMENT[k] for k in used]
+    return {
+        name: Column(np.where(x == x, np.searchsorted(used, x), np.nan), order, ordered=True)
+        for name, x in items.items()
+    }
+
+
 def refuse_strays(strays: list[Stray], sheet: Sheet) -> None:
     if not strays:
         return
-    first, columns = strays[0], {stray.column for stray in strays}
+    first, columns = strays[0], list(dict.fromkeys(stray.column for stray in strays))
     fact = f"column {first.column!r} holds {first.among}, but {sheet.place(first.row)} has "
     fact += repr(first.value[:60])
     if len(columns) > 1:
@@ -128,7 +150,7 @@ def refuse_strays(strays: list[Stray], sheet: Sheet) -> None:
         if 2 * len(in_row) > len(columns) and len(in_row) > 1:
             line = sheet.frame.index[first.row]
             advice = f"If that {sheet.row_word} is not data, add --skip-lines {line}. {advice}"
-    raise ValueError(f"{fact}. {advice}; or use --drop {shlex.quote(first.column)}")
+    raise ValueError(f"{fact}. {advice}; or use --drop {shlex.join(columns[:10])}")
 
 
 def refuse_unordered_items(unordered: dict[str, list[str]]) -> None:
@@ -144,5 +166,6 @@ def refuse_unordered_items(unordered: dict[str, list[str]]) -> None:
         raise ValueError(
             f"{counted(len(items), 'column')} hold text answers in no known order "
             f"({listed(items)}). Put these in order from lowest to highest, and add them as "
-            f"--levels {shlex.join(answers)}. Repeat --levels for each scale, or use --drop"
+            f"--levels {shlex.join(answers)}. Repeat --levels for each scale. Give answers that "
+            "are on none to --missing-codes, or the columns to --drop"
         )

@@ -12,6 +12,7 @@ _IDENTIFIER = re.compile(
     r"person|sample|user)[ _.]?(id|no|nr|number)?)|.*[a-z]I[dD]"
 )
 _ROW_NAMES = re.compile(r"(?i)row[ _.]?(names?|number)?|index|unnamed: 0|__index_level_\d+__")
+_DATE_NAME = re.compile(r"(?i)date|datum|fecha|timestamp|\b(dob|when|day|born)\b|_(dt|at|on)$")
 _QUALTRICS = frozenset({
     "startdate", "enddate", "status", "ipaddress", "progress", "duration (in seconds)", "finished",
     "recordeddate", "responseid", "recipientlastname", "recipientfirstname", "recipientemail",
@@ -28,6 +29,11 @@ def is_identifier(name: str) -> bool:
     return bool(_IDENTIFIER.fullmatch(name))
 
 
+def _holds_serial_dates(series: Any) -> bool:
+    """Whether these could be the days since 1900 that a spreadsheet keeps a date as."""
+    return series.dtype.kind in "iuf" and series.min() > 3000 and series.max() < 60_000
+
+
 def by_name(frame: Any) -> dict[str, str]:
     """The reason for each column that its name gives away."""
     names, reasons = frame.columns.tolist(), {}
@@ -41,6 +47,8 @@ def by_name(frame: Any) -> dict[str, str]:
             reasons[name] = "REDCap metadata"
         elif is_identifier(name) and frame[name].nunique() > 2:
             reasons[name] = IDENTIFIER
+        elif _DATE_NAME.search(name) and _holds_serial_dates(frame[name]):
+            reasons[name] = DATES
         elif (_ROW_NAMES.fullmatch(name) or name == "unnamed_1") and frame[name].is_unique:
             reasons[name] = "row names"
     return reasons

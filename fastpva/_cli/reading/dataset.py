@@ -9,7 +9,7 @@ import numpy as np
 from ..._data.table import Column, Table
 from ..._errors import counted, listed
 from . import bookkeeping
-from .answers import AGREEMENT, Stray, read_answers, refuse_strays, refuse_unordered_items
+from .answers import Stray, close_up_agreement, read_answers, refuse_strays, refuse_unordered_items
 from .codes import Codes, blank_codes, refuse_stray_codes
 from .formats import read_sheet
 from .options import ReadOptions
@@ -80,6 +80,7 @@ def _read_text(
         else:
             strays += found
     refuse_strays(strays, sheet)
+    columns |= close_up_agreement(columns)
     if options.method != "additive":
         labels = {name: c.categories or [] for name, c in columns.items() if not c.ordered}
         unordered = {name: answers for name, answers in labels.items() if len(answers) > 2}
@@ -92,7 +93,7 @@ def _coding_notes(text: dict[str, Column]) -> list[str]:
     by_coding: dict[tuple[str, ...], list[str]] = {}
     for name, column in text.items():
         order = tuple(column.categories or ())
-        if order == AGREEMENT or (len(order) == 2 and not column.ordered):
+        if len(order) == 2 or (len(order) > 2 and column.ordered):
             by_coding.setdefault(order, []).append(name)
     return [
         f"Ordered from {order[0]!r} up to {order[-1]!r}: {listed(names)}."
@@ -147,6 +148,14 @@ def _repeated_identifier(frame: Any, reasons: dict[str, str]) -> str | None:
     return name
 
 
+def _has_row_labels(frame: Any, left_out: dict[str, str], text: dict[str, Column]) -> bool:
+    """Whether the file is a tall block of numbers, with a name for each row."""
+    first = frame.iloc[:, 0]
+    reason = left_out.get(first.name, bookkeeping.DATES)
+    is_label = reason != bookkeeping.DATES and first.dtype.kind == "O" and first.map(str).is_unique
+    return is_label and not text and len(frame) > 2 * frame.shape[1]
+
+
 def _group_numbers(series: Any) -> np.ndarray:
     numbers, _ = series.factorize()
     return np.where(numbers < 0, -1 - np.arange(numbers.size), numbers)  # a gap stands alone
@@ -180,6 +189,8 @@ def read_dataset(path: Path, options: ReadOptions) -> Dataset:
     text = _read_text(sheet, others, missing, options, left_out)
     names = [name for name in names if name not in left_out]
     table = _gather(sheet, names, text, missing)
+    if not options.transpose and _has_row_labels(frame, left_out, text):
+        sheet.notes.append("If each row is a variable, such as a gene, add --transpose.")
     groups = None if grouped_by is None else _group_numbers(frame[grouped_by])
     notes = sheet.notes + _coding_notes(text)
     data = Dataset(table, everything, left_out, sheet.format, notes, weights, groups, grouped_by)

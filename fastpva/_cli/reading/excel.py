@@ -4,7 +4,7 @@ import csv
 import io
 import zipfile
 from contextlib import closing
-from dataclasses import replace
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
@@ -14,10 +14,11 @@ from .delimited import parse
 from .layout import find_table
 from .options import ReadOptions
 from .records import Record
-from .sheet import Sheet, check_bytes, check_shape
+from .sheet import MOST_CELLS, Sheet, check_bytes, check_shape
 
 # About 25 million cells, which take minutes to read.
 MOST_UNPACKED_BYTES = 10**9
+_ROWS_TO_INSPECT = 200
 
 
 def _choose_sheet(book: Any, wanted: str | None) -> Any:
@@ -32,17 +33,25 @@ def _choose_sheet(book: Any, wanted: str | None) -> Any:
         title
         for title, sheet in sheets.items()
         if sheet.sheet_state == "visible"
-        and any(len(row) - row.count(None) > 1 for row in sheet.values)
+        and any(len(row) - row.count(None) > 1 for row in islice(sheet.values, _ROWS_TO_INSPECT))
     ]
     if len(filled) > 1:
         raise ValueError(f"several sheets hold tables: {listed(filled, 20)}. Name one with --sheet")
     return sheets[filled[0]] if filled else book.worksheets[0]
 
 
-def _records(sheet: Any) -> list[Record]:
-    records, widest, size = [], 0, 0
+def _text(cell: Any, decimal: str | None) -> str:
+    if isinstance(cell, float):  # written as the sheet's numbers in text are, so that both read
+        return str(cell).replace(".", decimal or ".")
+    return "" if cell is None else str(cell).strip()
+
+
+def _records(sheet: Any, decimal: str | None) -> list[Record]:
+    records, widest, size, seen = [], 0, 0, 0
     for number, row in enumerate(sheet.values, 1):
-        cells = ["" if cell is None else str(cell).strip() for cell in row]
+        if (seen := seen + len(row)) > MOST_CELLS:
+            raise ValueError(f"the sheet is past the limit of {MOST_CELLS:,} cells, blank or not")
+        cells = [_text(cell, decimal) for cell in row] if row.count(None) < len(row) else []
         while cells and not cells[-1]:
             cells.pop()
         if cells:
@@ -62,9 +71,5 @@ def read_excel(path: Path, options: ReadOptions) -> Sheet:
     load = require("openpyxl", "cli").load_workbook
     with closing(load(path, read_only=True, data_only=True)) as book:
         sheet = _choose_sheet(book, options.sheet)
-        layout = find_table(_records(sheet), ",", options, "row")
-    # Cells that hold numbers were written with points above, so --decimal is for text cells alone.
-    found = parse(
-        layout, ",", replace(options, decimal=None), f"Excel sheet {sheet.title!r}", "row"
-    )
-    return replace(found, decimal=options.decimal)
+        layout = find_table(_records(sheet, options.decimal), ",", options, "row")
+    return parse(layout, ",", options, f"Excel sheet {sheet.title!r}", "row")

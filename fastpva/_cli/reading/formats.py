@@ -25,7 +25,8 @@ def _read_parquet(path: Path, options: ReadOptions) -> Sheet:
     check_shape(about.num_rows, about.num_columns)
     check_bytes(sum(group.total_byte_size for group in groups), "the unpacked file")
     # Text stays a dictionary, or a long value that repeats would be copied for each row.
-    text = [column.path for column in about.schema if column.physical_type == "BYTE_ARRAY"]
+    fields = parquet.read_schema(path)
+    text = [field.name for field in fields if str(field.type).endswith(("string", "binary"))]
     with parquet.ParquetFile(path, read_dictionary=text) as file:
         return _typed(file.read().to_pandas(ignore_metadata=True), "Parquet")
 

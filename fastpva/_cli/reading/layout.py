@@ -52,11 +52,13 @@ def _find_header(records: list[Record], separator: str, word: str) -> int:
     return at
 
 
-def _is_footer(record: Record, separator: str, width: int) -> bool:
+def _is_footer(record: Record, separator: str, names: list[str]) -> bool:
     filled = [cell for cell in record.cells(separator) if cell]
+    if filled and filled[0] in names:
+        return False  # the last row of a matrix
     if not filled or _SUMMARY.fullmatch(filled[0]):
         return True
-    return width > 2 and len(filled) == 1 and not looks_numeric(filled[0])
+    return len(names) > 2 and len(filled) == 1 and not looks_numeric(filled[0])
 
 
 def _fit_widths(names: list[str], rows: list[Record], separator: str, pad: bool) -> list[str]:
@@ -107,7 +109,7 @@ def find_table(records: list[Record], separator: str, options: ReadOptions, word
             leave_out([row for row in rows if row.text == header.text], "the header again")
             rows = [row for row in rows if row.text != header.text]
     end = len(rows)
-    while end and _is_footer(rows[end - 1], separator, len(names)):
+    while end and _is_footer(rows[end - 1], separator, names):
         end -= 1
     leave_out(rows[end:], "a note or a total below the table")
     if not end:

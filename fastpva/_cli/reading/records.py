@@ -21,6 +21,15 @@ class Record(NamedTuple):
         return [cell.strip() for cell in row]
 
 
+def _separators_in_quotes(line: str, separator: str) -> int | None:
+    """A short cut for the usual line, whose quotes open at a cell's start and close on the line."""
+    parts = line.split('"')
+    opens_cells = all(part[-1:] in ("", separator) for part in parts[:-1:2])
+    if separator == " " or len(parts) % 2 == 0 or not opens_cells:
+        return None
+    return "".join(parts[1::2]).count(separator)
+
+
 def split_records(lines: list[str], separator: str) -> Iterator[Record]:
     """The records that are not empty. pandas would pad short ones silently, so they are counted."""
     csv.field_size_limit(2**31 - 1)
@@ -28,7 +37,9 @@ def split_records(lines: list[str], separator: str) -> Iterator[Record]:
     for line in remaining:
         start, text, width = number, line, line.count(separator) + 1
         number += 1
-        if '"' in line or separator == " ":
+        if '"' in line and (quoted := _separators_in_quotes(line, separator)) is not None:
+            width -= quoted
+        elif '"' in line or separator == " ":
             # The empty last line is reached only by a quotation that never ends.
             source = chain([line], remaining, [""])
             reader = csv.reader(source, delimiter=separator, skipinitialspace=True)
