@@ -159,10 +159,10 @@ def test_kinds_of_total():
 
 
 def test_genes_in_rows(tmp_path):
-    genes = [f"gene{k}" for k in range(40)]
-    frame = pd.DataFrame(factor_data(np.random.default_rng(0), 12, 40), columns=genes)
+    genes = [f"gene{k}" for k in range(200)]
+    frame = pd.DataFrame(factor_data(np.random.default_rng(0), 12, 200), columns=genes)
     turned = frame.T.add_prefix("sample").rename_axis("symbol").reset_index()
-    turned.insert(1, "description", [f"protein {k}" for k in range(40)])
+    turned.insert(1, "description", [f"protein {k}" for k in range(200)])
     path = saved(tmp_path, turned)
     assert_reads_as(path, frame, "--transpose")
     assert "--transpose" in printed("select", path, "-q", 2)

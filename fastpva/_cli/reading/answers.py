@@ -149,7 +149,10 @@ def refuse_strays(strays: list[Stray], sheet: Sheet) -> None:
         in_row = {stray.column for stray in strays if stray.row == first.row}
         if 2 * len(in_row) > len(columns) and len(in_row) > 1:
             line = sheet.frame.index[first.row]
-            advice = f"If that {sheet.row_word} is not data, add --skip-lines {line}. {advice}"
+            advice = (
+                f"If that {sheet.row_word} names the columns, add --header {line}; if it is not "
+                f"data, --skip-lines {line}. {advice}"
+            )
     raise ValueError(f"{fact}. {advice}; or use --drop {shlex.join(columns[:10])}")
 
 

@@ -20,6 +20,8 @@ from .transpose import transposed
 _UNORDERED = "text answers in no known order (give --levels, or use --method additive)"
 # An id with fewer values than this is more likely a site or an arm than a person.
 _FEWEST_GROUPS = 10
+# Shorter tables with named rows nearly always list cases.
+_FEWEST_GENES = 200
 
 
 @dataclass(frozen=True)
@@ -153,7 +155,7 @@ def _has_row_labels(frame: Any, left_out: dict[str, str], text: dict[str, Column
     first = frame.iloc[:, 0]
     reason = left_out.get(first.name, bookkeeping.DATES)
     is_label = reason != bookkeeping.DATES and first.dtype.kind == "O" and first.map(str).is_unique
-    return is_label and not text and len(frame) > 2 * frame.shape[1]
+    return is_label and not text and len(frame) >= max(2 * frame.shape[1], _FEWEST_GENES)
 
 
 def _group_numbers(series: Any) -> np.ndarray:
