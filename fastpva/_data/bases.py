@@ -1,0 +1,122 @@
+"""Spline and indicator bases for one column.
+
+A basis is fitted to a column without gaps. Its functions sum to 1 in every row, and are linearly
+independent on that column, so exactly one of them is redundant once they are centred.
+"""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+_CUBIC = 3
+
+
+@dataclass(frozen=True)
+class IndicatorBasis:
+    """One function for each of `levels`, which are sorted."""
+
+    levels: np.ndarray
+
+    @property
+    def size(self) -> int:
+        return self.levels.size
+
+    def design(self, values: np.ndarray) -> Any:
+        """A sparse array of rows by functions. Every value must be one of the levels."""
+        from scipy.sparse import csr_array
+
+        codes = np.minimum(np.searchsorted(self.levels, values), self.size - 1)
+        if (unseen := self.levels[codes] != values).any():
+            raise ValueError(f"the level {values[unseen][0]:g} was not seen in fitting")
+        starts = np.arange(codes.size + 1, dtype=np.int32)
+        # Counts are exact in single precision, whose products take half the time.
+        ones = np.ones(codes.size, np.float32)
+        return csr_array((ones, codes.astype(np.int32), starts), shape=(codes.size, self.size))
+
+
+@dataclass(frozen=True)
+class SplineBasis:
+    """B-splines between `breaks`, continued as straight lines beyond the first and last."""
+
+    breaks: np.ndarray
+    degree: int
+
+    @property
+    def size(self) -> int:
+        return self.breaks.size + self.degree - 1
+
+    def _knots(self) -> np.ndarray:
+        return np.pad(self.breaks, self.degree, mode="edge")
+
+    def design(self, values: np.ndarray) -> Any:
+        """A sparse array of rows by functions."""
+        from scipy.interpolate import BSpline
+
+        breaks = self.breaks
+        inside = np.clip(values, breaks[0], breaks[-1])
+        # Nothing is left to extrapolate; the flag skips a slow check of the range.
+        design = BSpline.design_matrix(inside, self._knots(), self.degree, extrapolate=True)
+        if (beyond := (values - inside) * self.degree).any():
+            # At each end only the outer two functions have a slope, of equal and opposite size.
+            rows = design.data.reshape(-1, self.degree + 1)
+            rows[:, :2] += np.outer(np.minimum(beyond, 0) / (breaks[1] - breaks[0]), [-1, 1])
+            rows[:, -2:] += np.outer(np.maximum(beyond, 0) / (breaks[-1] - breaks[-2]), [-1, 1])
+        return design
+
+    def roughness(self) -> np.ndarray:
+        """A penalty on the coefficients that vanishes for straight lines only."""
+        knots = self._knots() - self.breaks[0]
+        # A line's coefficients are its values at these knot averages, the Greville abscissae.
+        differences = second_differences(np.convolve(knots[1:-1], np.ones(self.degree), "valid"))
+        return differences.T @ differences
+
+
+Basis = IndicatorBasis | SplineBasis
+
+
+def second_differences(positions: np.ndarray) -> np.ndarray:
+    """Rows of (1, -2, 1), tilted where the spacing is uneven so that a line still gives 0.
+
+    They are not divided by the spacing, which for a skewed column spans many powers of ten.
+    """
+    gaps, rows = np.diff(positions), np.arange(positions.size - 2)
+    left = 2 * gaps[1:] / (gaps[1:] + gaps[:-1])
+    out = np.zeros((rows.size, positions.size))
+    out[rows, rows], out[rows, rows + 1], out[rows, rows + 2] = left, -2, 2 - left
+    return out
+
+
+def indicator_basis(values: np.ndarray) -> IndicatorBasis:
+    return IndicatorBasis(np.unique(values))
+
+
+def spline_basis(values: np.ndarray, knots: int, degree: int = _CUBIC) -> Basis:
+    """Splines with up to `knots` interior knots, at equally spaced quantiles.
+
+    Few distinct values get fewer knots and then a lower degree. A constant gets one indicator.
+    """
+    ordered = np.sort(np.asarray(values, float))
+    distinct = ordered[np.append(True, ordered[1:] > ordered[:-1])]
+    if distinct.size == 1:
+        return IndicatorBasis(distinct)
+    degree = min(degree, distinct.size - 1)
+    # At most one knot per value, and none by the ends, keeps the rank full (Schoenberg-Whitney).
+    allowed = distinct[degree // 2 + 1 : distinct.size - (degree + 1) // 2]
+    count = min(knots, allowed.size)
+    shares = np.arange(1, count + 1) / (count + 1)
+    interior = np.interp(shares * (ordered.size - 1), np.arange(ordered.size), ordered)
+    if count and not (
+        allowed[0] <= interior[0]
+        and interior[-1] <= allowed[-1]
+        and np.diff(np.searchsorted(distinct, interior)).all()
+    ):
+        interior = allowed[(shares * allowed.size).astype(int)]  # ties crowd the quantiles
+    return SplineBasis(np.concatenate([distinct[:1], interior, distinct[-1:]]), degree)
+
+
+def centred_columns(basis: Basis, values: np.ndarray) -> np.ndarray:
+    """The design as a dense array of full rank: centred, and without its heaviest function."""
+    design = basis.design(values).toarray().astype(float, copy=False)
+    means = design.mean(axis=0)
+    return np.delete(design - means, means.argmax(), axis=1)

@@ -1,0 +1,163 @@
+"""The covariance of blocks of columns, held as their rows or as a matrix."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+
+from .._memory import require_memory
+from .._parallel import spans
+
+# Rows or columns per matrix product. OpenBLAS has crashed on one very large call.
+_STEP = 4096
+# Above this share of non-zeros, a dense product beats a sparse one.
+_DENSE_SHARE = 0.03
+# Up to this many sparse columns, one whole product beats one for each block.
+_MOST_FOR_WHOLE = 1500
+
+
+def slices(sizes: Sequence[int]) -> list[slice]:
+    stops = np.cumsum(sizes).tolist()
+    return [slice(stop - size, stop) for size, stop in zip(sizes, stops, strict=True)]
+
+
+def require_square(size: int, copies: int) -> None:
+    require_memory(8 * copies * size**2, f"working on a matrix of {size:,} by {size:,}")
+
+
+def gram(values: Any) -> np.ndarray:
+    """values.T @ values, as a dense array."""
+    n_rows, size = values.shape
+    require_square(size, 3)
+    if not sparse.issparse(values):
+        out = np.empty((size, size))
+        for start, stop in spans(size, _STEP):
+            panel = values[:, start:stop]
+            out[start:stop, start:stop] = panel.T @ panel
+            out[start:stop, stop:] = panel.T @ values[:, stop:]
+            out[stop:, start:stop] = out[start:stop, stop:].T
+        return out
+    if values.nnz < _DENSE_SHARE * n_rows * size:
+        values = values.astype(float)
+        return (values.T @ values).toarray()
+    out = np.zeros((size, size))
+    for start, stop in spans(n_rows, _STEP):
+        rows = values[start:stop].toarray()
+        out += rows.T @ rows
+    return out
+
+
+@dataclass(frozen=True)
+class Given:
+    """A matrix, cut into blocks of these sizes."""
+
+    matrix: np.ndarray
+    sizes: list[int]
+
+    @classmethod
+    def whole(cls, matrix: np.ndarray) -> "Given":
+        return cls(matrix, [len(matrix)])
+
+    def between(self, i: int, j: int) -> np.ndarray:
+        cuts = slices(self.sizes)
+        return self.matrix[cuts[i], cuts[j]]
+
+    def diagonal(self) -> np.ndarray:
+        return self.matrix.diagonal()
+
+    def times(self, vectors: np.ndarray) -> np.ndarray:
+        return self.matrix @ vectors
+
+    def only(self, kept: np.ndarray) -> "Given":
+        return self if kept.all() else Given.whole(self.matrix[np.ix_(kept, kept)])
+
+
+@dataclass(frozen=True)
+class Rows:
+    """One array of rows by columns for each block, and the column means that are still in it.
+
+    Dense blocks are centred. Sparse ones hold values from 0 to 1, so centring them late is safe.
+    """
+
+    parts: list[Any]
+    means: list[np.ndarray]
+
+    @classmethod
+    def of(cls, parts: list[Any]) -> "Rows":
+        """From centred dense blocks and uncentred sparse ones."""
+        means = [
+            np.bincount(part.indices, part.data, part.shape[1]) / part.shape[0]
+            if sparse.issparse(part)
+            else np.zeros(part.shape[1])
+            for part in parts
+        ]
+        return cls(parts, means)
+
+    @classmethod
+    def centring(cls, *parts: np.ndarray) -> "Rows":
+        return cls.of([part - part.mean(axis=0) for part in parts])
+
+    @property
+    def n_rows(self) -> int:
+        return self.parts[0].shape[0]
+
+    @property
+    def sizes(self) -> list[int]:
+        return [part.shape[1] for part in self.parts]
+
+    @property
+    def is_sparse(self) -> bool:
+        return all(map(sparse.issparse, self.parts))
+
+    @cached_property
+    def joined(self) -> Any:
+        if len(self.parts) == 1:
+            return self.parts[0]
+        return sparse.hstack(self.parts, format="csr") if self.is_sparse else np.hstack(self.parts)
+
+    def _centred(self, products: np.ndarray, left: np.ndarray, right: np.ndarray) -> np.ndarray:
+        if left.any() and right.any():
+            products -= self.n_rows * np.outer(left, right)
+        products /= self.n_rows - 1
+        return products
+
+    @cached_property
+    def matrix(self) -> np.ndarray:
+        means = np.concatenate(self.means)
+        return self._centred(gram(self.joined), means, means)
+
+    def between(self, i: int, j: int) -> np.ndarray:
+        if self.is_sparse and sum(self.sizes) <= _MOST_FOR_WHOLE:
+            return Given(self.matrix, self.sizes).between(i, j)
+        products = gram(self.parts[i]) if i == j else self.parts[i].T @ self.parts[j]
+        if sparse.issparse(products):
+            products = sparse.csr_array(products, dtype=float).toarray()
+        return self._centred(products, self.means[i], self.means[j])
+
+    def diagonal(self) -> np.ndarray:
+        """For dense blocks only."""
+        squares = [np.einsum("ij,ij->j", part, part) for part in self.parts]
+        return np.concatenate(squares) / (self.n_rows - 1)
+
+    def scores(self, j: int, coefficients: Any) -> np.ndarray:
+        """The centred block j times `coefficients`, which may be sparse or an operator."""
+        require_memory(16 * self.n_rows * coefficients.shape[1], "holding the scores")
+        return self.parts[j] @ coefficients - self.means[j] @ coefficients
+
+    def times(self, vectors: np.ndarray) -> np.ndarray:
+        scores = self.joined @ vectors
+        return self.joined.T @ (scores - scores.mean(axis=0)) / (self.n_rows - 1)
+
+    def only(self, kept: np.ndarray) -> "Rows":
+        return self if kept.all() else Rows.of([self.joined[:, kept]])
+
+    def shuffled(self, rng: np.random.Generator) -> "Rows":
+        """With the rows of each block in an order of their own."""
+        moved = [part[rng.permutation(self.n_rows)] for part in self.parts[1:]]
+        return Rows([self.parts[0], *moved], self.means)
+
+
+Covariance = Given | Rows

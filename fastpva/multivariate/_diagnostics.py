@@ -1,0 +1,219 @@
+"""A covariance against a reference that the caller supplies, or that a Selection implies."""
+
+from collections.abc import Hashable
+from dataclasses import dataclass
+from functools import partial
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+
+from .._errors import check_choice, counted, listed
+from .._parallel import Runner, spans
+from .._selection.result import Selection
+from ._bands import Null
+from ._covariance import Covariance, Given, Rows, require_square
+from ._eigen import Pairs
+from ._inputs import Symmetric, read_numbers, read_symmetric, without_rows
+from ._principal import spherical_null
+from ._results import (
+    LinearComponents,
+    main_column,
+    main_names,
+    shared_fields,
+    warns,
+    with_left_out,
+)
+from ._solver import ENDS, solve
+from ._whitening import RANK_TOLERANCE, whiten
+
+# A residual variance within this many rounding errors has no correlations worth the name.
+_NOISES = 100
+_ROWS_AT_A_TIME = 512
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Diagnostics(LinearComponents):
+    """Combinations whose variance a model understates (above 1) or overstates (below 1).
+
+    Attributes:
+        shares: [column, component], the squared standardised coefficients, summing to 1.
+        discrepancy: The sum of lambda - log(lambda) - 1, or None if only some were found.
+    """
+
+    shares: np.ndarray
+    discrepancy: float | None
+
+    def main_variables(self, component: int = 0) -> list[Hashable]:
+        """Those with over a tenth of the largest share, largest first."""
+        return main_names(self.shares[:, self._component(component)], self.names)
+
+    def _columns(self) -> dict[str, Any]:
+        return main_column(self.shares, self.names)
+
+
+def _discrepancy(values: np.ndarray, rank: int) -> float | None:
+    if values.size < rank:
+        return None
+    if values.min() <= 64 * np.finfo(float).eps * values.max():
+        return np.inf
+    return float((values - np.log(values) - 1).sum())
+
+
+def _checked_root(criterion: np.ndarray, reference: Symmetric, label: str) -> np.ndarray:
+    """The reference's whitener, provided that the criterion vanishes wherever it does."""
+    matrix, tolerance = reference.values, reference.tolerance
+    variances = matrix.diagonal()
+    if (variances > 0).all() and np.count_nonzero(matrix) == variances.size:
+        return sparse.diags_array(variances**-0.5)
+    root, discarded = whiten(matrix, label, tolerance)
+    unbounded = criterion[variances == 0].any()
+    if discarded.size:
+        scales = np.where(variances > 0, variances, np.inf)[:, None] ** -0.5
+        size, images = np.linalg.norm(criterion * scales * scales.T), criterion @ discarded
+        unbounded |= np.abs(discarded.T @ images).max() > 10 * tolerance * size
+        unbounded |= np.abs(images * scales).max() > np.sqrt(tolerance) * size
+    if unbounded:
+        raise ValueError(
+            f"{label} is singular: it gives no variance to a combination that has some, "
+            "so an eigenvalue is infinite"
+        )
+    return root
+
+
+def _singular_note(root: np.ndarray) -> list[str]:
+    lost = root.shape[0] - root.shape[1]
+    return [f"Left out {counted(lost, 'direction')} in which both matrices vanish."] * (lost > 0)
+
+
+@warns
+def null_comparison(
+    criterion: Any, reference: Any, n_components: int | None = None, *, end: str = "largest"
+) -> LinearComponents:
+    """Solve criterion @ a = lambda * reference @ a, with a @ reference @ a = 1.
+
+    Both are symmetric matrices or Correlations, and `reference` is positive semidefinite. `end`
+    is "largest", "smallest", or "both" for half of `n_components` from each.
+    """
+    check_choice("end", end, ENDS)
+    a = read_symmetric(criterion, "criterion")
+    b = read_symmetric(reference, "reference", a.names)
+    root = _checked_root(a.values, b, "reference")
+    values, vectors = solve(Given.whole(a.values), [root], n_components, end)
+    null = "two matrices do not say how they would vary; for a null band, use model_diagnostics"
+    notes, centrings = tuple(_singular_note(root)), [without_rows(a.names)]
+    return LinearComponents(
+        "Null comparison", values, end, vectors, a.names, None, [], notes, null, centrings
+    )
+
+
+@dataclass(frozen=True)
+class _Model:
+    """A fixed matrix, or a function from a covariance to the matrix that is fitted to it."""
+
+    source: Any
+    names: list[Hashable]
+    end: str
+
+    def fit(self, covariance: Covariance) -> tuple[np.ndarray, np.ndarray]:
+        """The model's matrix and its whitener."""
+        matrix = covariance.matrix
+        fitted = self.source(matrix.copy()) if callable(self.source) else self.source
+        reference = read_symmetric(fitted, "model", self.names)
+        return reference.values, _checked_root(matrix, reference, "model")
+
+    def compare(self, covariance: Covariance, root: np.ndarray, count: int | None) -> Pairs:
+        values, vectors = solve(Given.whole(covariance.matrix), [root], count, self.end)
+        return np.maximum(values, 0), vectors
+
+    def draw(
+        self, fitted: np.ndarray, root: Any, n_rows: Any, count: int, rng: np.random.Generator
+    ) -> np.ndarray:
+        rows = Rows.centring(rng.standard_normal((n_rows, root.shape[1])) @ root.T @ fitted)
+        return self.compare(rows, self.fit(rows)[1] if callable(self.source) else root, count)[0]
+
+
+@warns
+def model_diagnostics(
+    x: Any, model: Any, n_components: int | None = None, *, end: str = "both"
+) -> Diagnostics:
+    """The covariance of `x` (divisor n - 1), or a Correlation, against a model for it.
+
+    `model` is a matrix, or a function that fits one to a covariance matrix. A null band refits a
+    function for every draw; for a matrix that was fitted to `x`, the band is too wide.
+    """
+    check_choice("end", end, ENDS)
+    numbers = read_numbers({"x": x}).keeping_constants()
+    comparison = _Model(model, numbers.names, end)
+    fitted, root = comparison.fit(numbers.covariance)
+    values, vectors = comparison.compare(numbers.covariance, root, n_components)
+    notes, rank = _singular_note(root), root.shape[1]
+    if numbers.n_rows and rank >= numbers.n_rows:
+        notes.append(f"With {rank} dimensions in {numbers.n_rows} rows, zeros are automatic.")
+    squares = vectors**2 * fitted.diagonal()[:, None]
+    null = Null("simulation", partial(comparison.draw, fitted, root, numbers.n_rows))
+    return Diagnostics(
+        "Model diagnostics",
+        values,
+        end,
+        vectors,
+        shares=squares / squares.sum(axis=0),
+        discrepancy=_discrepancy(values, rank),
+        **shared_fields(numbers.noting(notes), null),
+    )
+
+
+@warns
+def selection_diagnostics(selection: Selection, n_components: int | None = None) -> Diagnostics:
+    """The structure that a selection leaves behind, and the variables in it.
+
+    The model is "the picks, plus independent residuals". It is exact for the picks, whose
+    eigenvalues of 1 are not listed. The rest are those of the residuals' correlation matrix, and
+    `shares` are of the standardised residuals.
+    """
+    if not isinstance(selection, Selection):
+        raise TypeError(f"selection must come from select, not be a {type(selection).__name__}")
+    covariance, residual = selection._subset.covariance, selection._subset.residual()
+    names, variances = selection.columns, covariance.diagonal()
+    dropped = np.setdiff1d(np.flatnonzero(variances), selection.indices)
+    floor = np.maximum(_NOISES * residual.noise, RANK_TOLERANCE * variances)
+    is_open = residual.variances[dropped] > floor[dropped]
+    kept, explained = dropped[is_open], [names[j] for j in dropped[~is_open]]
+    if not kept.size:
+        raise ValueError("the picks explain every variable, so no residuals are left to compare")
+    require_square(kept.size, 2 if n_components else 8)
+    steps, left = residual.steps[:, kept], np.empty((kept.size, kept.size))
+    for start, stop in spans(kept.size, _ROWS_AT_A_TIME):
+        rows = covariance.rows(kept[start:stop], Runner.from_arguments(None))
+        left[start:stop] = rows[:, kept] - steps[:, start:stop].T @ steps
+    spreads = np.sqrt(left.diagonal())
+    root = sparse.diags_array(1 / spreads)
+    values, vectors = solve(Given.whole(left), [root], n_components, "largest")
+    coefficients, shares = np.zeros((2, len(names), values.size))
+    coefficients[kept], shares[kept] = vectors, (vectors * spreads[:, None]) ** 2
+    coefficients[selection.indices] = -selection.coefficients()[:, kept] @ vectors
+    notes = [f"Left out as fully explained: {listed(explained)}."] if explained else []
+    notes += [str(selection.repair)] if selection.repair else []
+    null: Null | str = (
+        'a null band needs a selection by method="pearson" or "copula" that needed no repair: '
+        "other estimates vary in ways that normal rows do not reproduce"
+    )
+    if selection.n_rows and selection.method in ("pearson", "copula") and not selection.repair:
+        # Regression on each pick uses up one row.
+        null = spherical_null(selection.n_rows - len(residual.pending), kept.size, True)
+        values = values[: selection.n_rows - len(residual.pending) - 1]
+    values = np.maximum(values, 0)
+    return Diagnostics(
+        "Residual structure",
+        values,
+        "largest",
+        coefficients[:, : values.size],
+        names,
+        selection.n_rows,
+        selection.left_out + explained,
+        with_left_out(notes, selection.left_out),
+        null,
+        [without_rows(names)],
+        shares=shares[:, : values.size],
+        discrepancy=_discrepancy(values, kept.size),
+    )

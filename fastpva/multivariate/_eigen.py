@@ -1,0 +1,125 @@
+"""The extreme eigenvalues and singular values of a matrix, at no more cost than they need."""
+
+from collections.abc import Callable
+
+import numpy as np
+from scipy import linalg
+from scipy.sparse.linalg import ArpackError, LinearOperator, eigsh
+
+from .._parallel import interruptibly
+from ._covariance import gram, require_square
+
+Product = Callable[[np.ndarray], np.ndarray]
+Pairs = tuple[np.ndarray, np.ndarray]
+
+# Lanczos beats LAPACK from about this size, for up to this share of the spectrum.
+_LANCZOS_SIZE, _LANCZOS_SHARE = 1200, 0.02
+# From this size, it also pays never to form the product of a dense factor with itself.
+MATRIX_FREE_SIZE = 5000
+# Relative to the norm: the residual of a kept pair, that of a search, and what counts as a tie.
+_TIGHT, _LOOSE, _TIE = 1e-14, 1e-7, 1e-12
+_RESTARTS = 100
+
+
+def are_few(count: int, size: int) -> bool:
+    return size >= _LANCZOS_SIZE and count <= _LANCZOS_SHARE * size
+
+
+def _lanczos(product: Product, size: int, count: int) -> Pairs:
+    """The largest eigenpairs, largest first, with every copy of a tied one."""
+    rng = np.random.default_rng(0)
+    probe = rng.standard_normal(size)
+    for _ in range(6):
+        probe = product(probe / (np.linalg.norm(probe) or 1.0))
+    # The shift makes tolerances relative to the norm, and leaves deflated directions lowest.
+    shift = 2 * float(np.linalg.norm(probe)) or 1.0
+
+    def search(found: np.ndarray, wanted: int, tolerance: float, start: np.ndarray) -> Pairs:
+        def deflated(vector: np.ndarray) -> np.ndarray:
+            vector = vector - found @ (found.T @ vector)
+            image = product(vector) / shift + vector
+            return image - found @ (found.T @ image)
+
+        operator = LinearOperator((size, size), deflated, dtype=float)
+        room = max(2 * wanted + 1, 32)
+        return eigsh(
+            operator, wanted, which="LA", v0=start, ncv=room, maxiter=_RESTARTS, tol=tolerance
+        )
+
+    values, vectors = search(np.empty((size, 0)), count, _TIGHT, rng.standard_normal(size))
+    # One start sees a single copy of a tied eigenvalue, so look again until nothing was missed.
+    while True:
+        value, vector = search(vectors, 1, _LOOSE, rng.standard_normal(size))
+        if value[0] <= np.sort(values)[-count] + _TIE:
+            break
+        value, vector = search(vectors, 1, _TIGHT, vector[:, 0])
+        values, vectors = np.append(values, value), np.hstack([vectors, vector])
+    order = np.argsort(-values, kind="stable")[:count]
+    return (values[order] - 1) * shift, vectors[:, order]
+
+
+def _from_each_end(count: int, end: str) -> tuple[int, int]:
+    top = {"largest": count, "smallest": 0, "both": (count + 1) // 2}[end]
+    return top, count - top
+
+
+def dense_extremes(matrix: np.ndarray, count: int, end: str) -> Pairs:
+    """Smallest first if `end` is "smallest", and otherwise largest first."""
+    size = len(matrix)
+    require_square(size, 5)
+    top, bottom = _from_each_end(count, end)
+    # LAPACK's routines for a subset can return too few pairs when many eigenvalues tie.
+    if size > 100 and 5 * count <= size and not (top and bottom):
+        wanted = (size - top, size - 1) if top else (0, bottom - 1)
+        values, vectors = interruptibly(
+            lambda: linalg.eigh(matrix, subset_by_index=wanted, check_finite=False), 1e-10 * size**3
+        )
+        if values.size == count:
+            return (values[::-1], vectors[:, ::-1]) if top else (values, vectors)
+    values, vectors = interruptibly(lambda: np.linalg.eigh(matrix), 2e-10 * size**3)
+    order = np.r_[:bottom, size - top : size][:: 1 if end == "smallest" else -1]
+    return values[order], vectors[:, order]
+
+
+def extremes(
+    product: Product, whole: Callable[[], np.ndarray], size: int, count: int, end: str
+) -> Pairs:
+    """`dense_extremes` of a matrix that is formed, by `whole`, only if need be."""
+    if are_few(count, size):
+        top, bottom = _from_each_end(count, end)
+        try:
+            high = _lanczos(product, size, top) if top else None
+            low = _lanczos(lambda vector: -product(vector), size, bottom) if bottom else None
+        except ArpackError:
+            high = low = None  # crowded eigenvalues; the direct route always works
+        if high and not low:
+            return high
+        if low and not high:
+            return -low[0], low[1]
+        # Where the two ends share an eigenvalue, their vectors need not be orthogonal.
+        if high and low and np.abs(high[1].T @ low[1]).max() < _LOOSE:
+            return np.append(high[0], -low[0][::-1]), np.hstack([high[1], low[1][:, ::-1]])
+    return dense_extremes(whole(), count, end)
+
+
+def leading_singular(matrix: np.ndarray, count: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """The left vectors, the values and the right vectors, with vectors as columns."""
+    if matrix.shape[0] < matrix.shape[1]:
+        right, values, left = leading_singular(matrix.T, count)
+        return left, values, right
+    size, basis = matrix.shape[1], None
+    if 2 * count <= size:
+        square = None if size > MATRIX_FREE_SIZE else gram(matrix)
+        _, basis = extremes(
+            lambda vector: matrix.T @ (matrix @ vector) if square is None else square @ vector,
+            lambda: gram(matrix) if square is None else square,
+            size,
+            count,
+            "largest",
+        )
+        matrix = matrix @ basis  # decomposing this restores the digits lost by squaring
+    left, values, right = interruptibly(
+        lambda: np.linalg.svd(matrix, full_matrices=False), 4e-10 * matrix.size * matrix.shape[1]
+    )
+    right = right[:count].T
+    return left[:, :count], values[:count], right if basis is None else basis @ right

@@ -1,0 +1,155 @@
+"""Expands each column in a basis, with the penalty that gives it the smoothness asked for."""
+
+from collections.abc import Hashable, Mapping
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+
+from .._data.bases import Basis, IndicatorBasis, SplineBasis, indicator_basis, spline_basis
+from .._data.names import find_columns
+from .._errors import check_count, check_number
+from .._memory import require_memory
+from ._covariance import Rows, slices
+from ._inputs import Block, Schema
+from ._whitening import Penalty, weight_for, whiten
+
+DEFAULT_DF, DEFAULT_KNOTS = 4, 10
+
+
+def without_constant(means: np.ndarray) -> Penalty:
+    """No penalty, on all functions of a basis but the heaviest, which centring makes redundant."""
+    kept = np.delete(np.arange(means.size), means.argmax())
+    entries = np.ones(kept.size), (kept, np.arange(kept.size))
+    return Penalty(sparse.csr_array(entries, shape=(means.size, kept.size)), np.zeros(kept.size))
+
+
+def _smoothing(basis: Basis, rows: Rows, j: int, df: float) -> Penalty:
+    plain = without_constant(rows.means[j])
+    if not isinstance(basis, SplineBasis) or df >= basis.size - 1:
+        return plain
+    rough = Penalty.of(plain.rotate(basis.roughness()), free=1)
+    unit = Penalty(plain.directions @ rough.directions, rough.weights)
+    # Whitening S + P, unlike S, is safe however few rows a function covers.
+    root, _ = whiten(unit.rotate(rows.between(j, j)) + np.diag(unit.weights))
+    shares = np.clip(np.linalg.eigvalsh(root.T @ (unit.weights[:, None] * root)), 0, 1 - 1e-15)
+    shares[0] = 0
+    return unit.scaled(weight_for(shares / (1 - shares), df))
+
+
+@dataclass(frozen=True)
+class Expansion:
+    """The bases of a block's columns that vary, with the means of their functions."""
+
+    schema: Schema
+    used: list[int]
+    bases: list[Basis]
+    means: list[np.ndarray]
+
+    @property
+    def variables(self) -> list[Hashable]:
+        return [self.schema.names[j] for j in self.used]
+
+    @property
+    def cuts(self) -> list[slice]:
+        return slices([basis.size for basis in self.bases])
+
+    def function_names(self) -> list[Hashable]:
+        """(column, level) for an indicator, and (column, number) for a spline."""
+        return [
+            (self.schema.names[j], label)
+            for j, basis in zip(self.used, self.bases, strict=True)
+            for label in (
+                self.schema.labels(j, basis.levels)
+                if isinstance(basis, IndicatorBasis)
+                else range(basis.size)
+            )
+        ]
+
+    def centred(self, coefficients: np.ndarray) -> np.ndarray:
+        """Each basis sums to 1, so a shift of its coefficients gives its function the mean 0."""
+        parts = [coefficients[cut] for cut in self.cuts]
+        return np.vstack([a - means @ a for a, means in zip(parts, self.means, strict=True)])
+
+    def read(self, data: Any) -> np.ndarray:
+        ignored = np.isin(np.arange(len(self.schema.names)), self.used, invert=True)
+        return self.schema.read(data, ignored)[:, self.used]
+
+    def evaluate(self, k: int, values: np.ndarray, coefficients: np.ndarray) -> np.ndarray:
+        """Variable k's functions at `values`, given its own coefficients; NaN at a gap."""
+        basis, present = self.bases[k], ~np.isnan(values)
+        if isinstance(basis, IndicatorBasis):
+            unseen = np.setdiff1d(values[present], basis.levels)
+            self.schema.refuse_unseen(self.used[k], self.schema.labels(self.used[k], unseen))
+        out = np.full((values.size, *coefficients.shape[1:]), np.nan)
+        if present.any():
+            out[present] = basis.design(values[present]) @ coefficients
+        return out
+
+    def scores(self, data: Any, coefficients: np.ndarray) -> np.ndarray:
+        """[row, component]: the sum of the variables' functions."""
+        values = self.read(data)
+        require_memory(24 * len(values) * coefficients.shape[1], "holding the scores")
+        total = np.zeros((len(values), coefficients.shape[1]))
+        for k, cut in enumerate(self.cuts):
+            total += self.evaluate(k, values[:, k], coefficients[cut])
+        return total
+
+    def curve(self, k: int, coefficients: np.ndarray) -> tuple[Any, np.ndarray]:
+        """Variable k's function over its levels (a list) or its range (an array)."""
+        basis, own = self.bases[k], coefficients[self.cuts[k]]
+        if isinstance(basis, IndicatorBasis):
+            return self.schema.labels(self.used[k], basis.levels), own
+        steps = np.linspace(0, basis.breaks.size - 1, 201)
+        grid = np.interp(steps, np.arange(basis.breaks.size), basis.breaks)
+        return grid, self.evaluate(k, grid, own)
+
+
+@dataclass(frozen=True)
+class Smoothness:
+    """For each column, its degrees of freedom (infinite for no penalty), or None if nominal."""
+
+    df: list[float | None]
+    knots: int
+
+    @classmethod
+    def read(cls, names: list[Hashable], df: Any, knots: int, nominal: Any) -> "Smoothness":
+        def checked(value: Any) -> float:
+            if value is not None and not check_number("df", value) >= 1:
+                raise ValueError(f"df must be at least 1, which is a straight line, not {value}")
+            return np.inf if value is None else float(value)
+
+        by_column = df if isinstance(df, Mapping) else {}
+        each: list[float | None] = [checked(DEFAULT_DF if df is by_column else df)] * len(names)
+        for key, value in by_column.items():
+            each[find_columns([key], names, "df")[0]] = checked(value)
+        for j in find_columns(nominal, names, "nominal"):
+            each[j] = None
+        return cls(each, check_count("knots", knots, 0))
+
+    def of_columns(self, cut: slice) -> "Smoothness":
+        return replace(self, df=self.df[cut])
+
+
+def expand(block: Block, smoothness: Smoothness) -> tuple[Expansion, Rows, list[Penalty]]:
+    """The bases, their values in the block's rows, and their penalties."""
+    block.require_variation()
+    require_memory(120 * block.values.size, "expanding the columns")
+    used = np.flatnonzero(~block.is_constant).tolist()
+    bases: list[Basis] = []
+    designs = []
+    for j in used:
+        values, df = np.ascontiguousarray(block.values[:, j]), smoothness.df[j]
+        if df is None or j in block.schema.categories:
+            bases.append(indicator_basis(values))
+        elif df == 1:
+            bases.append(spline_basis(values, 0, degree=1))
+        else:
+            bases.append(spline_basis(values, smoothness.knots))
+        designs.append(bases[-1].design(values))
+    rows = Rows.of(designs)
+    penalties = [
+        _smoothing(bases[k], rows, k, smoothness.df[j] or np.inf) for k, j in enumerate(used)
+    ]
+    return Expansion(block.schema, used, bases, rows.means), rows, penalties

@@ -1,0 +1,102 @@
+"""Comparisons with the null that blocks are independent, where B is bd(S) plus any penalty."""
+
+from collections.abc import Hashable, Sequence
+from dataclasses import dataclass
+from functools import partial
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+
+from .._errors import counted, listed
+from ._bands import Null
+from ._covariance import Covariance, Rows
+from ._solver import solve, solve_pairs
+from ._whitening import Penalty, whiten_block
+
+
+@dataclass(frozen=True)
+class Independence:
+    """Blocks with their whiteners, which shuffling rows does not change."""
+
+    covariance: Covariance
+    roots: list[np.ndarray]
+    # Each block's number of unpenalised directions.
+    free: list[int]
+    is_penalised: bool
+    notes: list[str]
+
+    @classmethod
+    def of(
+        cls,
+        covariance: Covariance,
+        labels: Sequence[Hashable],
+        n_rows: int | None,
+        penalties: Sequence[Penalty | float] | None = None,
+    ) -> "Independence":
+        penalties = penalties or [0.0] * len(labels)
+        blocks = [whiten_block(covariance, j, penalty) for j, penalty in enumerate(penalties)]
+        free, notes = [block.free for block in blocks], []
+        if redundant := sum(block.redundant for block in blocks):
+            where = [label for label, block in zip(labels, blocks, strict=True) if block.redundant]
+            notes.append(
+                f"Left out {counted(redundant, 'redundant direction')} in {listed(where)}."
+            )
+        i, j = sorted(np.argsort(free)[-2:])
+        if n_rows and free[i] + free[j] >= n_rows:
+            notes.append(
+                f"{labels[i]!r} and {labels[j]!r} have {free[i]} and {free[j]} unpenalised "
+                f"dimensions in {n_rows} rows, so a correlation of 1 between them is automatic; "
+                "use a penalty or fewer dimensions."
+            )
+        is_penalised = any(p.weights.any() if isinstance(p, Penalty) else p for p in penalties)
+        return cls(covariance, [block.root for block in blocks], free, is_penalised, notes)
+
+    def spectrum(self, n_components: int | None, end: str) -> tuple[np.ndarray, np.ndarray, Null]:
+        """The eigenvalues and vectors for A = S + penalty, and their null."""
+        added = None
+        if self.is_penalised:
+            # The whitened penalty is what the whitened covariance lacks of the identity.
+            rest = [
+                np.eye(root.shape[1]) - root.T @ self.covariance.between(j, j) @ root
+                for j, root in enumerate(self.roots)
+            ]
+            added = sparse.csr_array(sparse.block_diag(rest))
+        values, vectors = solve(self.covariance, self.roots, n_components, end, added)
+        null = Null("permutation", partial(self._draw_spectrum, end, added))
+        return np.maximum(values, 0), vectors, null
+
+    def pairs(
+        self, n_components: int | None, slope: float
+    ) -> tuple[np.ndarray, list[np.ndarray], Null]:
+        """`solve_pairs`, and the null of the eigenvalues 1 + slope * singular value."""
+        singular, parts = solve_pairs(self.covariance, self.roots, n_components)
+        return singular, parts, Null("permutation", partial(self._draw_pairs, slope))
+
+    def _shuffled(self, rng: np.random.Generator) -> Rows:
+        assert isinstance(self.covariance, Rows)
+        return self.covariance.shuffled(rng)
+
+    def _draw_spectrum(
+        self, end: str, added: Any, count: int, rng: np.random.Generator
+    ) -> np.ndarray:
+        return solve(self._shuffled(rng), self.roots, count, end, added)[0]
+
+    def _draw_pairs(self, slope: float, count: int, rng: np.random.Generator) -> np.ndarray:
+        return 1 + slope * solve_pairs(self._shuffled(rng), self.roots, count)[0]
+
+    def unit_variates(
+        self, singular: np.ndarray, parts: list[np.ndarray]
+    ) -> tuple[np.ndarray, list[np.ndarray]]:
+        """The correlations of two blocks' scores, and coefficients that give them variance 1."""
+        if not self.is_penalised:
+            return singular, parts
+        spreads = []
+        for j, part in enumerate(parts):
+            if isinstance(self.covariance, Rows):
+                spread = self.covariance.scores(j, part).std(axis=0, ddof=1)
+            else:
+                spread = np.sqrt(np.abs((part * (self.covariance.between(j, j) @ part)).sum(0)))
+            spreads.append(np.where(spread > 0, spread, 1.0))
+        correlations = np.minimum(singular / (spreads[0] * spreads[1]), 1.0)
+        return correlations, [part / spread for part, spread in zip(parts, spreads, strict=True)]

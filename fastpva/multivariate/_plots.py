@@ -1,0 +1,78 @@
+"""Plots of a spectrum and of fitted transformations."""
+
+from typing import Any
+
+import numpy as np
+
+from .._optional import require
+from .._text import printable
+from ._additive import Ace, AdditiveComponents
+from ._bands import NullBand
+from ._results import Components
+
+_PANELS_ACROSS = 4
+_MOST_LEVEL_LABELS = 20
+
+
+def plot_spectrum(result: Components, band: NullBand | None = None, *, ax: Any = None) -> Any:
+    """Draw the eigenvalues, over `band` if it is given. Returns the axes."""
+    if band is not None and not np.array_equal(band.eigenvalues, result.eigenvalues):
+        raise ValueError("band belongs to another result; use result.null_band()")
+    if ax is None:
+        _, ax = require("matplotlib.pyplot", "plot").subplots(layout="constrained")
+    places = np.arange(result.eigenvalues.size)
+    ax.plot(places, result.eigenvalues, "o-", markersize=4, label="observed")
+    if band is not None:
+        edges = np.arange(places.size + 1) - 0.5
+        label = f"{100 * band.level:g}% null band (p = {band.p_value:.2g})"
+        ax.stairs(band.upper, edges, baseline=band.lower, fill=True, color="0.82", label=label)
+        ax.use_sticky_edges = False
+        ax.legend(frameon=False)
+    if "Silverman" not in result.method:  # in those forms, 1 is no null value
+        ax.axhline(1, color="0.4", linewidth=0.8, linestyle="--")
+    ax.locator_params(axis="x", integer=True, min_n_ticks=1)
+    ax.set(xlabel="Component", ylabel="Eigenvalue", title=result.method)
+    return ax
+
+
+def plot_transformations(
+    result: AdditiveComponents, component: int = 0, *, variables: Any = None, axes: Any = None
+) -> np.ndarray:
+    """Draw each variable's function in a panel, after the response's for `ace`.
+
+    `variables` limits the panels to some columns. Returns the axes, one for each panel.
+    """
+    if not isinstance(result, AdditiveComponents):
+        raise TypeError("result must come from ace, additive_pca, transformational_pca or mca")
+    if isinstance(variables, str):
+        variables = [variables]
+    chosen = result.variables if variables is None else list(variables)
+    curves = [(name, *result.curve(name, component)) for name in chosen]
+    if isinstance(result, Ace):
+        curves.insert(0, (f"{result.response} (response)", *result.response_curve(component)))
+    if axes is None:
+        across = min(len(curves), _PANELS_ACROSS)
+        down = -(-len(curves) // across)
+        _, grid = require("matplotlib.pyplot", "plot").subplots(
+            down, across, figsize=(2.6 * across, 2.5 * down), sharey=True, layout="constrained"
+        )
+        axes = np.ravel(grid)[: len(curves)]
+        for spare in np.ravel(grid)[len(curves) :]:
+            spare.remove()
+    axes = np.ravel(axes)
+    if axes.size < len(curves):
+        raise ValueError(f"axes must have {len(curves)} panels, not {axes.size}")
+    for ax, (name, places, values) in zip(axes, curves, strict=False):
+        if isinstance(places, list):
+            ax.plot(values, "o")
+            ticks = range(0, len(places), -(-len(places) // _MOST_LEVEL_LABELS))
+            labels = [printable(places[k]) for k in ticks]
+            rotation = 90 if sum(map(len, labels)) > 20 else 0
+            ax.set_xticks(ticks, labels, parse_math=False, rotation=rotation)
+            ax.set_xlim(-0.5, len(places) - 0.5)
+        else:
+            ax.plot(places, values)
+        ax.axhline(0, color="0.8", linewidth=0.8, zorder=0)
+        ax.set_xlabel(printable(name), parse_math=False)
+    axes[0].set_ylabel("Transformed value")
+    return axes[: len(curves)]

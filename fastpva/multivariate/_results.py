@@ -1,0 +1,137 @@
+"""What the results of all methods share."""
+
+import functools
+from collections.abc import Callable, Hashable
+from dataclasses import dataclass
+from typing import Any, ParamSpec, TypeVar
+
+import numpy as np
+
+from .._errors import check_count, counted, listed, warn_once
+from .._optional import require
+from .._progress import Progress
+from .._tabular import Tabular, View
+from ._bands import Null, NullBand, band_for
+from ._covariance import Rows
+from ._inputs import Centring, Numbers
+
+# A variable is among a component's main ones if it has this much of the first one's share.
+_MAIN_SHARE = 0.1
+NEEDS_ROWS = "a null band needs the rows: a matrix does not say how its estimates would vary"
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Components(Tabular):
+    """Solutions of A a = lambda B a. Components are counted from 0.
+
+    Attributes:
+        method: The method's name.
+        eigenvalues: The method's own end first; largest first if it has both.
+        end: "largest", "smallest" or "both".
+        coefficients: [name, component].
+        names: What the rows of `coefficients` stand for.
+        n_rows: The number of rows used, if known.
+        left_out: The columns that played no part.
+        notes: Everything that was changed or left out, a sentence each.
+    """
+
+    method: str
+    eigenvalues: np.ndarray
+    end: str
+    coefficients: np.ndarray
+    names: list[Hashable]
+    n_rows: int | None
+    left_out: list[Hashable]
+    notes: tuple[str, ...]
+    # How to draw from the null, or why that cannot be done.
+    _null: Null | str
+
+    def null_band(
+        self, draws: int = 199, *, level: float = 0.95, seed: int = 0, progress: Progress = False
+    ) -> NullBand:
+        """The range of each eigenvalue under the null, and a test of the extreme one."""
+        if isinstance(self._null, str):
+            raise ValueError(self._null)
+        return band_for(self.eigenvalues, self.end, self._null, draws, level, seed, progress)
+
+    def coefficient_frame(self) -> Any:
+        """`coefficients` as a pandas DataFrame, indexed by `names`."""
+        pandas = require("pandas", "all")
+        return pandas.DataFrame(self.coefficients, pandas.Index(self.names))
+
+    def _component(self, component: int) -> int:
+        if check_count("component", component, 0) >= self.eigenvalues.size:
+            raise ValueError(
+                f"component must be below {self.eigenvalues.size}, as they are counted from 0"
+            )
+        return component
+
+    def _columns(self) -> dict[str, Any]:
+        """What the table shows beside the eigenvalues: arrays of numbers, or lists of text."""
+        return {}
+
+    def _view(self) -> View:
+        columns = {"eigenvalue": self.eigenvalues, **self._columns()}
+        numbers = [name for name, values in columns.items() if isinstance(values, np.ndarray)]
+        return View(
+            self.method + (f" of {counted(self.n_rows, 'row')}" if self.n_rows else ""),
+            {"component": range(self.eigenvalues.size), **columns},
+            {"component": "d", **dict.fromkeys(numbers, ".4f")},
+            self.notes,
+            most_rows=20,
+        )
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class LinearComponents(Components):
+    """Components that are weighted sums of one table's columns."""
+
+    _centrings: list[Centring]
+
+    def transform(self, x: Any) -> np.ndarray:
+        """[row, component]: the scores of new rows, NaN for a row with a gap."""
+        return self._centrings[0].scores(x, self.coefficients)
+
+
+def main_names(shares: np.ndarray, names: list[Hashable]) -> list[Hashable]:
+    order = np.argsort(-shares, kind="stable")
+    return [names[j] for j in order[: (shares > _MAIN_SHARE * shares.max()).sum()]]
+
+
+def main_column(shares: np.ndarray, names: list[Hashable]) -> dict[str, Any]:
+    return {"mainly": [listed(main_names(column, names)) for column in shares.T]}
+
+
+def with_left_out(notes: list[str], left_out: list[Hashable]) -> tuple[str, ...]:
+    if not left_out:
+        return tuple(notes)
+    return (*notes, f"Left out as constant or empty: {listed(left_out)}.")
+
+
+def shared_fields(numbers: Numbers, null: Null | str) -> dict[str, Any]:
+    """The fields of a linear method's result that follow from its input."""
+    needs_rows = isinstance(null, Null) and not isinstance(numbers.covariance, Rows)
+    return {
+        "names": numbers.names,
+        "n_rows": numbers.n_rows,
+        "left_out": numbers.left_out,
+        "notes": with_left_out(numbers.notes, numbers.left_out),
+        "_null": NEEDS_ROWS if needs_rows else null,
+        "_centrings": numbers.centrings,
+    }
+
+
+Arguments = ParamSpec("Arguments")
+Result = TypeVar("Result", bound=Components)
+
+
+def warns(method: Callable[Arguments, Result]) -> Callable[Arguments, Result]:
+    """Make a public method raise its result's notes as one warning."""
+
+    @functools.wraps(method)
+    def fit(*args: Arguments.args, **kwargs: Arguments.kwargs) -> Result:
+        result = method(*args, **kwargs)
+        warn_once(result.notes)
+        return result
+
+    return fit

@@ -1,0 +1,110 @@
+"""Solves A a = lambda B a, with a'Ba = 1, given a whitener for each diagonal block of B."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from .._errors import check_count, counted
+from .._memory import require_memory
+from ._covariance import Covariance, Given, Rows, gram, require_square, slices
+from ._eigen import MATRIX_FREE_SIZE, Pairs, are_few, extremes, leading_singular
+
+ENDS = ("largest", "smallest", "both")
+
+
+def component_count(n_components: int | None, most: int) -> int:
+    if n_components is None:
+        return most
+    if (count := check_count("n_components", n_components)) > most:
+        raise ValueError(
+            f"n_components is {count}, but this problem has only {counted(most, 'component')}"
+        )
+    return count
+
+
+def signs(vectors: np.ndarray) -> np.ndarray:
+    """Those that make each column's largest entry positive; the first of them, if some tie."""
+    sizes = np.abs(vectors)
+    leading = (sizes >= (1 - 1e-6) * sizes.max(axis=0)).argmax(axis=0)
+    return np.where(vectors[leading, np.arange(vectors.shape[1])] < 0, -1.0, 1.0)
+
+
+def _blockwise(blocks: Sequence[Any], vectors: np.ndarray) -> np.ndarray:
+    """The block-diagonal matrix of `blocks`, times `vectors`."""
+    cuts = slices([block.shape[1] for block in blocks])
+    return np.concatenate([block @ vectors[cut] for block, cut in zip(blocks, cuts, strict=True)])
+
+
+def solve(
+    criterion: Covariance,
+    roots: Sequence[Any],
+    n_components: int | None,
+    end: str,
+    added: Any = None,
+) -> Pairs:
+    """The eigenvalues and eigenvectors at one end, or both, of W'AW.
+
+    W is block-diagonal in `roots`, and W'AW is W'(criterion)W plus the sparse array `added`.
+    """
+    width, rank = sum(criterion.sizes), sum(root.shape[1] for root in roots)
+    rows = criterion if isinstance(criterion, Rows) else None
+    is_gram = end == "largest" and added is None
+    # Beyond the rank of the rows, the eigenvalues are 0 and their vectors arbitrary.
+    count = component_count(n_components, min(rank, rows.n_rows - 1) if rows and is_gram else rank)
+    require_memory(40 * width * count, f"finding {count:,} components", "Give n_components.")
+    transposed = [root.T for root in roots]
+    is_wide = rows is not None and width > rows.n_rows
+    matrix_free = rows is not None and are_few(count, rank)
+    if rows and not rows.is_sparse:
+        matrix_free &= min(width, rows.n_rows) > MATRIX_FREE_SIZE or (is_wide and not is_gram)
+    source = criterion if matrix_free or is_wide else Given.whole(criterion.matrix)
+
+    def factor(rows: Rows) -> np.ndarray:
+        require_memory(32 * rows.n_rows * rank, "whitening the rows")
+        scores = [rows.scores(j, root) for j, root in enumerate(roots)]
+        return np.hstack(scores) / np.sqrt(rows.n_rows - 1)
+
+    def product(vector: np.ndarray) -> np.ndarray:
+        image = _blockwise(transposed, source.times(_blockwise(roots, vector)))
+        return image if added is None else image + added @ vector
+
+    def whole() -> np.ndarray:
+        require_square(rank, 6)
+        if rows and is_wide:
+            matrix = gram(factor(rows))
+        else:
+            matrix = _blockwise(transposed, _blockwise(transposed, source.matrix).T)
+        return matrix if added is None else matrix + added
+
+    if rows and is_wide and is_gram and not matrix_free:
+        _, singular, vectors = leading_singular(factor(rows), count)
+        values = singular**2
+    else:
+        values, vectors = extremes(product, whole, rank, count, end)
+    vectors = _blockwise(roots, vectors)
+    return values, vectors * signs(vectors)
+
+
+def solve_pairs(
+    covariance: Covariance, roots: Sequence[np.ndarray], n_components: int | None
+) -> tuple[np.ndarray, list[np.ndarray]]:
+    """`solve` where only block 1 is tied to the others, so that W'AW is [I K; K' I].
+
+    Its eigenvalues are 1 plus and minus the singular values of K. Returns those singular values,
+    and each block's part of the vectors for which the scores covary positively.
+    """
+    others = [j for j in range(len(roots)) if j != 1]
+    ranks = [roots[j].shape[1] for j in others]
+    count = component_count(n_components, min(sum(ranks), roots[1].shape[1]))
+    require_memory(40 * sum(ranks) * roots[1].shape[1], "relating the blocks")
+    if isinstance(covariance, Rows) and max(covariance.sizes) > covariance.n_rows:
+        middle = covariance.scores(1, roots[1]) / (covariance.n_rows - 1)
+        crosses = [covariance.scores(j, roots[j]).T @ middle for j in others]
+    else:
+        crosses = [roots[j].T @ covariance.between(j, 1) @ roots[1] for j in others]
+    left, singular, right = leading_singular(np.vstack(crosses), count)
+    parts = [roots[j] @ left[cut] for j, cut in zip(others, slices(ranks), strict=True)]
+    parts.insert(1, roots[1] @ right)
+    flips = signs(np.vstack(parts))
+    return np.minimum(singular, np.sqrt(len(others))), [part * flips for part in parts]
