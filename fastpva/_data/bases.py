@@ -10,6 +10,8 @@ from typing import Any
 import numpy as np
 
 _CUBIC = 3
+# Up to this many levels, a pass for each beats a binary search.
+_FEW_LEVELS = 16
 
 
 @dataclass(frozen=True)
@@ -26,12 +28,13 @@ class IndicatorBasis:
         """A sparse array of rows by functions. Every value must be one of the levels."""
         from scipy.sparse import csr_array
 
-        codes = np.minimum(np.searchsorted(self.levels, values), self.size - 1)
-        if (unseen := self.levels[codes] != values).any():
+        if self.size <= _FEW_LEVELS:
+            codes = (values > self.levels[:-1, None]).sum(axis=0, dtype=np.uint8).astype(np.intp)
+        else:
+            codes = np.searchsorted(self.levels[:-1], values)
+        if (unseen := self.levels.take(codes) != values).any():
             raise ValueError(f"the level {values[unseen][0]:g} was not seen in fitting")
-        starts = np.arange(codes.size + 1, dtype=np.int32)
-        # Counts are exact in single precision, whose products take half the time.
-        ones = np.ones(codes.size, np.float32)
+        ones, starts = np.ones(codes.size), np.arange(codes.size + 1, dtype=np.int32)
         return csr_array((ones, codes.astype(np.int32), starts), shape=(codes.size, self.size))
 
 
@@ -117,6 +120,6 @@ def spline_basis(values: np.ndarray, knots: int, degree: int = _CUBIC) -> Basis:
 
 def centred_columns(basis: Basis, values: np.ndarray) -> np.ndarray:
     """The design as a dense array of full rank: centred, and without its heaviest function."""
-    design = basis.design(values).toarray().astype(float, copy=False)
+    design = basis.design(values).toarray()
     means = design.mean(axis=0)
     return np.delete(design - means, means.argmax(), axis=1)

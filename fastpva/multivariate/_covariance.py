@@ -10,6 +10,7 @@ from scipy import sparse
 
 from .._memory import require_memory
 from .._parallel import spans
+from ._burt import burt_table
 
 # Rows or columns per matrix product. OpenBLAS has crashed on one very large call.
 _STEP = 4096
@@ -17,6 +18,8 @@ _STEP = 4096
 _DENSE_SHARE = 0.03
 # Up to this many sparse columns, one whole product beats one for each block.
 _MOST_FOR_WHOLE = 1500
+# Up to this many levels in a variable, counting bits beats a matrix product.
+_MOST_FOR_BITS = 32
 
 
 def slices(sizes: Sequence[int]) -> list[slice]:
@@ -41,7 +44,6 @@ def gram(values: Any) -> np.ndarray:
             out[stop:, start:stop] = out[start:stop, stop:].T
         return out
     if values.nnz < _DENSE_SHARE * n_rows * size:
-        values = values.astype(float)
         return (values.T @ values).toarray()
     out = np.zeros((size, size))
     for start, stop in spans(n_rows, _STEP):
@@ -79,7 +81,7 @@ class Given:
 class Rows:
     """One array of rows by columns for each block, and the column means that are still in it.
 
-    Dense blocks are centred. Sparse ones hold values from 0 to 1, so centring them late is safe.
+    Dense blocks are centred. Sparse ones are bases, from 0 to 1, so centring them late is safe.
     """
 
     parts: list[Any]
@@ -104,11 +106,15 @@ class Rows:
     def n_rows(self) -> int:
         return self.parts[0].shape[0]
 
-    @property
+    @cached_property
     def sizes(self) -> list[int]:
         return [part.shape[1] for part in self.parts]
 
-    @property
+    @cached_property
+    def _cuts(self) -> list[slice]:
+        return slices(self.sizes)
+
+    @cached_property
     def is_sparse(self) -> bool:
         return all(map(sparse.issparse, self.parts))
 
@@ -127,14 +133,22 @@ class Rows:
     @cached_property
     def matrix(self) -> np.ndarray:
         means = np.concatenate(self.means)
-        return self._centred(gram(self.joined), means, means)
+        # The functions of a basis sum to 1, so one entry in each row means indicators.
+        if self.is_sparse and all(
+            part.nnz == self.n_rows and part.shape[1] <= _MOST_FOR_BITS for part in self.parts
+        ):
+            require_square(means.size, 3)
+            products = burt_table([part.indices for part in self.parts], self.sizes)
+        else:
+            products = gram(self.joined)
+        return self._centred(products, means, means)
 
     def between(self, i: int, j: int) -> np.ndarray:
         if self.is_sparse and sum(self.sizes) <= _MOST_FOR_WHOLE:
-            return Given(self.matrix, self.sizes).between(i, j)
-        products = gram(self.parts[i]) if i == j else self.parts[i].T @ self.parts[j]
+            return self.matrix[self._cuts[i], self._cuts[j]]
+        products: Any = gram(self.parts[i]) if i == j else self.parts[i].T @ self.parts[j]
         if sparse.issparse(products):
-            products = sparse.csr_array(products, dtype=float).toarray()
+            products = products.toarray()
         return self._centred(products, self.means[i], self.means[j])
 
     def diagonal(self) -> np.ndarray:

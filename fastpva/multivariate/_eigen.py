@@ -19,6 +19,9 @@ MATRIX_FREE_SIZE = 5000
 # Relative to the norm: the residual of a kept pair, that of a search, and what counts as a tie.
 _TIGHT, _LOOSE, _TIE = 1e-14, 1e-7, 1e-12
 _RESTARTS = 100
+# SciPy has a BLAS of its own. Below this size, waking its threads beside NumPy's costs more than
+# its special routines save.
+SCIPY_SIZE = 600
 
 
 def are_few(count: int, size: int) -> bool:
@@ -69,7 +72,7 @@ def dense_extremes(matrix: np.ndarray, count: int, end: str) -> Pairs:
     require_square(size, 5)
     top, bottom = _from_each_end(count, end)
     # LAPACK's routines for a subset can return too few pairs when many eigenvalues tie.
-    if size > 100 and 5 * count <= size and not (top and bottom):
+    if size > SCIPY_SIZE and 5 * count <= size and not (top and bottom):
         wanted = (size - top, size - 1) if top else (0, bottom - 1)
         values, vectors = interruptibly(
             lambda: linalg.eigh(matrix, subset_by_index=wanted, check_finite=False), 1e-10 * size**3

@@ -16,11 +16,15 @@ from ._inputs import Block, Schema
 from ._whitening import Penalty, weight_for, whiten
 
 DEFAULT_DF, DEFAULT_KNOTS = 4, 10
+# For a basis up to this size, a sparse array's overhead outweighs its savings.
+_MOST_FOR_DENSE = 64
 
 
 def without_constant(means: np.ndarray) -> Penalty:
     """No penalty, on all functions of a basis but the heaviest, which centring makes redundant."""
     kept = np.delete(np.arange(means.size), means.argmax())
+    if means.size <= _MOST_FOR_DENSE:
+        return Penalty(np.eye(means.size)[:, kept], np.zeros(kept.size))
     entries = np.ones(kept.size), (kept, np.arange(kept.size))
     return Penalty(sparse.csr_array(entries, shape=(means.size, kept.size)), np.zeros(kept.size))
 

@@ -9,6 +9,7 @@ from scipy import linalg, optimize, sparse
 from .._memory import require_memory
 from .._parallel import interruptibly
 from ._covariance import Covariance, Rows, require_square
+from ._eigen import SCIPY_SIZE
 
 # Directions below this share of the largest eigenvalue are redundant. Rounding in those that are
 # kept then moves an eigenvalue by about 1e-6 at most.
@@ -22,7 +23,7 @@ def _inverse_root(unit: np.ndarray, tolerance: float) -> np.ndarray | None:
         lower = np.linalg.cholesky(unit)
     except np.linalg.LinAlgError:
         return None
-    root = linalg.lapack.dtrtri(lower.T)[0]
+    root = linalg.lapack.dtrtri(lower.T)[0] if len(unit) > SCIPY_SIZE else np.linalg.inv(lower.T)
     # The squared norm of the root bounds 1 / smallest, and the 1-norm bounds the largest.
     with np.errstate(over="ignore", invalid="ignore"):
         condition = np.einsum("ij,ij->", root, root) * np.linalg.norm(unit, 1)

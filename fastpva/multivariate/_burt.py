@@ -1,0 +1,41 @@
+"""The Burt table, which counts the rows that have each pair of levels, from one bit per row."""
+
+import numpy as np
+
+from .._kernels.jit import inlined, kernel
+
+_WORD_BITS = 64
+
+
+@inlined
+def _count_bits(word: np.uint64) -> np.uint64:
+    # The compiler turns these shifts and masks into one instruction.
+    pairs, nibbles = np.uint64(0x3333333333333333), np.uint64(0x0F0F0F0F0F0F0F0F)
+    word -= (word >> np.uint64(1)) & np.uint64(0x5555555555555555)
+    word = (word & pairs) + ((word >> np.uint64(2)) & pairs)
+    word = (word + (word >> np.uint64(4))) & nibbles
+    return (word * np.uint64(0x0101010101010101)) >> np.uint64(56)
+
+
+@kernel
+def _count_common(planes: np.ndarray, out: np.ndarray) -> None:
+    for i in range(planes.shape[0]):
+        first = planes[i]
+        for j in range(i + 1):
+            second, total = planes[j], np.uint64(0)
+            for word in range(first.size):
+                total += _count_bits(first[word] & second[word])
+            out[i, j] = out[j, i] = total
+
+
+def burt_table(codes: list[np.ndarray], sizes: list[int]) -> np.ndarray:
+    """From each variable's codes, which count from 0 and are below its size, at most 255."""
+    words = -(-codes[0].size // _WORD_BITS)
+    planes, start = np.zeros((sum(sizes), 8 * words), np.uint8), 0
+    for column, size in zip(codes, sizes, strict=True):
+        bits = np.packbits(column.astype(np.uint8) == np.arange(size, dtype=np.uint8)[:, None], 1)
+        planes[start : start + size, : bits.shape[1]] = bits
+        start += size
+    out = np.empty((start, start))
+    _count_common(planes.view(np.uint64), out)
+    return out
