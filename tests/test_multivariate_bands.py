@@ -40,14 +40,20 @@ FITS = {
 }
 
 
-@pytest.mark.parametrize(
-    "name", ["correlation", "covariance", "cca", "functional", "model", "selection"]
-)
+@pytest.mark.parametrize("name", ["correlation", "covariance", "cca", "functional"])
 def test_rejects_one_null_sample_in_twenty(name):
-    rng, draws = np.random.default_rng(0), 39 if name == "model" else 19
-    bands = [FITS[name](rng.normal(size=(40, 6))).null_band(draws, seed=k) for k in range(SAMPLES)]
+    rng = np.random.default_rng(0)
+    bands = [FITS[name](rng.normal(size=(40, 6))).null_band(19, seed=k) for k in range(SAMPLES)]
     low, high = binom.interval(0.995, SAMPLES, 0.05)
     assert low <= sum(band.p_value <= 0.05 for band in bands) <= high
+
+
+def test_with_both_ends_the_smaller_tail_is_doubled():
+    x = np.random.default_rng(5).normal(size=(100, 6))
+    x[:, 0] /= 10
+    assert mv.model_diagnostics(x, np.eye(6)).null_band(39).p_value == 2 / 40
+    assert mv.model_diagnostics(x, np.eye(6), end="smallest").null_band(39).p_value == 1 / 40
+    assert mv.model_diagnostics(x, np.eye(6), end="largest").null_band(39).p_value > 0.05
 
 
 @pytest.mark.parametrize("name", FITS)

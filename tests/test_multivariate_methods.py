@@ -331,6 +331,22 @@ def test_iteration_finds_every_copy_of_a_tied_eigenvalue(end, iterative):
     assert_close(result.coefficients.T @ result.coefficients, np.eye(7), 1e-10)
 
 
+@pytest.mark.parametrize("n", [20, 600])
+def test_long_curves_against_their_matrices(n):
+    x = sample(8, n, 500).cumsum(axis=1) / 30
+    s, rough, eye = np.cov(x.T), 50 * differences(500), np.eye(500)
+    assert_solves(mv.functional_pca(x, 2, penalty=50), s + rough, s.trace() / 500 * eye + rough)
+    df = np.linalg.inv(eye + rough).trace()
+    assert_solves(mv.functional_pca(x, 2, form="silverman", df=df), s, eye + rough)
+
+
+def test_a_penalised_combination_that_does_not_vary_has_no_correlation():
+    x, y = np.hsplit(sample(9, p=5), [2])
+    result = mv.penalised_cca(np.c_[x, x.sum(axis=1)], y, penalty=1)
+    assert result.correlations[2] == 0
+    assert np.abs(result.coefficients).max() < 10
+
+
 def test_a_subset_of_a_spectrum_with_many_ties():
     result = mv.null_comparison(np.eye(700) + 1, np.eye(700), 4)
     assert_close(result.eigenvalues, [701, 1, 1, 1], 1e-9)

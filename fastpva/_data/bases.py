@@ -69,25 +69,25 @@ class SplineBasis:
 
     def roughness(self) -> np.ndarray:
         """A penalty on the coefficients that vanishes for straight lines only."""
-        knots = self._knots() - self.breaks[0]
-        # A line's coefficients are its values at these knot averages, the Greville abscissae.
-        differences = second_differences(np.convolve(knots[1:-1], np.ones(self.degree), "valid"))
-        return differences.T @ differences
+        # A line's coefficients are its values at the Greville abscissae, which these gaps separate.
+        knots = self._knots()[1:-1]
+        differences = second_differences(knots[self.degree :] - knots[: -self.degree])
+        return (differences.T @ differences).toarray()
 
 
 Basis = IndicatorBasis | SplineBasis
 
 
-def second_differences(positions: np.ndarray) -> np.ndarray:
-    """Rows of (1, -2, 1), tilted where the spacing is uneven so that a line still gives 0.
+def second_differences(gaps: np.ndarray) -> Any:
+    """Sparse rows of (1, -2, 1), tilted where neighbouring gaps differ so that a line gives 0.
 
     They are not divided by the spacing, which for a skewed column spans many powers of ten.
     """
-    gaps, rows = np.diff(positions), np.arange(positions.size - 2)
+    from scipy.sparse import diags_array
+
     left = 2 * gaps[1:] / (gaps[1:] + gaps[:-1])
-    out = np.zeros((rows.size, positions.size))
-    out[rows, rows], out[rows, rows + 1], out[rows, rows + 2] = left, -2, 2 - left
-    return out
+    bands = [left, np.full(left.size, -2.0), 2 - left]
+    return diags_array(bands, offsets=[0, 1, 2], shape=(left.size, left.size + 2), format="csr")
 
 
 def indicator_basis(values: np.ndarray) -> IndicatorBasis:

@@ -152,9 +152,14 @@ class Rows:
         return self._centred(products, self.means[i], self.means[j])
 
     def diagonal(self) -> np.ndarray:
-        """For dense blocks only."""
-        squares = [np.einsum("ij,ij->j", part, part) for part in self.parts]
-        return np.concatenate(squares) / (self.n_rows - 1)
+        squares = [
+            part.power(2).sum(axis=0)
+            if sparse.issparse(part)
+            else np.einsum("ij,ij->j", part, part)
+            for part in self.parts
+        ]
+        centred = np.concatenate(squares) - self.n_rows * np.concatenate(self.means) ** 2
+        return centred / (self.n_rows - 1)
 
     def scores(self, j: int, coefficients: Any) -> np.ndarray:
         """The centred block j times `coefficients`, which may be sparse or an operator."""

@@ -18,7 +18,8 @@ _LANCZOS_SIZE, _LANCZOS_SHARE = 1200, 0.02
 MATRIX_FREE_SIZE = 5000
 # Relative to the norm: the residual of a kept pair, that of a search, and what counts as a tie.
 _TIGHT, _LOOSE, _TIE = 1e-14, 1e-7, 1e-12
-_RESTARTS = 100
+# About as many as a direct solution would cost at a size of some thousands.
+_RESTARTS = 60
 # SciPy has a BLAS of its own. Below this size, waking its threads beside NumPy's costs more than
 # its special routines save.
 SCIPY_SIZE = 600

@@ -3,11 +3,12 @@
 import numbers
 from collections.abc import Hashable
 from dataclasses import dataclass
-from functools import partial
+from functools import lru_cache, partial
 from typing import Any
 
 import numpy as np
-from scipy import sparse
+from scipy import linalg, sparse
+from scipy.sparse.linalg import LinearOperator, aslinearoperator
 
 from .._data.bases import second_differences
 from .._errors import check_choice, check_number
@@ -25,6 +26,12 @@ _FORMS = {
     "rice-silverman": "Rice and Silverman's functional PCA",
 }
 _DEFAULT_DF = 10
+# From this many points the penalty is not decomposed, unless its weight is so large that rounding
+# in a banded factor, about 16 * weight * epsilon, would show.
+_BANDED_SIZE, _MOST_FOR_BANDED = 500, 1e11
+# Beyond this many points, a free beam's modes give the penalty's eigenvalues more closely than
+# rounding lets them be computed.
+_MOST_FOR_EXACT_DF = 10_000
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -47,29 +54,56 @@ def read_penalty(penalty: Any, names: list[Hashable]) -> Penalty | float:
     return Penalty.of(read_symmetric(penalty, "penalty", names).values)
 
 
-def _roughness(penalty: Any, df: float | None, names: list[Hashable]) -> Penalty:
+def _difference_bands(size: int) -> np.ndarray:
+    """The unit penalty on second differences, in LAPACK's upper band storage."""
+    differences = second_differences(np.ones(size - 1))
+    matrix = differences.T @ differences
+    return np.array([np.pad(matrix.diagonal(k), (k, 0)) for k in (2, 1, 0)])
+
+
+@lru_cache(maxsize=1)  # a null band asks for it in every draw
+def _difference_penalty(size: int) -> Penalty:
+    require_square(size, 7)
+    differences = second_differences(np.ones(size - 1))
+    return Penalty.of((differences.T @ differences).toarray(), free=2)
+
+
+def _roughness(penalty: Any, df: float | None, names: list[Hashable]) -> Penalty | float:
+    """A whole penalty, or the weight of the one on second differences."""
     size = len(names)
     if penalty is not None and df is not None:
         raise ValueError("give penalty or df, not both")
     if size < 3:
         raise ValueError(f"curves need at least 3 points, one in each column, not {size}")
+    if penalty is not None:
+        return read_penalty(penalty, names)
     if df is not None and not check_number("df", df) > 2:
         raise ValueError(f"df must be above 2, which a straight line has, not {df}")
-    weight = None if penalty is None else read_penalty(penalty, names)
-    if isinstance(weight, Penalty):
-        return weight
-    require_square(size, 7)
-    differences = sparse.csr_array(second_differences(np.arange(size)))
-    unit = Penalty.of((differences.T @ differences).toarray(), free=2)
-    if weight is None:
-        weight = weight_for(unit.weights, df or min(_DEFAULT_DF, size / 2 + 1))
-    return unit.scaled(weight)
+    if size <= _MOST_FOR_EXACT_DF:
+        roughness = linalg.eigvals_banded(_difference_bands(size))
+    else:
+        roughness = (2 * np.sin(np.pi * (np.arange(size) - 0.5) / (2 * size))) ** 4
+    roughness[:2] = 0
+    return weight_for(roughness, df or min(_DEFAULT_DF, size / 2 + 1))
+
+
+def _banded_root(size: int, weight: float) -> Any:
+    """A whitener for I + weight * D'D, as an operator that costs one pass over a vector."""
+    bands = weight * _difference_bands(size)
+    bands[-1] += 1
+    upper = linalg.cholesky_banded(bands)
+
+    def divide(trans: str, vectors: np.ndarray) -> np.ndarray:
+        return linalg.lapack.dtbtrs(upper, vectors.reshape(size, -1), trans=trans)[0]
+
+    forward, backward = partial(divide, "N"), partial(divide, "T")
+    return LinearOperator((size, size), forward, backward, forward, float, backward)
 
 
 @dataclass(frozen=True)
 class _Smoother:
     form: str
-    penalty: Penalty
+    penalty: Penalty | float
     # Whether the penalty is in units of v, so that the curves' own units do not matter.
     is_relative: bool
     noise_variance: float | None
@@ -77,21 +111,36 @@ class _Smoother:
     def variance(self, covariance: Covariance) -> float:
         return self.noise_variance or float(covariance.diagonal().mean())
 
+    def _rotated(self, size: int, factor: float) -> Penalty:
+        if isinstance(self.penalty, Penalty):
+            return self.penalty.scaled(factor)
+        return _difference_penalty(size).scaled(self.penalty * factor)
+
+    def _whitener(self, size: int, factor: float) -> tuple[Any, Any]:
+        """W for I + P, where P is `factor` times the penalty, and W'PW."""
+        weight = np.inf if isinstance(self.penalty, Penalty) else self.penalty * factor
+        if size >= _BANDED_SIZE and weight <= _MOST_FOR_BANDED:
+            root = _banded_root(size, weight)
+            return root, aslinearoperator(sparse.eye_array(size)) - root.T @ root
+        penalty = self._rotated(size, factor)
+        shrinkage = 1 / (1 + penalty.weights)
+        return penalty.directions * np.sqrt(shrinkage), sparse.diags_array(1 - shrinkage)
+
     def fit(self, covariance: Covariance, count: int | None) -> Pairs:
-        v, axes = self.variance(covariance), self.penalty.directions
+        v, size = self.variance(covariance), sum(covariance.sizes)
         if self.form == "silverman":
-            return solve(covariance, [axes * (1 + self.penalty.weights) ** -0.5], count, "largest")
-        weights = self.penalty.weights * (v if self.is_relative else 1.0)
+            return solve(covariance, [self._whitener(size, 1.0)[0]], count, "largest")
         if self.form == "null":
-            root, added = axes * (v + weights) ** -0.5, weights / (v + weights)
-        elif RANK_TOLERANCE * weights.max() > v * weights.size:
+            root, added = self._whitener(size, 1.0 if self.is_relative else 1 / v)
+            return solve(covariance, [root * v**-0.5], count, "largest", added)
+        penalty = self._rotated(size, v if self.is_relative else 1.0)
+        if RANK_TOLERANCE * penalty.weights.max() > v * size:
             raise ValueError(
                 "the penalty is so large that rounding would swamp S - penalty; "
                 "use a smaller one, or another form"
             )
-        else:
-            root, added = axes, -weights
-        return solve(covariance, [root], count, "largest", sparse.diags_array(added))
+        added = sparse.diags_array(-penalty.weights)
+        return solve(covariance, [penalty.directions], count, "largest", added, direct=True)
 
     def draw(self, rows: Any, count: int, rng: np.random.Generator) -> np.ndarray:
         noise = np.sqrt(self.variance(rows)) * rng.standard_normal(rows.joined.shape)

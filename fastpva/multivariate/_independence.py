@@ -10,9 +10,12 @@ from scipy import sparse
 
 from .._errors import counted, listed
 from ._bands import Null
-from ._covariance import Covariance, Rows
+from ._covariance import Covariance, Rows, slices
 from ._solver import solve, solve_pairs
 from ._whitening import Penalty, whiten_block
+
+# The square root of rounding in a variance, with a margin.
+_ROUNDING_SHARE = 1e-7
 
 
 @dataclass(frozen=True)
@@ -91,12 +94,16 @@ class Independence:
         """The correlations of two blocks' scores, and coefficients that give them variance 1."""
         if not self.is_penalised:
             return singular, parts
-        spreads = []
+        deviations, cuts = np.sqrt(self.covariance.diagonal()), slices(self.covariance.sizes)
+        correlations, scaled = singular, []
         for j, part in enumerate(parts):
             if isinstance(self.covariance, Rows):
                 spread = self.covariance.scores(j, part).std(axis=0, ddof=1)
             else:
                 spread = np.sqrt(np.abs((part * (self.covariance.between(j, j) @ part)).sum(0)))
-            spreads.append(np.where(spread > 0, spread, 1.0))
-        correlations = np.minimum(singular / (spreads[0] * spreads[1]), 1.0)
-        return correlations, [part / spread for part, spread in zip(parts, spreads, strict=True)]
+            # A penalty keeps combinations that do not vary. Their scores are rounding alone.
+            varies = spread > _ROUNDING_SHARE * (deviations[cuts[j]] @ np.abs(part))
+            spread = np.where(varies, spread, 1.0)
+            correlations = correlations * varies / spread
+            scaled.append(part / spread)
+        return np.minimum(correlations, 1.0), scaled

@@ -25,7 +25,7 @@ def plot_spectrum(result: Components, band: NullBand | None = None, *, ax: Any =
     if band is not None:
         edges = np.arange(places.size + 1) - 0.5
         label = f"{100 * band.level:g}% null band (p = {band.p_value:.2g})"
-        ax.stairs(band.upper, edges, baseline=band.lower, fill=True, color="0.82", label=label)
+        ax.stairs(band.upper, edges, baseline=band.lower, fill=True, color="#F2C078", label=label)
         ax.use_sticky_edges = False
         ax.legend(frameon=False)
     if "Silverman" not in result.method:  # in those forms, 1 is no null value

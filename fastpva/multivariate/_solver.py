@@ -8,7 +8,7 @@ import numpy as np
 from .._errors import check_count, counted
 from .._memory import require_memory
 from ._covariance import Covariance, Given, Rows, gram, require_square, slices
-from ._eigen import MATRIX_FREE_SIZE, Pairs, are_few, extremes, leading_singular
+from ._eigen import MATRIX_FREE_SIZE, Pairs, are_few, dense_extremes, extremes, leading_singular
 
 ENDS = ("largest", "smallest", "both")
 
@@ -42,10 +42,12 @@ def solve(
     n_components: int | None,
     end: str,
     added: Any = None,
+    direct: bool = False,
 ) -> Pairs:
     """The eigenvalues and eigenvectors at one end, or both, of W'AW.
 
-    W is block-diagonal in `roots`, and W'AW is W'(criterion)W plus the sparse array `added`.
+    W is block-diagonal in `roots`, and W'AW is W'(criterion)W plus `added`, which is sparse or
+    an operator. `direct` is for a spectrum too crowded, beside its norm, to iterate on.
     """
     width, rank = sum(criterion.sizes), sum(root.shape[1] for root in roots)
     rows = criterion if isinstance(criterion, Rows) else None
@@ -75,11 +77,13 @@ def solve(
             matrix = gram(factor(rows))
         else:
             matrix = _blockwise(transposed, _blockwise(transposed, source.matrix).T)
-        return matrix if added is None else matrix + added
+        return matrix if added is None else matrix + added @ np.eye(rank)
 
     if rows and is_wide and is_gram and not matrix_free:
         _, singular, vectors = leading_singular(factor(rows), count)
         values = singular**2
+    elif direct:
+        values, vectors = dense_extremes(whole(), count, end)
     else:
         values, vectors = extremes(product, whole, rank, count, end)
     vectors = _blockwise(roots, vectors)
@@ -96,7 +100,10 @@ def solve_pairs(
     """
     others = [j for j in range(len(roots)) if j != 1]
     ranks = [roots[j].shape[1] for j in others]
-    count = component_count(n_components, min(sum(ranks), roots[1].shape[1]))
+    most = min(sum(ranks), roots[1].shape[1])
+    if isinstance(covariance, Rows):
+        most = min(most, covariance.n_rows - 1)
+    count = component_count(n_components, most)
     require_memory(40 * sum(ranks) * roots[1].shape[1], "relating the blocks")
     if isinstance(covariance, Rows) and max(covariance.sizes) > covariance.n_rows:
         middle = covariance.scores(1, roots[1]) / (covariance.n_rows - 1)
