@@ -348,8 +348,8 @@ def test_a_penalised_combination_that_does_not_vary_has_no_correlation():
 
 
 def test_a_subset_of_a_spectrum_with_many_ties():
-    result = mv.null_comparison(np.eye(700) + 1, np.eye(700), 4)
-    assert_close(result.eigenvalues, [701, 1, 1, 1], 1e-9)
+    result = mv.null_comparison(np.eye(300) + 1, np.eye(300), 4)
+    assert_close(result.eigenvalues, [301, 1, 1, 1], 1e-9)
 
 
 def test_very_wide_data_never_form_their_covariance():

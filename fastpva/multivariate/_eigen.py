@@ -20,9 +20,8 @@ MATRIX_FREE_SIZE = 5000
 _TIGHT, _LOOSE, _TIE = 1e-14, 1e-7, 1e-12
 # About as many as a direct solution would cost at a size of some thousands.
 _RESTARTS = 60
-# SciPy has a BLAS of its own. Below this size, waking its threads beside NumPy's costs more than
-# its special routines save.
-SCIPY_SIZE = 600
+# Below this size, asking LAPACK for part of the spectrum saves nothing.
+_SUBSET_SIZE = 100
 
 
 def are_few(count: int, size: int) -> bool:
@@ -73,7 +72,7 @@ def dense_extremes(matrix: np.ndarray, count: int, end: str) -> Pairs:
     require_square(size, 5)
     top, bottom = _from_each_end(count, end)
     # LAPACK's routines for a subset can return too few pairs when many eigenvalues tie.
-    if size > SCIPY_SIZE and 5 * count <= size and not (top and bottom):
+    if size > _SUBSET_SIZE and 5 * count <= size and not (top and bottom):
         wanted = (size - top, size - 1) if top else (0, bottom - 1)
         values, vectors = interruptibly(
             lambda: linalg.eigh(matrix, subset_by_index=wanted, check_finite=False), 1e-10 * size**3

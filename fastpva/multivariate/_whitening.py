@@ -4,17 +4,27 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from scipy import linalg, optimize, sparse
+from scipy import optimize, sparse
 
 from .._memory import require_memory
 from .._parallel import interruptibly
 from ._covariance import Covariance, Rows, require_square
-from ._eigen import SCIPY_SIZE
 
 # Directions below this share of the largest eigenvalue are redundant. Rounding in those that are
 # kept then moves an eigenvalue by about 1e-6 at most.
 RANK_TOLERANCE = 1e-10
 _EPSILON = float(np.finfo(float).eps)
+
+
+def _invert_upper(upper: np.ndarray) -> np.ndarray:
+    """By halves, in NumPy: SciPy's routine would wake a second BLAS beside the first."""
+    if (half := len(upper) // 2) < 32:
+        return np.linalg.inv(upper)
+    first, second = _invert_upper(upper[:half, :half]), _invert_upper(upper[half:, half:])
+    out = np.zeros(upper.shape)
+    out[:half, :half], out[half:, half:] = first, second
+    out[:half, half:] = -first @ upper[:half, half:] @ second
+    return out
 
 
 def _inverse_root(unit: np.ndarray, tolerance: float) -> np.ndarray | None:
@@ -23,9 +33,9 @@ def _inverse_root(unit: np.ndarray, tolerance: float) -> np.ndarray | None:
         lower = np.linalg.cholesky(unit)
     except np.linalg.LinAlgError:
         return None
-    root = linalg.lapack.dtrtri(lower.T)[0] if len(unit) > SCIPY_SIZE else np.linalg.inv(lower.T)
-    # The squared norm of the root bounds 1 / smallest, and the 1-norm bounds the largest.
     with np.errstate(over="ignore", invalid="ignore"):
+        root = _invert_upper(lower.T)
+        # The squared norm of the root bounds 1 / smallest, and the 1-norm bounds the largest.
         condition = np.einsum("ij,ij->", root, root) * np.linalg.norm(unit, 1)
     return root if condition * tolerance < 1 else None
 
