@@ -11,7 +11,7 @@ from scipy import linalg, sparse
 from scipy.sparse.linalg import LinearOperator, aslinearoperator
 
 from .._data.bases import second_differences
-from .._errors import check_choice, check_number
+from .._errors import check_choice, check_number, counted
 from ._bands import Null
 from ._covariance import Covariance, Rows, require_square
 from ._eigen import Pairs
@@ -183,7 +183,7 @@ def functional_pca(
         above = values > 1 + RANK_TOLERANCE
         values, vectors = values[above], vectors[:, above]
         if values.size < (n_components or 1):
-            data = data.noting([f"Only {values.size} of the components exceed white noise."])
+            data = data.noting([f"Found {counted(values.size, 'component')} above white noise."])
         null = Null("simulation", partial(smoother.draw, data.covariance))
         null = null if values.size else "no component exceeds white noise, so there is no band"
     variances = (vectors * data.covariance.times(vectors)).sum(axis=0)
