@@ -1,11 +1,12 @@
 """Reads pandas, Polars and Arrow tables through narwhals."""
 
 from collections.abc import Hashable
+from dataclasses import replace
 from typing import Any
 
 import narwhals.stable.v2 as nw
 import numpy as np
-from narwhals.stable.v2.dependencies import is_into_series, is_pandas_dataframe
+from narwhals.stable.v2.dependencies import is_into_series, is_pandas_dataframe, is_pandas_series
 
 from .table import (
     EXACT_INTEGERS,
@@ -30,6 +31,16 @@ def read_series(values: Any, name: Hashable) -> Column | None:
 
 
 def _read(values: Any, name: Hashable) -> Column:
+    is_pandas = not isinstance(values, nw.Series) and is_pandas_series(values)
+    if is_pandas and values.dtype.name in ("category", "str", "string"):
+        # Reading each label once is far quicker than reading each row.
+        codes, labels = values.factorize()
+        column = _read_items(labels.to_series(), name)
+        return replace(column, values=np.append(column.values, np.nan)[codes])
+    return _read_items(values, name)
+
+
+def _read_items(values: Any, name: Hashable) -> Column:
     series = nw.from_native(values, series_only=True)
     dtype = series.dtype
     if dtype in (nw.Int64, nw.UInt64) and not series.null_count():
