@@ -8,6 +8,7 @@ import operator
 import os
 import platform
 import time
+import tracemalloc
 import warnings
 
 import pytest
@@ -26,6 +27,15 @@ def best_time(function, rounds=3):
         function()
         times.append(time.perf_counter() - start)
     return min(times)
+
+
+def peak_bytes(function):
+    """The most that NumPy and the kernels hold at once, beyond what existed before."""
+    tracemalloc.start()
+    function()
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    return peak
 
 
 def gram_time(data):

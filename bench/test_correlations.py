@@ -5,6 +5,7 @@ import math
 
 import numpy as np
 import ordinalcorr
+import pandas as pd
 import pytest
 from scipy import stats
 
@@ -29,7 +30,7 @@ def test_polychoric(timed, report):
     peer = best_time(lambda: [ordinalcorr.polychoric(x, y) for x, y in pairs]) / len(pairs)
     gram, seconds = gram_time(data), timed(estimating(data, "polychoric"))
     report("Gram, n=1000, p=2000", 1e3 * gram, "ms")
-    report("polychoric, 5 levels", seconds / gram, "Grams", ("<=", 16))
+    report("polychoric, 5 levels", seconds / gram, "Grams", ("<=", 8))
     report("polychoric, per pair", peer / (seconds / PAIRS), "x ordinalcorr")
 
 
@@ -47,7 +48,12 @@ def test_polychoric_with_high_correlations(timed, report):
     assert np.mean(np.abs(run().matrix) > 0.8) > 0.9
     gram, seconds = gram_time(data), timed(run, 3)
     report("polychoric, most |rho| > 0.8", seconds / gram, "Grams")
-    report("polychoric, most |rho| > 0.8", 1e6 * THREADS * seconds / PAIRS, "us per pair per core")
+    report(
+        "polychoric, most |rho| > 0.8",
+        1e6 * THREADS * seconds / PAIRS,
+        "us per pair per core",
+        ("<=", 10),
+    )
 
 
 def test_polyserial(timed, report, tmp_path):
@@ -61,7 +67,7 @@ def test_polyserial(timed, report, tmp_path):
     np.testing.assert_allclose(estimating(few, "polychoric")().matrix, expected, atol=1e-5)
     seconds = timed(estimating(data, "polychoric"))
     report(
-        "polyserial, n=1000, per pair", (peer / 20**2) / (seconds / 200**2), "x lavaan", (">=", 40)
+        "polyserial, n=1000, per pair", (peer / 20**2) / (seconds / 200**2), "x lavaan", (">=", 150)
     )
 
 
@@ -98,3 +104,45 @@ def test_latent(timed, report, kind):
     data = make(N, 3000)
     gram = gram_time(data)
     report(f"latent, p=3000, {kind}", timed(estimating(data, "latent"), 3) / gram, "Grams", target)
+
+
+POLYCHORIC = {
+    "5 levels, 5% missing": (lambda: workloads.with_gaps(workloads.ordinal(N, P)), {}, ("<=", 14)),
+    "binary": (lambda: workloads.ordinal(N, P, 2), {}, None),
+    "11 levels": (lambda: workloads.ordinal(N, P, 11), {}, None),
+    "5 levels, weighted": (
+        lambda: workloads.ordinal(N, P),
+        {"weights": np.linspace(1, 3, N)},
+        None,
+    ),
+}
+
+
+@pytest.mark.parametrize("kind", POLYCHORIC)
+def test_other_polychoric_data(timed, report, kind):
+    make, options, target = POLYCHORIC[kind]
+    data = make()
+    gram, seconds = gram_time(data), timed(estimating(data, "polychoric", **options), 3)
+    report(f"polychoric, {kind}", seconds / gram, "Grams", target)
+
+
+@pytest.mark.parametrize(("method", "target"), [("spearman", 30), ("pearson", 12)])
+def test_gaps_against_pandas(timed, report, method, target):
+    data = workloads.with_gaps(workloads.continuous(N, 400 if method == "spearman" else P))
+    frame = pd.DataFrame(data)
+    np.testing.assert_allclose(estimating(frame, method)().matrix, frame.corr(method), atol=1e-12)
+    peer = best_time(lambda: frame.corr(method), 2)
+    seconds = timed(estimating(frame, method))
+    report(f"{method}, p={data.shape[1]}, 5% missing", peer / seconds, "x pandas", (">=", target))
+
+
+@pytest.mark.parametrize("method", ["latent", "polychoric", "spearman"])
+def test_second_thread(timed, report, method):
+    data = workloads.with_gaps(workloads.ordinal(N, 3000 if method == "latent" else 1500))
+    one = best_time(lambda: fastpva.correlation(data, method, threads=1, progress=False), 5)
+    report(
+        f"{method}, 5% missing, two threads",
+        one / timed(estimating(data, method)),
+        "x one",
+        (">=", 1.8),
+    )

@@ -2,7 +2,6 @@
 
 import functools
 import time
-import tracemalloc
 
 import numpy as np
 
@@ -11,16 +10,8 @@ from tests.helpers import dataset
 from tests.naive import greedy_by_downdating
 
 from . import workloads
-from .conftest import best_time
+from .conftest import best_time, peak_bytes
 from .workloads import THREADS
-
-
-def peak_bytes(function):
-    tracemalloc.start()
-    function()
-    peak = tracemalloc.get_traced_memory()[1]
-    tracemalloc.stop()
-    return peak
 
 
 def test_greedy(timed, report):
@@ -34,7 +25,7 @@ def test_greedy(timed, report):
     peer = time.perf_counter() - start
     assert run().indices.tolist() == picks
     label = "select_matrix, p=5000, q=100"
-    report(label, peer / timed(run), "x NumPy greedy", (">=", 12))
+    report(label, peer / timed(run), "x NumPy greedy", (">=", 20))
     report(label, peak_bytes(run) / matrix.nbytes, "extra matrices", ("<=", 1))
 
 

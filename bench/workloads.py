@@ -1,7 +1,9 @@
 """Seeded data for the benchmarks: correlated columns with skewed margins."""
 
 import numpy as np
-from scipy import special
+from scipy import linalg, special
+
+import fastpva
 
 THREADS = 2
 
@@ -59,3 +61,29 @@ def mixed(n, p):
     rows[:, 1::3] = np.minimum(rows[:, 1::3], 0.25)
     rows[:, 2::3] = discretise(rows[:, 2::3])
     return rows
+
+
+def autoregressive_rows(n, p, seed=0, rho=0.95):
+    rows = np.random.default_rng(seed).standard_normal((p, n))
+    for j in range(1, p):
+        rows[j] = rho * rows[j - 1] + np.sqrt(1 - rho**2) * rows[j]
+    return rows.T
+
+
+def with_truth(structure, n, p, seed=0):
+    """Latent rows, and the correlation matrix that they come from."""
+    if structure == "factor":
+        return latent_rows(n, p, seed), factor_matrix(factor_loadings(p, seed))
+    return autoregressive_rows(n, p, seed), linalg.toeplitz(0.95 ** np.arange(p))
+
+
+def true_efficiency(truth, picks):
+    """Against the greedy selection on the true matrix."""
+
+    def left(subset):
+        return (
+            len(truth)
+            - (truth[subset] * np.linalg.solve(truth[np.ix_(subset, subset)], truth[subset])).sum()
+        )
+
+    return left(fastpva.select_matrix(truth, len(picks), assume_psd=True).indices) / left(picks)

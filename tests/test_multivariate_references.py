@@ -8,6 +8,8 @@ from fastpva import multivariate as mv
 
 from .helpers import dataset, reference
 
+pytestmark = pytest.mark.kernels
+
 CASES = {case["id"]: case for case in reference("null_comparison")["cases"]}
 
 

@@ -10,6 +10,8 @@ from .._correlation.estimate import estimate_rows
 from .._errors import check_count, warn_once
 from .._parallel import Runner
 from .._progress import Progress
+from .._selection.additive import held_out_shares
+from .._selection.blocks import Blocks
 from .._selection.constraints import ConstraintError
 from .._selection.job import Job, plan
 from .._selection.problem import Problem, left_out_note
@@ -109,6 +111,8 @@ def _score_fold(shared: tuple[Job, np.ndarray, int], fold: int) -> np.ndarray:
     )
     problem = replace(job, columns=training).problem(runner)
     subsets = _subsets_by_size(job, problem, runner)
+    if isinstance(problem.covariance, Blocks):
+        return held_out_shares(problem.covariance, subsets, testing, importance)
     picked = np.array(list(dict.fromkeys(j for subset in subsets[::-1] for j in subset)))
     # The few held-out rows must not decide afresh which columns are ordinal.
     method = replace(job.method, ordinal=[kind == "ordinal" for kind in problem.kinds or []])

@@ -42,13 +42,13 @@ class Method:
     seed: int = 0
 
     def __post_init__(self) -> None:
-        check_choice("method", self.name, METHODS)
+        check_choice("method", self.name, (*METHODS, "additive"))
         check_choice("zero_cells", self.zero_cells, ZERO_CELL_RULES)
         check_choice("missing", self.missing, MISSING_RULES)
         check_count("seed", self.seed, least=0)
 
     def read(self, data: Any, weights: Any = None) -> ColumnSet:
-        return read_columns(data, weights, complete_rows=self.missing == "complete")
+        return read_columns(data, weights, self.missing == "complete", self.name == "additive")
 
     def fill_gaps(self, columns: ColumnSet, runner: Runner) -> ColumnSet:
         return impute(columns, self.seed, runner) if self.missing == "impute" else columns
@@ -207,6 +207,7 @@ def correlation(
         progress: None shows a bar for long work on a terminal or in a notebook. True or False
             forces that; a function is called with (stage, done, total).
     """
+    check_choice("method", method, METHODS)
     chosen = Method(method, ordinal, zero_cells, missing, seed)
     if standard_errors and method != "polychoric":
         raise ValueError(f"standard_errors needs method='polychoric', not {method!r}")

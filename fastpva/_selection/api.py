@@ -56,6 +56,8 @@ def select(
 
     Args:
         data: Rows by variables, as for `correlation`, or a `Correlation`.
+        method: A correlation, or "additive", which also sees dependence that is not monotone and
+            takes nominal columns.
         q: How many to pick. With neither `q` nor `target`, all are put in order.
         target: Stop as soon as this share of the variance is explained.
         include: Columns that are picked first, and count toward `q`.

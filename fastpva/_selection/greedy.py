@@ -6,6 +6,8 @@ import numpy as np
 
 from .._parallel import Runner
 from .._progress import reporter
+from .additive import AdditiveResidual
+from .blocks import Blocks
 from .explicit import loss_of
 from .factor import Covariance
 from .gains import OtherGains, TraceGains
@@ -30,12 +32,15 @@ def reaches(share: float, target: float | None) -> bool:
     return target is not None and share >= target - _TARGET_ROUNDING
 
 
-def _walk(residual: Residual, request: Request, value: np.ndarray) -> Path:
+def _walk(
+    residual: Residual | AdditiveResidual,
+    gains: TraceGains | OtherGains | AdditiveResidual,
+    request: Request,
+    value: np.ndarray,
+) -> Path:
     constraints, weights, q = request.constraints, request.importance, request.q
     limit = q or int(constraints.eligible.sum())
     whole = (weights * residual.initial).sum()
-    by_trace = request.criterion == "trace"
-    gains = TraceGains(residual, weights) if by_trace else OtherGains(residual, request)
     picks: list[int] = []
     explained: list[float] = []
     stopped, reached = "q" if q else "all", False
@@ -66,16 +71,26 @@ def _walk(residual: Residual, request: Request, value: np.ndarray) -> Path:
 
 
 def walk(
-    covariance: Covariance, request: Request, runner: Runner, strict: bool, per_cost: bool = False
+    covariance: Covariance | Blocks,
+    request: Request,
+    runner: Runner,
+    strict: bool,
+    per_cost: bool = False,
 ) -> Path:
-    residual, costs = Residual(covariance, runner, strict), request.constraints.costs
+    costs = request.constraints.costs
     value = 1 / np.maximum(costs / costs.max(), 1e-9) if per_cost else np.ones(costs.size)
-    path = _walk(residual, request, value)
+    if isinstance(covariance, Blocks):
+        additive = AdditiveResidual(covariance, request.importance, runner)
+        return _walk(additive, additive, request, value)
+    residual = Residual(covariance, runner, strict)
+    by_trace = request.criterion == "trace"
+    gains = TraceGains(residual, request.importance) if by_trace else OtherGains(residual, request)
+    path = _walk(residual, gains, request, value)
     residual.restore()
     return path
 
 
-def greedy(covariance: Covariance, request: Request, runner: Runner, strict: bool) -> Path:
+def greedy(covariance: Covariance | Blocks, request: Request, runner: Runner, strict: bool) -> Path:
     """Under a budget either gain or gain per cost can do badly, so the better one is kept."""
     path = walk(covariance, request, runner, strict)
     if not request.constraints.costs.any():
@@ -83,6 +98,8 @@ def greedy(covariance: Covariance, request: Request, runner: Runner, strict: boo
 
     def badness(each: Path) -> tuple[float, float]:
         size = len(each.picks) if each.stopped == "target" else np.inf
+        if isinstance(covariance, Blocks):
+            return size, -each.explained[-1]
         return size, loss_of(covariance, each.picks, request, runner)
 
     return min(path, walk(covariance, request, runner, strict, per_cost=True), key=badness)

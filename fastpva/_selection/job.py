@@ -11,9 +11,10 @@ from .._correlation.result import Correlation
 from .._data.columns import ColumnSet
 from .._data.matrix import looks_like_matrix
 from .._data.table import read_table
-from .._errors import check_choice
+from .._errors import check_choice, listed
 from .._parallel import Runner
-from .problem import Problem, Repairing, from_correlation
+from .blocks import check_categories, nominal_columns
+from .problem import Problem, Repairing, from_blocks, from_correlation
 from .request import Request, read_request
 from .result import Selection
 from .solve import solve
@@ -33,6 +34,10 @@ class Job:
         columns = self.method.fill_gaps(self.columns, runner)
         if not columns.varying().count:
             raise ValueError("every column is constant or empty, so there is nothing to select")
+        if self.method.name == "additive":
+            if (self.request.search, self.request.criterion) != ("greedy", "trace") or self.wide:
+                raise ValueError("method='additive' takes no other search, criterion or wide")
+            return from_blocks(columns, runner)
         obstacle = need_for_matrix(self.method, self.request, self.repair, columns)
         if self.wide and obstacle:
             raise ValueError(f"wide=True cannot be used with {obstacle}, which needs the matrix")
@@ -75,6 +80,10 @@ def plan(
             "use select_matrix for that"
         )
     columns = chosen.read(table, weights)
+    check_categories(columns)
+    if missing == "impute" and (nominal := nominal_columns(columns)):
+        names = listed([columns.names[j] for j in nominal])
+        raise ValueError(f"missing='impute' needs ordered columns, which {names} is not")
     return Job(
         columns,
         chosen,

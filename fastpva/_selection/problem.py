@@ -2,7 +2,7 @@
 
 from collections.abc import Hashable
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, Generic, TypeVar
 
 import numpy as np
 
@@ -15,17 +15,21 @@ from .._correlation.repair import (
     rounding_level,
 )
 from .._correlation.result import Correlation, FlaggedPairs
+from .._data.columns import ColumnSet
 from .._data.matrix import Matrix, read_matrix
 from .._errors import check_choice, listed
 from .._memory import require_memory
 from .._parallel import Runner
 from .._progress import Progress
+from .blocks import Blocks, build_blocks, nominal_columns
 from .covariance import Dense
 from .factor import Covariance
 from .request import Request
 
 # Rounding in a computed correlation, with a margin for the estimate of its growth.
 PRECISION = {np.dtype(np.float64): 256 * 2.0**-52, np.dtype(np.float32): 8 * 2.0**-23}
+
+Model = TypeVar("Model", bound=Covariance | Blocks, covariant=True)
 
 
 @dataclass(frozen=True)
@@ -50,10 +54,10 @@ def left_out_note(names: list[Hashable]) -> list[str]:
 
 
 @dataclass(frozen=True)
-class Problem:
+class Problem(Generic[Model]):
     """A covariance and its history. Columns that are left out have a variance of 0."""
 
-    covariance: Covariance
+    covariance: Model
     names: list[Hashable]
     # Whether the caller vouched for the matrix, so that nothing has checked it.
     unchecked: bool = False
@@ -74,7 +78,7 @@ class Problem:
         return notes + ([str(self.repair)] if self.repair else [])
 
 
-def from_matrix(matrix: Matrix, repair: Repairing, assume_psd: bool) -> Problem:
+def from_matrix(matrix: Matrix, repair: Repairing, assume_psd: bool) -> Problem[Dense]:
     values = matrix.values
     if not values.diagonal().any():
         raise ValueError("every column is constant or empty, so there is nothing to select")
@@ -91,7 +95,7 @@ def from_matrix(matrix: Matrix, repair: Repairing, assume_psd: bool) -> Problem:
 
 def from_correlation(
     result: Correlation, repair: Repairing, disposable: bool = False, is_gram: bool = False
-) -> Problem:
+) -> Problem[Dense]:
     values = np.asarray(result.matrix if result.matrix.flags.c_contiguous else result.matrix.T)
     constant, undefined = np.isnan(values.diagonal()), result.flagged.undefined()
     if constant.any() or undefined.size:
@@ -111,9 +115,23 @@ def from_correlation(
     )
 
 
+def from_blocks(columns: ColumnSet, runner: Runner) -> Problem[Blocks]:
+    kinds = np.where(columns.is_constant, "constant", "continuous")
+    kinds[[j for j in nominal_columns(columns) if not columns.is_constant[j]]] = "nominal"
+    filled = () if columns.varying().complete else ("Gaps counted as their column's mean.",)
+    return Problem(
+        build_blocks(columns, runner),
+        columns.names,
+        method="additive",
+        n_rows=columns.n_rows,
+        kinds=kinds.tolist(),
+        notes=(*columns.notes, *filled),
+    )
+
+
 def from_either(
     matrix: Matrix | Correlation, repair: Repairing, assume_psd: bool = False
-) -> Problem:
+) -> Problem[Dense]:
     if isinstance(matrix, Correlation):
         return from_correlation(matrix, repair)
     return from_matrix(matrix, repair, assume_psd)
@@ -123,5 +141,5 @@ def read_either(matrix: Any, runner: Runner, overwrite: bool = False) -> Matrix 
     return matrix if isinstance(matrix, Correlation) else read_matrix(matrix, runner, overwrite)
 
 
-def read_problem(matrix: Any, runner: Runner) -> Problem:
+def read_problem(matrix: Any, runner: Runner) -> Problem[Dense]:
     return from_either(read_either(matrix, runner), Repairing())

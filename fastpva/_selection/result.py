@@ -9,9 +9,9 @@ from .._correlation.repair import Repair
 from .._correlation.result import FlaggedPairs
 from .._errors import check_count, counted
 from .._tabular import Tabular, View
+from .additive import AdditiveSubset
 from .details import Coverage, Substitutes
-from .noise import noise_share
-from .subset import Subset, coefficients_from
+from .subset import Subset
 
 # A pick is among a variable's main ones if it contributes this share of what the first does.
 _MAIN_SHARE = 0.1
@@ -37,7 +37,7 @@ class Selection(Tabular):
         repair: How an indefinite matrix was changed, or None.
         method: The correlation used, or None for a matrix. So too for the next three.
         n_rows: The number of rows used.
-        kinds: For each column "ordinal", "continuous" or "constant".
+        kinds: For each column "ordinal", "continuous", "nominal" or "constant".
         flagged: The pairs that were undefined (and counted as 0) or on the boundary. It is None
             on the wide route, which does not visit them.
         notes: Everything that was changed or left out, a sentence each.
@@ -60,14 +60,12 @@ class Selection(Tabular):
     kinds: list[str] | None
     flagged: FlaggedPairs | None
     notes: tuple[str, ...]
-    _subset: Subset = field(repr=False)
+    _subset: Subset | AdditiveSubset = field(repr=False)
 
     @property
     def noise_share(self) -> float | None:
         """About what as many greedy picks would explain in normal noise of this shape."""
-        if self.n_rows is None:
-            return None
-        return noise_share(self.n_rows, len(self.columns) - len(self.left_out), len(self.names))
+        return None if self.n_rows is None else self._subset.noise_share(self.n_rows)
 
     def pca_bound(self) -> np.ndarray:
         """For each size, the share of as many principal components, which no subset can exceed."""
@@ -75,7 +73,7 @@ class Selection(Tabular):
 
     def coefficients(self) -> np.ndarray:
         """[pick, column]: each column's regression on the picks, on the scale of the matrix."""
-        return coefficients_from(self._subset.residual(), self._subset.picks)
+        return self._subset.coefficients()
 
     def substitutes(self, count: int = 3) -> Substitutes:
         """For each pick, the `count` best variables that the constraints allow in its place."""
@@ -88,9 +86,9 @@ class Selection(Tabular):
 
     def coverage(self) -> Coverage:
         """How well each dropped variable is explained, and by which picks."""
-        variances = self._subset.covariance.diagonal()
+        variances = self._subset.variances
         dropped = np.setdiff1d(np.flatnonzero(variances), self.indices)
-        contribution = self._subset.unique_parts()[:, dropped] ** 2 / variances[dropped]
+        contribution = self._subset.contributions()[:, dropped] / variances[dropped]
         leading = np.argsort(-contribution, axis=0, kind="stable")[:3].T
         return Coverage(
             names=[self.columns[j] for j in dropped],
@@ -107,7 +105,8 @@ class Selection(Tabular):
     def _view(self) -> View:
         title = f"{len(self.names)} of {counted(len(self.columns), 'variable')}"
         if self.method and self.n_rows:
-            title += f", from {self.method} correlations of {counted(self.n_rows, 'row')}"
+            basis = "fits to" if self.method == "additive" else "correlations of"
+            title += f", from {self.method} {basis} {counted(self.n_rows, 'row')}"
         if (self.search, self.criterion) != ("greedy", "trace"):
             title += f"; {self.search} search on the {self.criterion} criterion"
         columns = {

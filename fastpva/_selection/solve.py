@@ -7,6 +7,8 @@ import numpy as np
 
 from .._errors import counted, listed
 from .._parallel import Runner
+from .additive import AdditiveSubset
+from .blocks import Blocks
 from .constraints import ConstraintError
 from .exact import exact
 from .factor import Factor
@@ -101,6 +103,11 @@ def solve(
         notes.append(f"The target of {request.target:.4g} was not reached.")
     if request.search == "exact" and not proved:
         notes.append(f"Not proved optimal within time_limit={request.time_limit:g} seconds.")
+    subset: Subset | AdditiveSubset
+    if isinstance(model := problem.covariance, Blocks):
+        subset = AdditiveSubset.of(model, path.picks, request.importance)
+    else:
+        subset = Subset(replace(model, disposable=False), path.picks, usable, runner.threads)
     return Selection(
         indices=np.array(path.picks),
         names=[names[j] for j in path.picks],
@@ -119,7 +126,5 @@ def solve(
         kinds=problem.kinds,
         flagged=problem.flagged,
         notes=tuple(notes),
-        _subset=Subset(
-            replace(problem.covariance, disposable=False), path.picks, usable, runner.threads
-        ),
+        _subset=subset,
     )

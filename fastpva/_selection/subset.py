@@ -8,6 +8,7 @@ from .._kernels import exchange
 from .._parallel import Runner
 from .explicit import dropping_vectors, ridge_of
 from .factor import Covariance
+from .noise import noise_share
 from .request import Request
 from .residual import Residual, residual_after
 
@@ -30,6 +31,20 @@ class Subset:
 
     def residual(self) -> Residual:
         return residual_after(self.covariance, self.picks, Runner(self.threads))
+
+    @property
+    def variances(self) -> np.ndarray:
+        return self.covariance.diagonal()
+
+    def noise_share(self, n_rows: int) -> float:
+        return noise_share(n_rows, int(np.count_nonzero(self.variances)), len(self.picks))
+
+    def coefficients(self) -> np.ndarray:
+        return coefficients_from(self.residual(), self.picks)
+
+    def contributions(self) -> np.ndarray:
+        """[pick, column]: the variance that only that pick explains."""
+        return self.unique_parts() ** 2
 
     def total(self) -> float:
         return float((self.request.importance * self.covariance.diagonal()).sum())

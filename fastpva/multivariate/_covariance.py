@@ -8,9 +8,10 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
+from .._kernels.burt import count_common
+from .._kernels.tables import WORD_BITS
 from .._memory import require_memory
 from .._parallel import spans
-from ._burt import burt_table
 
 # Rows or columns per matrix product. OpenBLAS has crashed on one very large call.
 _STEP = 4096
@@ -138,7 +139,7 @@ class Rows:
             part.nnz == self.n_rows and part.shape[1] <= _MOST_FOR_BITS for part in self.parts
         ):
             require_square(means.size, 3)
-            products = burt_table([part.indices for part in self.parts], self.sizes)
+            products = _burt_table([part.indices for part in self.parts], self.sizes)
         else:
             products = gram(self.joined)
         return self._centred(products, means, means)
@@ -180,3 +181,16 @@ class Rows:
 
 
 Covariance = Given | Rows
+
+
+def _burt_table(codes: list[np.ndarray], sizes: list[int]) -> np.ndarray:
+    """From each variable's codes, which count from 0 and are below its size, at most 255."""
+    words = -(-codes[0].size // WORD_BITS)
+    planes, start = np.zeros((sum(sizes), 8 * words), np.uint8), 0
+    for column, size in zip(codes, sizes, strict=True):
+        bits = np.packbits(column.astype(np.uint8) == np.arange(size, dtype=np.uint8)[:, None], 1)
+        planes[start : start + size, : bits.shape[1]] = bits
+        start += size
+    out = np.empty((start, start))
+    count_common(planes.view(np.uint64), out)
+    return out

@@ -11,6 +11,7 @@ from scipy import sparse
 from .._errors import check_choice, counted, listed
 from .._parallel import Runner, spans
 from .._selection.result import Selection
+from .._selection.subset import Subset
 from ._bands import Null
 from ._covariance import Covariance, Given, Rows, require_square
 from ._eigen import Pairs
@@ -173,6 +174,8 @@ def selection_diagnostics(selection: Selection, n_components: int | None = None)
     """
     if not isinstance(selection, Selection):
         raise TypeError(f"selection must come from select, not be a {type(selection).__name__}")
+    if not isinstance(selection._subset, Subset):
+        raise ValueError("an additive selection has no covariance matrix to diagnose")
     covariance, residual = selection._subset.covariance, selection._subset.residual()
     names, variances = selection.columns, covariance.diagonal()
     dropped = np.setdiff1d(np.flatnonzero(variances), selection.indices)

@@ -2,9 +2,7 @@
 
 import numpy as np
 
-from .._kernels.jit import inlined, kernel
-
-_WORD_BITS = 64
+from .jit import inlined, kernel
 
 
 @inlined
@@ -18,7 +16,7 @@ def _count_bits(word: np.uint64) -> np.uint64:
 
 
 @kernel
-def _count_common(planes: np.ndarray, out: np.ndarray) -> None:
+def count_common(planes: np.ndarray, out: np.ndarray) -> None:
     for i in range(planes.shape[0]):
         first = planes[i]
         for j in range(i + 1):
@@ -26,16 +24,3 @@ def _count_common(planes: np.ndarray, out: np.ndarray) -> None:
             for word in range(first.size):
                 total += _count_bits(first[word] & second[word])
             out[i, j] = out[j, i] = total
-
-
-def burt_table(codes: list[np.ndarray], sizes: list[int]) -> np.ndarray:
-    """From each variable's codes, which count from 0 and are below its size, at most 255."""
-    words = -(-codes[0].size // _WORD_BITS)
-    planes, start = np.zeros((sum(sizes), 8 * words), np.uint8), 0
-    for column, size in zip(codes, sizes, strict=True):
-        bits = np.packbits(column.astype(np.uint8) == np.arange(size, dtype=np.uint8)[:, None], 1)
-        planes[start : start + size, : bits.shape[1]] = bits
-        start += size
-    out = np.empty((start, start))
-    _count_common(planes.view(np.uint64), out)
-    return out

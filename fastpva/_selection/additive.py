@@ -1,0 +1,152 @@
+"""Additive selection: a pick explains the others through any smooth function of itself."""
+
+from dataclasses import dataclass
+from typing import NoReturn
+
+import numpy as np
+
+from .._data.columns import ColumnSet
+from .._parallel import Runner
+from .blocks import Blocks
+
+# A function with less than this share of its variance left adds no direction.
+_EXHAUSTED = 1e-9
+_TIE = 1e-10
+
+
+class AdditiveResidual:
+    """What the picked blocks leave. It is both the residual and the gains of a greedy walk.
+
+    For each block B this keeps B P B' and B P Y', where P projects off the picks and Y holds the
+    targets. A pick downdates both by its whole block.
+    """
+
+    def __init__(self, blocks: Blocks, importance: np.ndarray, runner: Runner) -> None:
+        self.blocks, self.importance, self.runner = blocks, importance, runner
+        self.initial, self.size = blocks.diagonal(), blocks.n_columns
+        self._remaining = self.initial.copy()
+        weights = importance[blocks.owner] * blocks.target_share
+        targets = blocks.functions[weights > 0] * np.sqrt(weights[weights > 0])[:, None]
+        # Only Y'Y matters, so more targets than rows can be replaced by fewer.
+        if len(targets) > targets.shape[1]:
+            targets = np.asarray(np.linalg.qr(targets, "r"))
+        self.targets: np.ndarray = targets
+        self._cross = blocks.functions @ self.targets.T
+        self.directions = np.empty((0, targets.shape[1]))
+        sizes = np.bincount(blocks.owner, minlength=self.size)
+        starts = np.cumsum(sizes) - sizes
+        # Blocks of one size are worked on together: their columns, their functions, and B P B'.
+        self._batches = []
+        for size in np.unique(sizes[sizes > 0]):
+            columns = np.flatnonzero(sizes == size)
+            grams = np.tile(np.eye(size), (columns.size, 1, 1))
+            self._batches.append((columns, starts[columns, None] + np.arange(size), grams))
+
+    def remaining(self) -> np.ndarray:
+        return np.where(self._remaining > 1e-13, self._remaining, 0.0)
+
+    def new_directions(self, j: int) -> np.ndarray:
+        block = self.blocks.of(j)
+        for _ in range(2):
+            block = block - (block @ self.directions.T) @ self.directions
+        _, lengths, directions = np.linalg.svd(block, full_matrices=False)
+        return directions[lengths**2 > _EXHAUSTED]
+
+    def is_exhausted(self, j: int) -> bool:
+        return not len(self.new_directions(j))
+
+    def best(self, allowed: np.ndarray, value: np.ndarray) -> int:
+        """The largest gain beyond chance, so that a block does not win by its size alone."""
+        room = max(self.directions.shape[1] - 1 - len(self.directions), 1)
+        chance = (self.importance * self.remaining()).sum() / room
+        scores = np.full(self.size, -np.inf)
+        for columns, members, grams in self._batches:
+            spreads, axes = np.linalg.eigh(grams)
+            alive, cross = spreads > 10 * _EXHAUSTED, self._cross[members]
+            along = (axes * (cross @ cross.transpose(0, 2, 1) @ axes)).sum(axis=1)
+            gains = (alive * along / np.maximum(spreads, _EXHAUSTED)).sum(axis=1)
+            excess = gains - chance * alive.sum(axis=1)
+            scores[columns] = np.where(alive.any(axis=1), excess * value[columns], -np.inf)
+        scores[~allowed] = -np.inf
+        if not chance or scores.max() == -np.inf:
+            return -1
+        return int(np.argmax(scores >= scores.max() - _TIE * chance * room))
+
+    def pick(self, j: int, last: bool = False) -> None:
+        blocks, directions = self.blocks, self.new_directions(j)
+        overlaps = blocks.functions @ directions.T
+        explained = blocks.target_share * (overlaps**2).sum(axis=1)
+        self._remaining -= np.bincount(blocks.owner, explained, self.size)
+        self.directions = np.vstack([self.directions, directions])
+        self._cross -= overlaps @ (directions @ self.targets.T)
+        for _, members, grams in self._batches:
+            grams -= overlaps[members] @ overlaps[members].transpose(0, 2, 1)
+
+
+def _needs_a_matrix(what: str) -> NoReturn:
+    raise ValueError(f"an additive selection has no {what}, because it has no correlation matrix")
+
+
+@dataclass(frozen=True)
+class AdditiveSubset:
+    """The counterpart of `Subset`, from figures that were taken when the search ended."""
+
+    variances: np.ndarray
+    by_pick: np.ndarray  # [pick, column]: the share of the column that it added
+    bounds: np.ndarray
+    dimensions: int
+
+    @classmethod
+    def of(cls, blocks: Blocks, picks: list[int], importance: np.ndarray) -> "AdditiveSubset":
+        residual = AdditiveResidual(blocks, importance, Runner())
+        left, used = [residual.remaining()], []
+        for j in picks:
+            residual.pick(j)
+            left.append(residual.remaining())
+            used.append(len(residual.directions))
+        spectrum = np.linalg.eigvalsh(residual.targets @ residual.targets.T)[::-1]
+        shares = np.cumsum(np.append(0, np.maximum(spectrum, 0))) / spectrum.sum()
+        bounds = np.minimum(shares[np.minimum(used, spectrum.size)], 1.0)
+        return cls(residual.initial, -np.diff(left, axis=0), bounds, used[-1])
+
+    def noise_share(self, n_rows: int) -> float:
+        others = 1 - len(self.by_pick) / self.variances.sum()
+        return float(1 - others * max(1 - self.dimensions / (n_rows - 1), 0))
+
+    def principal_shares(self) -> np.ndarray:
+        """For as many components as the picks have functions."""
+        return self.bounds
+
+    def contributions(self) -> np.ndarray:
+        return self.by_pick
+
+    def coefficients(self) -> np.ndarray:
+        _needs_a_matrix("coefficients")
+
+    def exchange_losses(self) -> np.ndarray:
+        _needs_a_matrix("substitutes")
+
+
+def held_out_shares(
+    blocks: Blocks, subsets: list[list[int]], testing: ColumnSet, importance: np.ndarray
+) -> np.ndarray:
+    """[in sample or held out, subset]: additive regressions, fitted on `blocks` and then tested."""
+    is_target = blocks.target_share > 0
+    fresh, usable = [], []
+    for j, expansion in blocks.expansions.items():
+        column = testing.source[:, j].astype(float)
+        fresh.append(expansion.functions(column))
+        usable += [expansion.usable(column)] * expansion.n_targets
+    functions, weights = np.concatenate(fresh), np.array(usable) * testing.weights.values
+    counts = (importance[blocks.owner] * blocks.target_share)[is_target]
+    known, unknown = blocks.functions[is_target], functions[is_target]
+    shares = np.empty((2, len(subsets)))
+    for k, subset in enumerate(subsets):
+        picked = np.isin(blocks.owner, subset)
+        design = blocks.functions[picked]
+        coefficients = np.linalg.lstsq(design.T, known.T, rcond=_EXHAUSTED**0.5)[0].T
+        fitted, predicted = coefficients @ design, coefficients @ functions[picked]
+        shares[0, k] = min(counts @ (fitted**2).sum(axis=1) / counts.sum(), 1)
+        errors, spreads = ((weights * x**2).sum(axis=1) for x in (unknown - predicted, unknown))
+        shares[1, k] = 1 - counts @ errors / (counts @ spreads)
+    return shares
