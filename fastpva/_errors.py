@@ -23,7 +23,7 @@ def warn_once(notes: Sequence[str]) -> None:
 def listed(names: Sequence[Any], most: int = 5) -> str:
     """Names for a message: the first few, then a count."""
     shown = ", ".join(repr(name) for name in names[:most])
-    return shown if len(names) <= most else f"{shown} and {len(names) - most} more"
+    return shown if len(names) <= most else f"{shown} and {len(names) - most:,} more"
 
 
 def counted(count: int, noun: str) -> str:

@@ -141,3 +141,38 @@ def test_seeded_and_safe_with_rare_columns_under_constraints(assess, missing):
 def test_bad_arguments(options, message):
     with pytest.raises((ValueError, TypeError), match=message):
         fastpva.cross_validate(mixed_data(0), 2, **options)
+
+
+@pytest.mark.parametrize(("n", "rare", "gaps"), [(2000, 0.02, 0), (600, None, 0.7)])
+def test_folds_with_few_events_or_shared_rows_are_scored_without_bias(n, rare, gaps):
+    truth, errors = grouped_truth(4, 10, 0.7), []
+    for seed in range(12):
+        rng = np.random.default_rng(seed)
+        data = rng.multivariate_normal(np.zeros(40), truth, n)
+        data = (data > np.quantile(data, 1 - rare)).astype(float) if rare else data
+        data[rng.random(data.shape) < gaps] = np.nan
+        result = fastpva.cross_validate(data, 8)
+        for fold, share in enumerate(result.by_fold[:, -1]):
+            trained = fastpva.select(data[result.fold_of_row != fold], 8)
+            left = np.eye(40)
+            left[trained.indices] -= trained.coefficients()
+            errors.append(share - (1 - np.trace(left.T @ truth @ left) / 40))
+    assert abs(np.mean(errors)) < 0.03
+
+
+@pytest.mark.parametrize("method", ["latent", "pearson"])
+def test_counts_are_held_out_as_the_rows_they_stand_for(bfi, method):
+    rows = bfi.iloc[:, :4].dropna() > 3
+    patterns = rows.value_counts().reset_index()
+    counts = patterns.pop("count")
+    counted = fastpva.cross_validate(patterns, 3, weights=counts, method=method)
+    assert_close(counted.held_out, fastpva.cross_validate(rows, 3, method=method).held_out, 0.02)
+
+
+def test_groups_go_by_the_index_of_a_shuffled_frame():
+    frame, people = pd.DataFrame(mixed_data(0, 80)).add_prefix("x"), pd.Series(np.arange(80) // 4)
+    shuffled = frame.sample(frac=1, random_state=0)
+    folds = pd.Series(
+        fastpva.cross_validate(shuffled, 2, groups=people).fold_of_row, shuffled.index
+    )
+    assert (folds.groupby(people).nunique() == 1).all()

@@ -79,3 +79,13 @@ def test_the_noise_share_is_what_noise_scores(n, p, q):
         f"in sample; pure noise of this shape would score about {results[0].noise_share:.1%}"
         in str(results[0])
     )
+
+
+@pytest.mark.parametrize(
+    "options",
+    [{"importance": {"x3": 20}}, {"weights": np.random.default_rng(1).lognormal(0, 1.5, 1000)}],
+)
+def test_the_noise_share_allows_for_importance_and_weights(options):
+    samples = np.random.default_rng(0).standard_normal((10, 1000, 20))
+    results = [fastpva.select(data, 2, **options) for data in samples]
+    assert_close(results[0].noise_share, np.mean([r.explained[-1] for r in results]), 0.012)

@@ -216,3 +216,36 @@ def test_a_job_that_cannot_fit_is_refused_with_its_size():
     data = np.broadcast_to(np.arange(3, dtype=np.int8)[:, None], (3, 2_000_000))
     with pytest.raises(MemoryError, match=r"2,000,000 variables needs 32,000\.\d GB"):
         fastpva.correlation(data)
+
+
+def test_a_series_goes_by_its_labels():
+    weights, shuffled = pd.Series(np.linspace(0.1, 3, 50)), FRAME.sort_values("c")
+    expected = fastpva.correlation(FRAME, weights=weights).matrix
+    assert_close(fastpva.correlation(shuffled, weights=weights).matrix, expected, 1e-10)
+    columns = {"a": FRAME.a, **dict(shuffled[["b", "c", "d"]].items())}
+    assert_close(fastpva.correlation(columns, weights=weights).matrix, expected, 1e-10)
+    with pytest.raises(ValueError, match="index of weights does not match"):
+        fastpva.correlation(FRAME.set_axis(range(5, 55)), weights=weights)
+    mask = pd.Series({"d": True, "c": False, "b": False, "a": False})
+    assert fastpva.select(FRAME, 1, include=mask).names == ["d"]
+    labels = pd.Series(["u", None, None, None], list("dcba"), dtype="string")
+    assert fastpva.select(FRAME, 1, subscales=labels, min_per_subscale=1).names == ["d"]
+
+
+@pytest.mark.parametrize(
+    "wrap",
+    [
+        lambda x: x,
+        pd.CategoricalIndex,
+        lambda x: pd.Series(pd.arrays.ArrowExtensionArray(pa.array(x))),
+    ],
+)
+def test_every_pandas_form_keeps_the_declared_order(wrap):
+    column = wrap(pd.Categorical([1, 2, 3, None], [3, 2, 1], ordered=True))
+    np.testing.assert_array_equal(fastpva.rank(column), [3, 2, 1, np.nan])
+    both = {"x": column, "y": pd.array([1, None, 0, 5], "Int64"), "z": [1, pd.NA, 0, 5]}
+    np.testing.assert_array_equal(fastpva.rank(both)[0], [3, 2, 2])
+
+
+def test_a_stored_pandas_index_is_no_variable():
+    assert fastpva.correlation(pa.Table.from_pandas(FRAME.dropna())).names == NAMES

@@ -134,3 +134,9 @@ def test_shrinking_a_larger_table():
     assert_close(fastpva.polychoric_from_table(table), expected, 1e-6)
     for rule in "none", "half":
         assert estimate(rows_of(table), zero_cells=rule) == 1
+
+
+def test_fine_columns_with_gaps_keep_their_own_margins_when_highly_correlated():
+    data = np.column_stack(normal_pair(np.random.default_rng(0), 60, 0.99))
+    data[:3, 0] = np.nan
+    assert_close(estimate(data), naive.latent(*data.T), 5e-4)

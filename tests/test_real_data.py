@@ -45,3 +45,32 @@ def test_permeability_duplicates_are_never_picked_twice(method):
     assert not prints[selection.names].T.duplicated().any()
     assert selection.left_out == prints.columns[prints.nunique() == 1].tolist()
     assert 0.6 < selection.explained[-1] < 1
+
+
+@pytest.mark.parametrize(
+    ("method", "kind"),
+    [
+        (method, size)
+        for method in ("latent", "pearson", "spearman", "polychoric")
+        for size in (3, 10, 20)
+    ]
+    + [("latent", "one event"), ("polychoric", "one event")],
+)
+def test_a_nearly_empty_column_of_noise_is_not_picked(bfi, method, kind):
+    items, rng = bfi.iloc[:, :25], np.random.default_rng(0)
+    for _ in range(8):
+        order = rng.permutation(len(items))
+        junk = order == 0 if kind == "one event" else np.where(order < kind, order, np.nan)
+        with pytest.warns(fastpva.FastPVAWarning, match="shrunk toward 0 .most often with 'junk'"):
+            assert "junk" not in fastpva.select(items.assign(junk=junk), 5, method=method).names
+
+
+def test_two_forms_that_few_people_share_are_not_credited_with_each_other(bfi):
+    first, second = bfi.iloc[:1403, :25], bfi.iloc[1397:, :25].sample(frac=1, random_state=0)
+    forms = first.join(second.set_axis(range(1397, 2800)).add_suffix("'"), how="outer")
+    result = fastpva.correlation(forms)
+    before = result.matrix.copy()
+    selection = fastpva.select(result, 3, exclude=range(25, 50))
+    assert selection.residual_variance[25:].mean() > 0.98
+    np.testing.assert_array_equal(result.matrix, before)
+    assert_close(fastpva.select(forms, 3, exclude=range(25, 50)).explained, selection.explained, 0)

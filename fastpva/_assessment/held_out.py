@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from .._correlation.estimate import estimate_rows
+from .._data.columns import ColumnSet
 from .._errors import check_count, warn_once
 from .._parallel import Runner
 from .._progress import Progress
@@ -19,10 +20,8 @@ from .._selection.residual import residual_after
 from .._selection.solve import usable_request
 from .._selection.subset import coefficients_from
 from .._tabular import Tabular, View
-from .resampling import read_groups, seconds_per_run, share_threads, solve_resample
-
-# Held-out rows are scored through their own correlations, which need a few rows.
-LEAST_ROWS_PER_FOLD = 5
+from .folds import Folds, make_folds
+from .resampling import seconds_per_run, share_threads, solve_resample
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -37,6 +36,7 @@ class CrossValidation(Tabular):
         suggested: The size beyond which further picks do not clearly explain more than one
             variable's worth each; with a target, the first size that reaches it held out.
         fold_of_row: The fold of each of the caller's rows, or -1 for a row that was not used.
+            It is None when count weights were divided among the folds.
     """
 
     held_out: np.ndarray
@@ -44,7 +44,7 @@ class CrossValidation(Tabular):
     in_sample: np.ndarray
     by_fold: np.ndarray
     suggested: int
-    fold_of_row: np.ndarray
+    fold_of_row: np.ndarray | None
 
     @property
     def sizes(self) -> np.ndarray:
@@ -64,24 +64,6 @@ class CrossValidation(Tabular):
         )
 
 
-def _assign_folds(groups: np.ndarray, folds: int, seed: int) -> np.ndarray:
-    """Largest groups first, in random order among equals, each to the fold with the fewest rows."""
-    sizes = np.bincount(groups)
-    if sizes.size < folds:
-        raise ValueError(f"folds={folds} is more than the {sizes.size} groups or rows")
-    order = np.random.default_rng(seed).permutation(sizes.size)
-    fold_of_group, filled = np.empty(sizes.size, int), [0] * folds
-    for group in order[np.argsort(-sizes[order], kind="stable")].tolist():
-        fold_of_group[group] = fold = filled.index(min(filled))
-        filled[fold] += int(sizes[group])
-    if min(filled) < LEAST_ROWS_PER_FOLD:
-        raise ValueError(
-            f"too few rows for folds={folds}: each fold needs {LEAST_ROWS_PER_FOLD}, and one "
-            f"would have {min(filled)}"
-        )
-    return fold_of_group[groups]
-
-
 def _subsets_by_size(job: Job, problem: Problem, runner: Runner) -> list[list[int]]:
     """A size that the constraints rule out takes the first picks of the next size up."""
     request = replace(job.request, target=None)
@@ -97,28 +79,45 @@ def _subsets_by_size(job: Job, problem: Problem, runner: Runner) -> list[list[in
     return subsets[::-1]
 
 
-def _score_fold(shared: tuple[Job, np.ndarray, int], fold: int) -> np.ndarray:
+def _held_out_rows(
+    job: Job,
+    problem: Problem,
+    training: ColumnSet,
+    testing: ColumnSet,
+    picked: np.ndarray,
+    runner: Runner,
+) -> tuple[np.ndarray, np.ndarray]:
+    """The picks' correlations according to the held-out rows, and which columns can be scored."""
+    if job.method.gives_gram(job.columns):
+        return np.nan_to_num(
+            estimate_rows(testing, job.method, picked, runner)
+        ), ~testing.is_constant
+    # A fold alone has too many empty cells and too few shared rows, which would bias these
+    # estimators toward 0. Jackknife pseudo-values give the fold's part in the whole estimate.
+    method = replace(job.method, ordinal=[kind == "ordinal" for kind in problem.kinds or []])
+    whole, rest = (estimate_rows(part, method, picked, runner) for part in (job.columns, training))
+    rest = np.where(np.isnan(rest), whole, rest)
+    lever = job.columns.weights.values.sum() / testing.weights.values.sum()
+    return np.nan_to_num(rest + lever * (whole - rest)), ~job.columns.is_constant
+
+
+def _score_fold(shared: tuple[Job, Folds, int], fold: int) -> np.ndarray:
     """[in sample or held out, size].
 
     With coefficients b, the error in column j has the variance 1 - 2 b'r_j + b'R b under the
     held-out correlations. That needs no predictions, so it serves latent scales and gaps too.
     """
-    job, fold_of_row, threads = shared
+    job, folds, threads = shared
     runner, importance = Runner(threads), job.request.importance
-    training, testing = (
-        job.columns.with_rows(np.flatnonzero((fold_of_row == fold) == side))
-        for side in (False, True)
-    )
+    training, testing = folds.split(job.columns, fold)
     problem = replace(job, columns=training).problem(runner)
     subsets = _subsets_by_size(job, problem, runner)
     if isinstance(problem.covariance, Blocks):
         return held_out_shares(problem.covariance, subsets, testing, importance)
     picked = np.array(list(dict.fromkeys(j for subset in subsets[::-1] for j in subset)))
-    # The few held-out rows must not decide afresh which columns are ordinal.
-    method = replace(job.method, ordinal=[kind == "ordinal" for kind in problem.kinds or []])
-    rows = np.nan_to_num(estimate_rows(testing, method, picked, runner))
+    rows, scored = _held_out_rows(job, problem, training, testing, picked, runner)
     place = {j: k for k, j in enumerate(picked.tolist())}
-    scored = importance * ~testing.is_constant
+    scored = importance * scored
     if not scored.any():
         raise ValueError("every column is constant in one fold; use fewer folds")
     shares, residual = np.empty((2, len(subsets))), None
@@ -130,7 +129,7 @@ def _score_fold(shared: tuple[Job, np.ndarray, int], fold: int) -> np.ndarray:
         shares[0, k] = min((importance * steps**2).sum() / (importance * residual.initial).sum(), 1)
         errors = 1 + (coefficients * (own[:, subset] @ coefficients - 2 * own)).sum(axis=0)
         errors[subset] = 0
-        shares[1, k] = 1 - (scored * np.maximum(errors, 0)).sum() / scored.sum()
+        shares[1, k] = min(1 - (scored * errors).sum() / scored.sum(), 1)
     return shares
 
 
@@ -170,15 +169,17 @@ def cross_validate(
     job = plan(data, check_count("q", q), seed=seed, **options)
     usable_request(job.columns.names, ~job.columns.is_constant, job.request)
     folds = check_count("folds", folds, least=2)
-    fold_of_row = _assign_folds(read_groups(groups, job.columns), folds, seed)
+    division = make_folds(job.columns, groups, folds, seed)
     outer, inner = share_threads(job, runner)
-    shared = job, fold_of_row, inner
+    shared = job, division, inner
     found = outer.distribute(
         _score_fold, shared, range(folds), folds * seconds_per_run(job), "folds"
     )
     in_sample, by_fold = np.stack(found, axis=1)
-    every_row = np.full(job.columns.kept_rows.size, -1)
-    every_row[job.columns.kept_rows] = fold_of_row
+    every_row = None
+    if division.of_row is not None:
+        every_row = np.full(job.columns.kept_rows.size, -1)
+        every_row[job.columns.kept_rows] = division.of_row
     constant = [job.columns.names[j] for j in np.flatnonzero(job.columns.is_constant)]
     warn_once([*job.columns.notes, *left_out_note(constant)])
     return CrossValidation(

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from .._data.columns import ColumnSet
+from .._data.labels import in_row_order, is_gap
 from .._parallel import Runner
 from .._selection.constraints import ConstraintError
 from .._selection.job import Job
@@ -40,7 +41,7 @@ def read_groups(groups: Any, columns: ColumnSet) -> np.ndarray:
             f"groups must be one label per row, not a name; pass data[{groups!r}], and leave "
             "that column out of data"
         )
-    labels = np.asarray(groups, dtype=object)
+    labels = np.asarray(in_row_order(groups, columns.row_labels, "groups"), dtype=object)
     if labels.shape != columns.kept_rows.shape:
         raise ValueError(
             f"groups must have one label for each of the {columns.kept_rows.size} rows, not shape "
@@ -48,8 +49,7 @@ def read_groups(groups: Any, columns: ColumnSet) -> np.ndarray:
         )
     numbers: dict[Any, int] = {}
     found = [numbers.setdefault(label, len(numbers)) for label in labels[columns.kept_rows]]
-    # pandas' NA has no truth value, but does not equal itself either.
-    if any(label is None or str(label == label) != "True" for label in numbers):
+    if any(map(is_gap, numbers)):
         raise ValueError("groups has missing labels; give each such row a label of its own")
     return np.array(found)
 

@@ -17,6 +17,7 @@ from .pearson import Pearson
 from .polychoric import Polychoric, declared_ordinal, ordinal_by_rule
 from .ranked import PairwiseSpearman, Ranked, normal_scores, ranks
 from .result import Correlation, FlaggedPairs
+from .support import Support
 from .tiles import PairEstimator, fill_matrix
 
 METHODS = ("latent", "pearson", "spearman", "copula", "polychoric")
@@ -132,8 +133,10 @@ def estimate(
     varying, estimator, flagged = columns.varying(), None, np.empty((0, 3), np.int32)
     if varying.count < size:
         matrix[columns.is_constant] = matrix[:, columns.is_constant] = np.nan
+    efficiency = np.ones(size)
     if varying.count:
         estimator = method.prepare(varying, runner)
+        efficiency[estimator.positions] = estimator.efficiency()
         flagged = fill_matrix(estimator, runner, matrix)
     errors = None
     if standard_errors and isinstance(estimator, Polychoric):
@@ -149,6 +152,8 @@ def estimate(
         flagged=FlaggedPairs(flagged, columns.names),
         standard_errors=errors,
         notes=columns.notes,
+        _support=Support.of(columns, efficiency),
+        _effective_rows=columns.weights.effective_rows,
     )
 
 

@@ -16,9 +16,13 @@ _ROWS_AT_ONCE = 512
 _PROBES, _PROBE_STEPS = 16, 10
 
 
-def dimension_for(size: int, picks: int) -> int:
-    """The error in a share grows with the picks and falls with the dimension."""
-    return _BLOCK * -(-max(min(size // 3, 2048), 16 * picks) // _BLOCK)
+def dimension_for(size: int, picks: int, n_rows: int | None) -> int:
+    """The error in a share grows with the picks and falls with the dimension.
+
+    An estimate from n rows has only about n large eigenvalues.
+    """
+    most = 2048 if n_rows is None else min(max(6 * n_rows, 768), 2048)
+    return _BLOCK * -(-max(min(size // 3, most), 16 * picks) // _BLOCK)
 
 
 def _orthonormal(block: np.ndarray, basis: np.ndarray) -> np.ndarray:

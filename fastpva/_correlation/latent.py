@@ -49,17 +49,28 @@ class Latent(PairEstimator):
         self.codes = None if columns.complete else coded.codes
         self.seconds_per_pair = self.pearson.seconds_per_pair + 5e-8
 
+    def efficiency(self) -> np.ndarray:
+        return self.margins.terms[:, 1].reshape(-1)[: self.positions.size] ** 2
+
     def fill(self, tile: Tile, values: np.ndarray, flags: np.ndarray) -> None:
         self.pearson.fill(tile, values, flags)
         if self.codes is not None:
             kernels.mark_boundaries(self.codes, self.levels, *tile, flags)
         kernels.invert_by_series(self.margins.terms, self.margins.n_exact, *tile, values, flags)
-        if flags.max() != kernels.UNSETTLED:
+        if flags.max() < kernels.UNSETTLED:
             return
         if self.codes is None:
             kernels.settle(self.margins, self.rule, *tile, values, flags)
         else:
             pair = empty_margins(np.full(2, self.weights.size))
             kernels.settle_on_shared_rows(
-                self.codes, self.levels, self.weights, pair, self.rule, *tile, values, flags
+                self.codes,
+                self.levels,
+                self.weights,
+                self.margins,
+                pair,
+                self.rule,
+                *tile,
+                values,
+                flags,
             )

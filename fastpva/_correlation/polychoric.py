@@ -74,6 +74,12 @@ class Polychoric(PairEstimator):
                     centred = Pearson(continuous, runner, centre=True)
                 self.standardised = centred.scores
 
+    def efficiency(self) -> np.ndarray:
+        shares = np.ones(self.positions.size)
+        if self.n_ordinal:
+            shares[: self.n_ordinal] = self.ordinals.score_terms[:, 0].reshape(-1)[: self.n_ordinal]
+        return shares
+
     def segments(self) -> list[Span]:
         return [(0, self.n_ordinal), (self.n_ordinal, self.positions.size)]
 

@@ -137,12 +137,16 @@ def _repair_fast(
 
 
 def repair_indefinite(
-    matrix: np.ndarray, method: str, picks: int = USUAL_PICKS, progress: Progress = False
+    matrix: np.ndarray,
+    method: str,
+    picks: int = USUAL_PICKS,
+    n_rows: int | None = None,
+    progress: Progress = False,
 ) -> tuple[np.ndarray, Repair]:
     """A new matrix with the same variances, good for so many picks, and what changed."""
     size = len(matrix)
     if method == "fast" or (method == "auto" and size > _MOST_FOR_CLIPPING):
-        dimension = krylov.dimension_for(size, picks)
+        dimension = krylov.dimension_for(size, picks, n_rows)
         if 3 * dimension <= 2 * size:
             return _repair_fast(matrix, dimension, progress)
     method = "nearest" if method == "nearest" else "clip"

@@ -10,6 +10,7 @@ from .._errors import counted, listed
 from .._kernels import boundary
 from .._optional import require
 from .._tabular import Tabular, View
+from .support import Support
 
 _REASONS = {
     boundary.TOO_FEW_ROWS: "fewer than three shared rows",
@@ -91,8 +92,10 @@ class Correlation(Tabular):
     method: str
     n_rows: int
     flagged: FlaggedPairs
-    standard_errors: np.ndarray | None = None
-    notes: tuple[str, ...] = ()
+    standard_errors: np.ndarray | None
+    notes: tuple[str, ...]
+    _support: Support
+    _effective_rows: float
 
     @property
     def constant(self) -> list[Hashable]:

@@ -32,6 +32,10 @@ class PairEstimator(ABC):
     def fill(self, tile: Tile, values: np.ndarray, flags: np.ndarray) -> None:
         """Write the pairs i < j of a tile into arrays of zeros."""
 
+    def efficiency(self) -> np.ndarray:
+        """For each column, the share of its latent variance that an estimate can draw on."""
+        return np.ones(self.positions.size)
+
     def segments(self) -> list[Span]:
         """Runs of columns that no tile may straddle."""
         return [(0, self.positions.size)]

@@ -10,6 +10,7 @@ from .._errors import counted, listed
 from .._kernels.boundary import MIN_ROWS
 from .._kernels.jit import read_only
 from .._parallel import Span, spans
+from .labels import in_row_order
 from .table import Table, keep_integers_apart, read_table
 from .weights import Weights, read_weights
 
@@ -35,6 +36,7 @@ class ColumnSet:
     unordered: frozenset[int]
     # Which of the caller's rows are in `source`.
     kept_rows: np.ndarray
+    row_labels: Any
     notes: tuple[str, ...] = ()
 
     @property
@@ -112,6 +114,7 @@ def read_columns(
     n_rows, n_columns = values.shape
     if n_columns == 0:
         raise ValueError("data has no columns")
+    weights = in_row_order(weights, table.row_labels, "weights")
     row_weights = np.ones(n_rows) if weights is None else read_weights(weights, n_rows)
     kept, notes = row_weights > 0, []
     qualifier = "" if kept.all() else " with a positive weight"
@@ -142,5 +145,6 @@ def read_columns(
         categories=table.categories,
         unordered=table.unordered,
         kept_rows=kept,
+        row_labels=table.row_labels,
         notes=tuple(notes),
     )

@@ -6,7 +6,12 @@ from typing import Any
 
 import narwhals.stable.v2 as nw
 import numpy as np
-from narwhals.stable.v2.dependencies import is_into_series, is_pandas_dataframe, is_pandas_series
+from narwhals.stable.v2.dependencies import (
+    get_pandas,
+    is_into_series,
+    is_pandas_dataframe,
+    is_pandas_series,
+)
 
 from .table import (
     EXACT_INTEGERS,
@@ -27,6 +32,10 @@ def _items(series: nw.Series[Any]) -> list[Any]:
 
 def read_series(values: Any, name: Hashable) -> Column | None:
     """The column, or None if `values` is no series."""
+    if (pandas := get_pandas()) and isinstance(
+        values, pandas.api.extensions.ExtensionArray | pandas.Index
+    ):
+        values = pandas.Series(values)
     return _read(values, name) if is_into_series(values) else None
 
 
@@ -37,6 +46,8 @@ def _read(values: Any, name: Hashable) -> Column:
         codes, labels = values.factorize()
         column = _read_items(labels.to_series(), name)
         return replace(column, values=np.append(column.values, np.nan)[codes])
+    if is_pandas and hasattr(values.dtype, "pyarrow_dtype"):
+        values = values.array.__arrow_array__()  # pandas has no accessor for Arrow's categories
     return _read_items(values, name)
 
 
@@ -76,12 +87,15 @@ def read_frame(data: Any) -> Table | None:
             uniform = data.dtypes.nunique() == 1
             values = data.to_numpy(dtype=None if uniform else float)
             if uniform or not (np.abs(values) >= EXACT_INTEGERS).any():
-                return Table(values, names)
-        return assemble([_read(data.iloc[:, j], n) for j, n in enumerate(names)], names, len(data))
+                return Table(values, names, row_labels=data.index)
+        columns = [_read(data.iloc[:, j], name) for j, name in enumerate(names)]
+        return replace(assemble(columns, names, len(data)), row_labels=data.index)
     frame = nw.from_native(data, pass_through=True)
     if isinstance(frame, nw.LazyFrame):
         raise TypeError("data is a lazy frame; collect it first")
     if not isinstance(frame, nw.DataFrame):
         return None
-    columns = [_read(series, series.name) for series in frame.iter_columns()]
-    return assemble(columns, list(frame.columns), len(frame))
+    # pandas stores an unnamed index in Arrow and Parquet under these names. It is no variable.
+    kept = [each for each in frame.iter_columns() if not each.name.startswith("__index_level_")]
+    columns = [_read(series, series.name) for series in kept]
+    return assemble(columns, [series.name for series in kept], len(frame))

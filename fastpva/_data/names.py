@@ -7,6 +7,8 @@ from typing import Any
 
 import numpy as np
 
+from .labels import index_of
+
 
 def _position(key: Any, lookup: dict[Any, int], count: int, argument: str) -> int:
     if isinstance(key, bool | np.bool_):
@@ -35,6 +37,9 @@ def find_columns(keys: Any, names: Sequence[Hashable], argument: str) -> list[in
         return []
     if isinstance(keys, str) or not isinstance(keys, Iterable):
         keys = [keys]
+    if index_of(keys) is not None and keys.dtype == bool and set(keys.index) <= set(names):
+        marked = set(keys.index[keys])  # a labelled mask goes by name
+        return [position for position, name in enumerate(names) if name in marked]
     keys = sorted(keys, key=str) if isinstance(keys, set | frozenset) else list(keys)
     if not keys:
         return []

@@ -4,13 +4,14 @@ import decimal
 import numbers
 from collections import Counter
 from collections.abc import Hashable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
 
 from .._errors import listed
 from .._memory import require_memory
+from .labels import in_row_order, index_of, is_gap
 
 # Beyond this, float64 merges neighbouring integers.
 EXACT_INTEGERS = 2**53
@@ -26,6 +27,8 @@ class Table:
     categories: dict[int, list[Any]] = field(default_factory=dict)
     # The positions of those whose categories have no order.
     unordered: frozenset[int] = frozenset()
+    # A pandas table's index.
+    row_labels: Any = None
 
 
 @dataclass(frozen=True)
@@ -60,10 +63,10 @@ def coded(items: list[Any], categories: list[Any], ordered: bool) -> Column:
 
 def from_objects(items: list[Any], name: Hashable) -> Column:
     """A column of Python objects, with None or NaN for a gap: all numbers, or all text."""
-    present = [item for item in items if item is not None and item == item]
+    present = [item for item in items if not is_gap(item)]
     is_number = [isinstance(x, numbers.Real | decimal.Decimal | np.bool_) for x in present]
     if all(is_number):
-        return Column(np.array([np.nan if item is None else float(item) for item in items]))
+        return Column(np.array([np.nan if is_gap(item) else float(item) for item in items]))
     others = [item for item, number in zip(present, is_number, strict=True) if not number]
     for item in others:
         if not isinstance(item, str):
@@ -138,11 +141,16 @@ def read_vector(values: Any, name: Hashable) -> Column:
 
 
 def _from_mapping(data: Mapping[Any, Any]) -> Table:
-    columns = [read_vector(values, name) for name, values in data.items()]
+    indexes = [index for values in data.values() if (index := index_of(values)) is not None]
+    rows = max(indexes, key=len, default=None)
+    columns = [
+        read_vector(in_row_order(values, rows, f"column {name!r}"), name)
+        for name, values in data.items()
+    ]
     lengths = {len(column.values) for column in columns}
     if len(lengths) > 1:
         raise ValueError(f"the columns of data differ in length: {listed(sorted(lengths))}")
-    return assemble(columns, list(data), lengths.pop() if lengths else 0)
+    return replace(assemble(columns, list(data), lengths.pop() if lengths else 0), row_labels=rows)
 
 
 def check_unique(names: list[Hashable]) -> None:

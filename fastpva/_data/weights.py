@@ -22,6 +22,12 @@ class Weights:
         return cls(values / values.mean(), are_counts=False)
 
     @property
+    def effective_rows(self) -> float:
+        """The number of equally weighted rows that would be as precise (Kish's, if relative)."""
+        whole = float(self.values.sum())
+        return whole if self.are_counts else whole**2 / float((self.values**2).sum())
+
+    @property
     def are_ones(self) -> bool:
         return bool((self.values == 1).all())
 

@@ -13,8 +13,10 @@ from .margins import CUT, JUMP, SHARE, WORK_ROWS, Margins, describe
 from .normal import exp
 from .roots import MAX_STEPS, advance
 
-# Marks, among the flags, a pair that the series did not settle.
-UNSETTLED = 255
+# Marks, among the flags, a pair that the series did not settle, and one that it must not try.
+UNSETTLED, SHARED_BOUNDARY = 254, 255
+# The least a_1 of a column whose r is so near rho that its margins hardly matter.
+_NEARLY_LINEAR = 0.98
 # How far the series may serve when both columns have large jumps, and when one has none.
 _COARSE_LIMIT, _SMOOTH_LIMIT = 0.94, 0.97
 # Large jumps leave a tail below 0.005 rho^MAX_TERMS, which may move rho by 1e-8.
@@ -243,26 +245,36 @@ def mark_boundaries(
         for j in range(max(columns[0], i + 1), columns[1]):
             place = (i - rows[0], j - columns[0])
             if flags[place] == 0 and _on_boundary(codes, i, j, levels[i], ranges):
-                flags[place] = UNSETTLED
+                flags[place] = SHARED_BOUNDARY
 
 
 @kernel
 def settle_on_shared_rows(
-    codes: np.ndarray, levels: np.ndarray, weights: np.ndarray, pair: Margins, rule: int,
-    rows: tuple, columns: tuple, tile: np.ndarray, flags: np.ndarray,
+    codes: np.ndarray, levels: np.ndarray, weights: np.ndarray, margins: Margins, pair: Margins,
+    rule: int, rows: tuple, columns: tuple, tile: np.ndarray, flags: np.ndarray,
 ) -> None:  # fmt: skip
-    """Estimate each UNSETTLED pair as if its shared rows were all the data.
+    """Estimate each marked pair as if its shared rows were all the data.
 
     Near its extremes r is too sensitive to the margins for those of other rows to serve.
     `pair` is work space for two columns.
     """
     work = np.empty((WORK_ROWS, weights.size + 2 * WIDTH))
     sums, by_row = np.empty((MAX_TERMS, WIDTH)), np.empty((3, weights.size))
+    whole = weights.sum()
     for i in range(rows[0], rows[1]):
         for j in range(columns[0], columns[1]):
             place = (i - rows[0], j - columns[0])
-            if flags[place] != UNSETTLED:
+            if flags[place] < UNSETTLED:
                 continue
+            linear = min(
+                margins.terms[i // WIDTH, 1, i % WIDTH], margins.terms[j // WIDTH, 1, j % WIDTH]
+            )
+            complete = min(margins.weight[i], margins.weight[j]) > whole * (1 - _ROUNDING)
+            if complete or (flags[place] == UNSETTLED and linear > _NEARLY_LINEAR):
+                estimate, flag = _solve(margins, i, j, tile[place], rule)
+                if complete or flag == 0:
+                    tile[place], flags[place] = estimate, flag
+                    continue
             for row in range(weights.size):
                 by_row[2, row] = (
                     weights[row] if (codes[i, row] != 0) & (codes[j, row] != 0) else 0.0

@@ -109,10 +109,6 @@ class AdditiveSubset:
         bounds = np.minimum(shares[np.minimum(used, spectrum.size)], 1.0)
         return cls(residual.initial, -np.diff(left, axis=0), bounds, used[-1])
 
-    def noise_share(self, n_rows: int) -> float:
-        others = 1 - len(self.by_pick) / self.variances.sum()
-        return float(1 - others * max(1 - self.dimensions / (n_rows - 1), 0))
-
     def principal_shares(self) -> np.ndarray:
         """For as many components as the picks have functions."""
         return self.bounds

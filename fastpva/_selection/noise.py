@@ -3,8 +3,10 @@
 import math
 from statistics import NormalDist
 
+import numpy as np
 
-def noise_share(n_rows: int, n_columns: int, size: int) -> float:
+
+def _even_share(n_rows: float, n_columns: int, size: int) -> float:
     """An approximation, from the mean and spread of a pick's gain.
 
     After k picks the other columns have random directions in n - 1 - k dimensions. A pick removes
@@ -22,3 +24,16 @@ def noise_share(n_rows: int, n_columns: int, size: int) -> float:
         gain = 1 + (columns - 1) / dimensions + luck * math.sqrt(from_others + from_itself)
         left *= max(1 - gain / columns, 0.0)
     return 1 - left
+
+
+def noise_share(n_rows: float, importance: np.ndarray, size: int, dimensions: int | None) -> float:
+    """For columns of this importance. `dimensions` counts the functions of additive picks."""
+    count = importance.size
+    if size >= count:
+        return 1.0
+    if dimensions is None:
+        kept = (1 - _even_share(n_rows, count, size)) / (1 - size / count)
+    else:
+        kept = max(1 - dimensions / max(n_rows - 1, 1), 0)
+    # The weightiest columns would be picked, and explain themselves.
+    return float(1 - kept * np.sort(importance)[: count - size].sum() / importance.sum())

@@ -15,9 +15,10 @@ from .._correlation.repair import (
     rounding_level,
 )
 from .._correlation.result import Correlation, FlaggedPairs
+from .._correlation.support import shrink_thin_pairs
 from .._data.columns import ColumnSet
 from .._data.matrix import Matrix, read_matrix
-from .._errors import check_choice, listed
+from .._errors import check_choice, counted, listed
 from .._memory import require_memory
 from .._parallel import Runner
 from .._progress import Progress
@@ -39,6 +40,7 @@ class Repairing:
     method: str = "auto"
     picks: int = USUAL_PICKS
     progress: Progress = False
+    n_rows: int | None = None
 
     @classmethod
     def of(cls, method: str, request: Request, progress: Progress) -> "Repairing":
@@ -64,6 +66,7 @@ class Problem(Generic[Model]):
     repair: Repair | None = None
     method: str | None = None
     n_rows: int | None = None
+    effective_rows: float | None = None
     kinds: list[str] | None = None
     flagged: FlaggedPairs | None = None
     notes: tuple[str, ...] = ()
@@ -88,7 +91,9 @@ def from_matrix(matrix: Matrix, repair: Repairing, assume_psd: bool) -> Problem[
     if is_semidefinite(values):
         precision = max(precision, rounding_level(values))
         return Problem(Dense(values, precision, matrix.disposable), matrix.names)
-    values, report = repair_indefinite(values, repair.method, repair.picks, repair.progress)
+    values, report = repair_indefinite(
+        values, repair.method, repair.picks, repair.n_rows, repair.progress
+    )
     precision = PRECISION[np.dtype(np.float32 if report.method == "fast" else float)]
     return Problem(Dense(values, precision), matrix.names, repair=report)
 
@@ -104,6 +109,13 @@ def from_correlation(
             values, disposable = np.array(values), True
         values[constant] = values[:, constant] = 0
         values[undefined[:, 0], undefined[:, 1]] = values[undefined[:, 1], undefined[:, 0]] = 0
+    notes, repair = list(result.notes), replace(repair, n_rows=result.n_rows)
+    values, thin = shrink_thin_pairs(values, result._support, in_place=disposable)
+    if thin.any():
+        notes.append(
+            f"{counted(int(thin.sum()) // 2, 'pair')}: under {result._support.threshold():.0f} "
+            f"effective rows, so shrunk toward 0 (most often with {result.names[thin.argmax()]!r})."
+        )
     return replace(
         from_matrix(Matrix(values, result.names, disposable=False), repair, assume_psd=is_gram),
         unchecked=False,
@@ -111,7 +123,8 @@ def from_correlation(
         n_rows=result.n_rows,
         kinds=result.kinds,
         flagged=result.flagged,
-        notes=result.notes,
+        notes=tuple(notes),
+        effective_rows=result._effective_rows,
     )
 
 
@@ -124,6 +137,7 @@ def from_blocks(columns: ColumnSet, runner: Runner) -> Problem[Blocks]:
         columns.names,
         method="additive",
         n_rows=columns.n_rows,
+        effective_rows=columns.weights.effective_rows,
         kinds=kinds.tolist(),
         notes=(*columns.notes, *filled),
     )

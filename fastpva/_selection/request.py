@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from .._data.labels import is_gap
 from .._data.names import find_columns
 from .._errors import check_choice, check_count, check_number, counted, listed
 from .._kernels import exchange
@@ -70,7 +71,7 @@ def _read_subscales(subscales: Any, names: list[Hashable]) -> tuple[np.ndarray, 
             order = np.argsort(find_columns(list(subscales.keys()), names, "subscales"))
             subscales = np.asarray(subscales, dtype=object)[order]
         for j, label in enumerate(np.asarray(subscales, dtype=object).tolist()):
-            if label is not None and label == label:
+            if not is_gap(label):
                 members.setdefault(label, []).append(j)
     subscale = np.full(len(names), len(members))
     for k, columns in enumerate(members.values()):

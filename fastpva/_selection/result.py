@@ -27,6 +27,8 @@ class Selection(Tabular):
         explained: The share of the total variance explained after each pick, in sample.
         residual_variance: What is left of each column's variance; 0 for one that was left out.
         columns: The names of all columns.
+        noise_share: About what as many greedy picks would explain in normal noise of this shape,
+            or None for a matrix.
         stopped: Why there are no more picks: "q", "target", "all" (no candidate is left),
             "constraints" (none is allowed), or "rank" (the picks determine all that are).
         route: "matrix", or "wide" if the picks came from scores without a p by p matrix.
@@ -48,6 +50,7 @@ class Selection(Tabular):
     explained: np.ndarray
     residual_variance: np.ndarray
     columns: list[Hashable]
+    noise_share: float | None
     stopped: str
     route: str
     search: str
@@ -61,11 +64,6 @@ class Selection(Tabular):
     flagged: FlaggedPairs | None
     notes: tuple[str, ...]
     _subset: Subset | AdditiveSubset = field(repr=False)
-
-    @property
-    def noise_share(self) -> float | None:
-        """About what as many greedy picks would explain in normal noise of this shape."""
-        return None if self.n_rows is None else self._subset.noise_share(self.n_rows)
 
     def pca_bound(self) -> np.ndarray:
         """For each size, the share of as many principal components, which no subset can exceed."""

@@ -1,5 +1,6 @@
 """Runs the requested search on a problem and writes up the result."""
 
+import time
 from collections.abc import Hashable
 from dataclasses import replace
 
@@ -13,6 +14,7 @@ from .constraints import ConstraintError
 from .exact import exact
 from .factor import Factor
 from .greedy import Path, greedy, reaches, walk
+from .noise import noise_share
 from .problem import Problem
 from .request import Request
 from .residual import IndefiniteError
@@ -66,12 +68,15 @@ def _search(problem: Problem, request: Request, runner: Runner) -> tuple[Path, b
     if request.search == "greedy":
         return path, proved
     # The fewest picks that reach the target: greedy's count, then less while that is enough.
+    deadline = time.perf_counter() + request.time_limit
     for size in range(len(path.picks), 0, -1):
         try:
             request.constraints.check(size)
         except ConstraintError:
             break
-        found, certain = _improve(problem, replace(request, q=size, target=None), runner)
+        left = max(deadline - time.perf_counter(), 0.0)
+        sized = replace(request, q=size, target=None, time_limit=left)
+        found, certain = _improve(problem, sized, runner)
         if not reaches(found.explained[-1], request.target):
             if path.stopped == "target":
                 return path, proved and certain
@@ -108,12 +113,19 @@ def solve(
         subset = AdditiveSubset.of(model, path.picks, request.importance)
     else:
         subset = Subset(replace(model, disposable=False), path.picks, usable, runner.threads)
+    by_chance = None
+    if problem.effective_rows is not None:
+        dimensions = subset.dimensions if isinstance(subset, AdditiveSubset) else None
+        by_chance = noise_share(
+            problem.effective_rows, request.importance[varies], len(path.picks), dimensions
+        )
     return Selection(
         indices=np.array(path.picks),
         names=[names[j] for j in path.picks],
         explained=np.array(path.explained),
         residual_variance=path.residual_variance,
         columns=names,
+        noise_share=by_chance,
         stopped=stopped,
         route="wide" if isinstance(problem.covariance, Factor) else "matrix",
         search=request.search,

@@ -8,7 +8,6 @@ from .._kernels import exchange
 from .._parallel import Runner
 from .explicit import dropping_vectors, ridge_of
 from .factor import Covariance
-from .noise import noise_share
 from .request import Request
 from .residual import Residual, residual_after
 
@@ -35,9 +34,6 @@ class Subset:
     @property
     def variances(self) -> np.ndarray:
         return self.covariance.diagonal()
-
-    def noise_share(self, n_rows: int) -> float:
-        return noise_share(n_rows, int(np.count_nonzero(self.variances)), len(self.picks))
 
     def coefficients(self) -> np.ndarray:
         return coefficients_from(self.residual(), self.picks)

@@ -120,6 +120,7 @@ def from_scores(columns: ColumnSet, method: Method, runner: Runner) -> Problem:
         repair=report,
         method=method.name,
         n_rows=columns.n_rows,
+        effective_rows=columns.weights.effective_rows,
         kinds=column_kinds(columns, pearson),
         notes=columns.notes,
     )

@@ -1,0 +1,66 @@
+"""Divides the rows into folds."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from .._data.columns import ColumnSet
+from .._data.weights import Weights
+from .resampling import read_groups
+
+# Held-out rows are scored through their own correlations, which need a few rows.
+LEAST_ROWS_PER_FOLD = 5
+
+
+def _assign_folds(groups: np.ndarray, folds: int, seed: int) -> np.ndarray:
+    """Largest groups first, in random order among equals, each to the fold with the fewest rows."""
+    sizes = np.bincount(groups)
+    if sizes.size < folds:
+        raise ValueError(f"folds={folds} is more than the {sizes.size} groups or rows")
+    order = np.random.default_rng(seed).permutation(sizes.size)
+    fold_of_group, filled = np.empty(sizes.size, int), [0] * folds
+    for group in order[np.argsort(-sizes[order], kind="stable")].tolist():
+        fold_of_group[group] = fold = filled.index(min(filled))
+        filled[fold] += int(sizes[group])
+    return fold_of_group[groups]
+
+
+@dataclass(frozen=True)
+class Folds:
+    count: int
+    of_row: np.ndarray | None
+    # [row, fold], in place of that: how a row's count is divided.
+    counts: np.ndarray | None
+
+    def split(self, columns: ColumnSet, fold: int) -> list[ColumnSet]:
+        """The training rows and the held-out ones."""
+        if self.counts is None:
+            return [
+                columns.with_rows(np.flatnonzero((self.of_row == fold) == side))
+                for side in (False, True)
+            ]
+        held = self.counts[:, fold].astype(float)
+        return [
+            columns.with_rows(np.flatnonzero(part), Weights(part[part > 0]))
+            for part in (columns.weights.values - held, held)
+        ]
+
+
+def make_folds(columns: ColumnSet, groups: Any, count: int, seed: int) -> Folds:
+    weights = columns.weights
+    if groups is None and weights.are_counts and not weights.are_ones:
+        # A count stands for as many rows, each of which falls in a fold of its own choosing.
+        divided = np.random.default_rng(seed).multinomial(
+            weights.values.astype(np.int64), [1 / count] * count
+        )
+        folds, fewest = Folds(count, None, divided), divided.sum(axis=0).min()
+    else:
+        of_row = _assign_folds(read_groups(groups, columns), count, seed)
+        folds, fewest = Folds(count, of_row, None), np.bincount(of_row).min()
+    if fewest < LEAST_ROWS_PER_FOLD:
+        raise ValueError(
+            f"too few rows for folds={count}: each fold needs {LEAST_ROWS_PER_FOLD}, and one "
+            f"would have {fewest}"
+        )
+    return folds

@@ -1,0 +1,96 @@
+"""How much data stands behind each correlation.
+
+A squared correlation from m rows averages 1 / m by chance, and selection counts that as variance
+explained. Left alone, a column with ten values, or with one event, would beat every real one.
+"""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+
+from .._data.columns import ColumnSet
+from .._parallel import spans
+
+# A pair is thin with fewer effective rows than this, and than this share of what is typical.
+_ENOUGH_ROWS, _SHARE_OF_TYPICAL = 100, 0.2
+_BLOCK = 512
+
+
+@dataclass(frozen=True)
+class Support:
+    """A pair's effective rows are the rows it shares, times the efficiency of both columns."""
+
+    weights: np.ndarray
+    # [column]: the share of the latent variance that its levels keep; 1 where ties are not undone.
+    efficiency: np.ndarray
+    # [column, row / 8]: a bit for each value that is present; None without gaps.
+    present: np.ndarray | None
+    observed: np.ndarray  # [column]: its weight; 0 for a constant column
+
+    @classmethod
+    def of(cls, columns: ColumnSet, efficiency: np.ndarray) -> "Support":
+        weights, present = columns.weights.values, None
+        observed = np.full(columns.count, weights.sum())
+        if not columns.complete:
+            present = np.empty((columns.count, -(-columns.n_rows // 8)), np.uint8)
+            for start, stop in columns.blocks():
+                mask = ~np.isnan(columns.source[:, start:stop].T)
+                present[start:stop] = np.packbits(mask, axis=1)
+                observed[start:stop] = np.einsum("jr,r->j", mask, weights)
+        return cls(weights, efficiency, present, observed * ~columns.is_constant)
+
+    def threshold(self) -> float:
+        varies = np.flatnonzero(self.observed)
+        if not varies.size:
+            return 0.0
+        observed, efficiency = (
+            np.sort(x[varies])[varies.size // 2] for x in (self.observed, self.efficiency)
+        )
+        typical = observed**2 / self.weights.sum() * efficiency**2
+        return float(min(_ENOUGH_ROWS, _SHARE_OF_TYPICAL * typical))
+
+    def _shared(self, which: np.ndarray) -> np.ndarray:
+        if self.present is None:
+            return np.full((which.size, self.observed.size), self.weights.sum())
+
+        def mask(part: np.ndarray) -> np.ndarray:
+            return np.unpackbits(part, axis=1, count=self.weights.size).astype(float)
+
+        own = mask(self.present[which]) * self.weights
+        blocks = spans(len(self.present), max(2**21 // self.weights.size, 1))
+        return np.hstack([own @ mask(self.present[start:stop]).T for start, stop in blocks])
+
+    def discounts(self) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+        """Columns that may have thin pairs, and each pair's effective rows over the threshold."""
+        threshold, varies = self.threshold(), self.observed > 0
+        if not threshold:
+            return
+        fewest = self.observed + self.observed[varies].min() - self.weights.sum()
+        at_risk = np.flatnonzero(
+            varies & (fewest * self.efficiency * self.efficiency[varies].min() < threshold)
+        )
+        for start, stop in spans(at_risk.size, min(_BLOCK, 2**23 // self.weights.size)):
+            which = at_risk[start:stop]
+            effective = self._shared(which) * np.outer(self.efficiency[which], self.efficiency)
+            yield which, np.minimum(effective / threshold, 1.0)
+
+
+def shrink_thin_pairs(
+    matrix: np.ndarray, support: Support, in_place: bool
+) -> tuple[np.ndarray, np.ndarray]:
+    """Scale each thin pair by its discount. Returns the matrix, and each column's thin pairs."""
+    counts = np.zeros(len(matrix), int)
+    for which, discounts in support.discounts():
+        rows = matrix[which]
+        # The diagonal stays, and so do duplicates, lest both of them be picked.
+        alike = np.isclose(support.efficiency[which, None], support.efficiency, rtol=1e-9, atol=0)
+        alike &= support.observed[which, None] == support.observed
+        thin = (discounts < 1) & (rows != 0) & ~(alike & (np.abs(rows) == 1))
+        if thin.any():
+            if not in_place:
+                matrix, in_place = np.array(matrix), True
+            # Both columns of a thin pair are at risk, so its mirror image has a turn too.
+            matrix[which] = np.where(thin, rows * discounts, rows)
+            counts[which] = thin.sum(axis=1)
+    return matrix, counts

@@ -1,0 +1,34 @@
+"""Labels that come with pandas objects, which must not be ignored."""
+
+from typing import Any
+
+import numpy as np
+
+
+def index_of(values: Any) -> Any:
+    """The index of a pandas Series or DataFrame, or None for anything else."""
+    index = getattr(values, "index", None)
+    return index if hasattr(index, "get_indexer") else None
+
+
+def in_row_order(values: Any, rows: Any, argument: str) -> Any:
+    """A Series lined up with the index `rows`, as pandas would do it. Other values stay."""
+    own = index_of(values)
+    if own is None or rows is None or own.equals(rows):
+        return values
+    if (
+        own.is_unique
+        and own.nlevels == rows.nlevels
+        and ((places := own.get_indexer(rows)) >= 0).all()
+    ):
+        return values.iloc[places]
+    raise ValueError(
+        f"the index of {argument} does not match that of the data; to go by position, pass "
+        "its .to_numpy()"
+    )
+
+
+def is_gap(item: Any) -> bool:
+    """None, or anything that does not equal itself: NaN, NaT and pandas' NA."""
+    same = item == item
+    return item is None or not (same is True or same is np.True_ or isinstance(same, np.ndarray))
