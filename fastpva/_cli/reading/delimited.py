@@ -9,7 +9,7 @@ from ..._optional import require
 from .layout import Layout, find_table
 from .numbers import GAPS, decimal_evidence
 from .options import ReadOptions
-from .records import SEPARATORS, Record, find_separator, split_records
+from .records import SEPARATORS, Records, find_separator, split_records
 from .sheet import Sheet, check_shape, unique_names
 
 # A table of numbers has too few letters to tell one legacy code page from another.
@@ -34,7 +34,7 @@ def _read_lines(path: Path, encoding: str | None) -> tuple[list[str], str]:
     return text.removeprefix("\ufeff").rstrip("\x1a").split("\n"), encoding
 
 
-def _find_decimal(body: str, rows: list[Record], separator: str) -> str | None:
+def _find_decimal(body: str, rows: Records, separator: str) -> str | None:
     point, unclear_point = decimal_evidence(body, separator, ".")
     if separator == ",":  # where "1,3" is as often two ticked boxes, so a comma is never assumed
         return "." if point else None
@@ -55,7 +55,7 @@ def _find_decimal(body: str, rows: list[Record], separator: str) -> str | None:
 def parse(layout: Layout, separator: str, options: ReadOptions, format: str, word: str) -> Sheet:
     rows, notes = layout.rows, list(layout.notes)
     check_shape(len(rows), len(layout.names))
-    body = "\n".join(row.text for row in rows)
+    body = "\n".join(rows.texts.tolist())
     decimal = options.decimal or _find_decimal(body, rows, separator)
     answers = {level for scale in options.levels for level in scale}
     frame = require("pandas", "cli").read_csv(
@@ -69,7 +69,7 @@ def parse(layout: Layout, separator: str, options: ReadOptions, format: str, wor
         na_values=GAPS - answers,
         low_memory=False,
     )
-    frame.columns, frame.index = unique_names(layout.names, notes), [row.line for row in rows]
+    frame.columns, frame.index = unique_names(layout.names, notes), rows.lines
     return Sheet(frame, format + ", decimal commas" * (decimal == ","), notes, word, True, decimal)
 
 
@@ -81,6 +81,6 @@ def read_delimited(path: Path, options: ReadOptions) -> Sheet:
         lines[0], separator = "", separator or declared[1]
     separator = separator or find_separator(lines)
     check_shape(1, max(line.count(separator) for line in lines[:100]))
-    layout = find_table(list(split_records(lines, separator)), separator, options, "line")
+    layout = find_table(split_records(lines, separator), separator, options, "line")
     format = f"{encoding.lower()} text separated by {SEPARATORS.get(separator, repr(separator))}"
     return parse(layout, separator, options, format, "line")

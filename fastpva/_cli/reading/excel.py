@@ -13,7 +13,7 @@ from ..._optional import require
 from .delimited import parse
 from .layout import find_table
 from .options import ReadOptions
-from .records import Record
+from .records import Record, Records
 from .sheet import MOST_CELLS, Sheet, check_bytes, check_shape
 
 # About 25 million cells, which take minutes to read.
@@ -46,7 +46,7 @@ def _text(cell: Any, decimal: str | None) -> str:
     return "" if cell is None else str(cell).strip()
 
 
-def _records(sheet: Any, decimal: str | None) -> list[Record]:
+def _records(sheet: Any, decimal: str | None) -> Records:
     records, widest, size, seen = [], 0, 0, 0
     for number, row in enumerate(sheet.values, 1):
         if (seen := seen + len(row)) > MOST_CELLS:
@@ -61,7 +61,8 @@ def _records(sheet: Any, decimal: str | None) -> list[Record]:
             widest, size = max(widest, len(cells)), size + text.tell()
             check_shape(len(records), widest)
             check_bytes(size, "the sheet's text", MOST_UNPACKED_BYTES)
-    return [Record(line, text + "," * (widest - width), widest) for line, text, width in records]
+    padded = [Record(line, text + "," * (widest - width), widest) for line, text, width in records]
+    return Records.of(padded)
 
 
 def read_excel(path: Path, options: ReadOptions) -> Sheet:

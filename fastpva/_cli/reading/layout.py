@@ -3,10 +3,12 @@
 import re
 from dataclasses import dataclass
 
+import numpy as np
+
 from ..._errors import counted, listed
 from .numbers import looks_numeric
 from .options import ReadOptions
-from .records import Record
+from .records import Record, Records
 
 _RECORDS_TO_INSPECT = 20
 _CELLS_TO_INSPECT = 200
@@ -18,7 +20,7 @@ _SUMMARY = re.compile(r"(grand )?totals?:?|sum:?|mean:?|average:?", re.IGNORECAS
 @dataclass(frozen=True)
 class Layout:
     names: list[str]
-    rows: list[Record]
+    rows: Records
     notes: list[str]
 
 
@@ -28,7 +30,7 @@ def _numbers(cells: list[str]) -> float:
     return sum(map(looks_numeric, filled)) / max(len(filled), 1)
 
 
-def _find_header(records: list[Record], separator: str, word: str) -> int:
+def _find_header(records: Records, separator: str, word: str) -> int:
     head = [record.cells(separator) for record in records[:_RECORDS_TO_INSPECT]]
     filled = [len(cells) - cells.count("") for cells in head]
     is_comment = [cells[0].startswith("# ") for cells in head]
@@ -44,7 +46,7 @@ def _find_header(records: list[Record], separator: str, word: str) -> int:
         names == [str(k + first) for k in range(len(names))] for first in (0, 1)
     )
     if _numbers(names) > 0.5 and not counts_up:
-        line = records[at].line
+        line = records.at(at).line
         raise ValueError(
             f"{word} {line} should name the columns, but holds numbers ({listed(names, 3)}). "
             f"If those are the names, add --header {line}; if there are none, --header 0"
@@ -61,14 +63,12 @@ def _is_footer(record: Record, separator: str, names: list[str]) -> bool:
     return len(names) > 2 and len(filled) == 1 and not looks_numeric(filled[0])
 
 
-def _fit_widths(names: list[str], rows: list[Record], separator: str, pad: bool) -> list[str]:
+def _fit_widths(names: list[str], rows: Records, separator: str, pad: bool) -> list[str]:
     """The names, with a blank for each column that has none."""
-    if all(row.width == len(names) + 1 for row in rows) and any(
-        row.cells(separator)[-1] for row in rows
-    ):
+    if (rows.widths == len(names) + 1).all() and any(row.cells(separator)[-1] for row in rows):
         return ["", *names]  # R's write.table gives the row names no heading
     named = max((k for k, name in enumerate(names, 1) if name), default=0)
-    for row in rows:
+    for row in rows[(rows.widths < named) | (rows.widths > len(names))]:
         short = row.width < named and not pad
         if short or (row.width > len(names) and any(row.cells(separator)[len(names) :])):
             advice = "--pad-rows if its last cells are missing" if short else "check --separator"
@@ -76,40 +76,40 @@ def _fit_widths(names: list[str], rows: list[Record], separator: str, pad: bool)
                 f"line {row.line} has {counted(row.width, 'cell')}, but the header has "
                 f"{len(names):,}. Use --skip-lines {row.line} to leave it out, or {advice}"
             )
-    widest = max(row.width for row in rows)
+    widest = int(rows.widths.max())
     return (names + [""] * widest)[: max(widest, named)]
 
 
-def find_table(records: list[Record], separator: str, options: ReadOptions, word: str) -> Layout:
+def find_table(records: Records, separator: str, options: ReadOptions, word: str) -> Layout:
     """`word` is what the user calls a record: a line or a row."""
-    skipped, notes = set(options.skip_lines), []
-    records = [record for record in records if record.line not in skipped]
+    records, notes = records[~np.isin(records.lines, options.skip_lines)], []
     if not records:
         raise ValueError("the file is empty")
 
-    def leave_out(unused: list[Record], what: str) -> None:
+    def leave_out(unused: Records, what: str) -> None:
         if unused:
-            lines = listed([record.line for record in unused])
+            lines = listed(unused.lines.tolist())
             notes.append(f"Skipped {word}{'s' * (len(unused) > 1)} {lines}: {what}.")
 
     if options.header == 0:
-        names, rows = [f"x{k}" for k in range(records[0].width)], records
+        names, rows = [f"x{k}" for k in range(records.at(0).width)], records
     else:
         if options.header is None:
             at = _find_header(records, separator, word)
         elif (at := next((k for k, r in enumerate(records) if r.line == options.header), -1)) < 0:
             raise ValueError(f"--header: {word} {options.header} is empty or does not exist")
-        header, rows = records[at], records[at + 1 :]
+        header, rows = records.at(at), records[at + 1 :]
         names = header.cells(separator)
         leave_out(records[:at], "above the header")
-        if len(rows) > 1 and "ImportId" in rows[1].text:
+        if len(rows) > 1 and "ImportId" in rows.at(1).text:
             leave_out(rows[:2], "the extra header rows of Qualtrics")
             rows = rows[2:]
         if not _numbers(names):
-            leave_out([row for row in rows if row.text == header.text], "the header again")
-            rows = [row for row in rows if row.text != header.text]
+            again = rows.texts == np.array(header.text, object)
+            leave_out(rows[again], "the header again")
+            rows = rows[~again]
     end = len(rows)
-    while end and _is_footer(rows[end - 1], separator, names):
+    while end and _is_footer(rows.at(end - 1), separator, names):
         end -= 1
     leave_out(rows[end:], "a note or a total below the table")
     if not end:

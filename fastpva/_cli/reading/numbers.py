@@ -50,6 +50,8 @@ def looks_numeric(text: str) -> bool:
 
 def decimal_evidence(text: str, separator: str, mark: str) -> tuple[bool, tuple[str, int] | None]:
     """Whether a cell needs `mark` to be the decimal mark, and the first that reads both ways."""
+    if mark not in text:  # far quicker than the search below
+        return False, None
     either, boundary = None, re.compile(f'["\n{re.escape(separator)}]')
     for hit in islice(re.finditer(rf"\{mark}\d", text), _CELLS_TO_INSPECT):
         before = boundary.split(text[max(hit.start() - 40, 0) : hit.end()])
