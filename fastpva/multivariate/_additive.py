@@ -9,10 +9,10 @@ from scipy import sparse
 
 from .._data.names import find_columns
 from .._memory import require_memory
+from ._blocks import Block, read_blocks
 from ._covariance import Rows
 from ._expansion import DEFAULT_DF, DEFAULT_KNOTS, Expansion, Smoothness, expand
 from ._independence import Independence
-from ._inputs import Block, read_blocks
 from ._results import Components, main_column, main_names, warns, with_left_out
 from ._whitening import Penalty
 

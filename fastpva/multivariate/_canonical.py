@@ -13,7 +13,7 @@ from ._covariance import Covariance, Rows, slices
 from ._eigen import Pairs
 from ._functional import read_penalty
 from ._independence import Independence
-from ._inputs import Centring, Numbers, read_numbers
+from ._numbers import Centring, Numbers, read_numbers
 from ._results import Components, shared_fields, warns
 from ._solver import ENDS, solve
 from ._whitening import Penalty, whiten, whiten_block

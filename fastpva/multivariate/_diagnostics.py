@@ -15,7 +15,7 @@ from .._selection.subset import Subset
 from ._bands import Null
 from ._covariance import Covariance, Given, Rows, require_square
 from ._eigen import Pairs
-from ._inputs import Symmetric, read_numbers, read_symmetric, without_rows
+from ._numbers import read_numbers, without_rows
 from ._principal import spherical_null
 from ._results import (
     LinearComponents,
@@ -26,6 +26,7 @@ from ._results import (
     with_left_out,
 )
 from ._solver import ENDS, solve
+from ._symmetric import Symmetric, read_symmetric
 from ._whitening import RANK_TOLERANCE, whiten
 
 # A residual variance within this many rounding errors has no correlations worth the name.

@@ -6,11 +6,12 @@ from typing import Any
 import numpy as np
 
 from .._data.bases import indicator_basis
+from ._blocks import read_blocks
 from ._covariance import Rows
 from ._expansion import without_constant
 from ._functional import read_penalty
 from ._independence import Independence
-from ._inputs import Numbers, centre, read_blocks
+from ._numbers import Numbers, centre
 from ._results import LinearComponents, shared_fields, warns
 from ._whitening import RANK_TOLERANCE, Penalty
 

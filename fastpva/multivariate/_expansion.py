@@ -11,8 +11,9 @@ from .._data.bases import Basis, IndicatorBasis, SplineBasis, indicator_basis, s
 from .._data.names import find_columns
 from .._errors import check_count, check_number
 from .._memory import require_memory
+from ._blocks import Block
 from ._covariance import Rows, slices
-from ._inputs import Block, Schema
+from ._schema import Schema
 from ._whitening import Penalty, weight_for, whiten
 
 DEFAULT_DF, DEFAULT_KNOTS = 4, 10

@@ -15,9 +15,10 @@ from .._errors import check_choice, check_number, counted
 from ._bands import Null
 from ._covariance import Covariance, Rows, require_square
 from ._eigen import Pairs
-from ._inputs import read_numbers, read_symmetric
+from ._numbers import read_numbers
 from ._results import LinearComponents, shared_fields, warns
 from ._solver import component_count, solve
+from ._symmetric import read_symmetric
 from ._whitening import RANK_TOLERANCE, Penalty, weight_for
 
 _FORMS = {

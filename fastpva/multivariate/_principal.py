@@ -13,7 +13,7 @@ from .._errors import check_choice
 from ._bands import Null
 from ._covariance import Covariance, Rows
 from ._eigen import Pairs
-from ._inputs import read_numbers
+from ._numbers import read_numbers
 from ._results import LinearComponents, shared_fields, warns
 from ._solver import ENDS, solve
 from ._whitening import RANK_TOLERANCE

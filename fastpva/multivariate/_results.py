@@ -13,7 +13,7 @@ from .._progress import Progress
 from .._tabular import Tabular, View
 from ._bands import Null, NullBand, band_for
 from ._covariance import Rows
-from ._inputs import Centring, Numbers
+from ._numbers import Centring, Numbers
 
 # A variable is among a component's main ones if it has this much of the first one's share.
 _MAIN_SHARE = 0.1
