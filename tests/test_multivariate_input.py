@@ -190,3 +190,29 @@ def test_a_job_too_large_for_memory_is_refused(monkeypatch):
     ):
         with pytest.raises(TooLargeError):
             call()
+
+
+def test_columns_that_are_really_named_x0_and_x1_are_matched_by_name():
+    frame = X.set_axis([f"x{j}" for j in range(6)], axis=1)
+    turned = frame.iloc[:, ::-1]
+    for fitted, other in (frame, turned), (turned, frame):
+        result = mv.pca(fitted)
+        assert_close(result.transform(other), result.transform(fitted.to_numpy()))
+    assert_close(mv.model_diagnostics(frame, turned.cov()).eigenvalues, np.ones(6))
+    assert mv.cca(X[RIGHT], frame[["x0", "x1"]]).names == [*RIGHT, "x0", "x1"]
+
+
+def test_new_rows_may_have_other_columns_of_any_type():
+    result = mv.pca(X)
+    assert_close(result.transform(X.assign(day=pd.Timestamp(0))), result.transform(X))
+
+
+def test_blocks_with_different_row_indexes_are_noted():
+    with pytest.warns(FastPVAWarning, match="x and y have different row indexes"):
+        mv.cca(X[LEFT], X[RIGHT].sort_values("d"))
+
+
+def test_too_few_complete_rows_names_the_columns_to_blame():
+    gappy = X.assign(b=X.b.where(X.index < 40), e=X.e.where(X.index >= 40))
+    with pytest.raises(ValueError, match=r"most gaps \('e', 'b'\).*fastpva.correlation"):
+        mv.pca(gappy)

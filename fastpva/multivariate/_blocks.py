@@ -67,6 +67,28 @@ def _tables(arguments: Mapping[str, Any], data: Any) -> list[tuple[Table, Schema
     return out
 
 
+def _misaligned(arguments: Mapping[str, Any]) -> list[str]:
+    """A note if pandas blocks label their rows differently, as after sorting one of them."""
+    indexes = [(label, block.index) for label, block in arguments.items() if hasattr(block, "iloc")]
+    for label, index in indexes[1:]:
+        if not index.equals(indexes[0][1]):
+            return [
+                f"{indexes[0][0]} and {label} have different row indexes, and were paired by "
+                "position. If that is not meant, align them first."
+            ]
+    return []
+
+
+def _about_gaps(arrays: list[np.ndarray], schemas: list[Schema]) -> str:
+    gaps = np.concatenate([np.isnan(values).sum(axis=0) for values in arrays])
+    names = [name for schema in schemas for name in schema.names]
+    worst = np.argsort(-gaps, kind="stable")[: np.count_nonzero(gaps)]
+    return (
+        f". Leave out the columns with the most gaps ({listed([names[j] for j in worst])}), or "
+        "for PCA and CCA fit fastpva.correlation(data), which uses each pair's own rows"
+    )
+
+
 def read_blocks(arguments: Mapping[str, Any], data: Any = None) -> tuple[list[Block], list[str]]:
     """Each argument's rows that have no gap in any of them, and notes.
 
@@ -85,9 +107,11 @@ def read_blocks(arguments: Mapping[str, Any], data: Any = None) -> tuple[list[Bl
             values[:, empty] = 0
             incomplete |= gaps[:, ~empty].any(axis=1)
     dropped, notes = int(incomplete.sum()), []
+    notes += _misaligned(arguments)
     if (count := incomplete.size - dropped) < MIN_ROWS:
         raise ValueError(
             f"too few rows: there are {count} without a gap, and at least {MIN_ROWS} are needed"
+            + (_about_gaps(arrays, [schema for _, schema in tables]) if dropped else "")
         )
     if dropped:
         notes.append(f"Left out {counted(dropped, 'row')} with gaps, of {incomplete.size:,}.")

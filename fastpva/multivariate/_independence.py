@@ -50,7 +50,7 @@ class Independence:
             notes.append(
                 f"{labels[i]!r} and {labels[j]!r} have {free[i]} and {free[j]} unpenalised "
                 f"dimensions in {n_rows} rows, so a correlation of 1 between them is automatic; "
-                "use a penalty or fewer dimensions."
+                "use fewer columns or levels, or a penalised method."
             )
         is_penalised = any(p.weights.any() if isinstance(p, Penalty) else p for p in penalties)
         return cls(covariance, [block.root for block in blocks], free, is_penalised, notes)

@@ -1,18 +1,34 @@
 """Reads a table, and later reads new rows in the same order and coding."""
 
-from collections.abc import Hashable
-from dataclasses import dataclass
+from collections.abc import Hashable, Mapping
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
 from .._correlation.result import Correlation
-from .._data.table import Table, assemble, default_names, read_table, read_vector
+from .._data.table import Table, assemble, read_table, read_vector
 from .._errors import counted, listed
 
 
+class _Unnamed(list[Hashable]):
+    """The names made up for an array's columns. A data frame may have the same ones as its own."""
+
+
 def is_labelled(names: list[Hashable]) -> bool:
-    return names != default_names(len(names))
+    return not isinstance(names, _Unnamed)
+
+
+def _has_names(data: Any) -> bool:
+    is_records = bool(getattr(getattr(data, "dtype", None), "names", None))
+    is_frame = hasattr(data, "columns") or isinstance(data, Mapping | Table)
+    return is_records or is_frame
+
+
+def read_named(data: Any) -> Table:
+    """`read_table`, with names that `is_labelled` can judge."""
+    table = read_table(data)
+    return table if _has_names(data) else replace(table, names=_Unnamed(table.names))
 
 
 def read_columns(data: Any, label: str) -> Table:
@@ -26,10 +42,10 @@ def read_columns(data: Any, label: str) -> Table:
     is_flat = isinstance(data, list | tuple) and not (data and np.ndim(data[0]))
     is_vector = shape is not None and len(shape) == 1 and not getattr(data.dtype, "names", None)
     if not (is_flat or is_vector or (hasattr(data, "null_count") and shape is None)):
-        return read_table(data)
-    name = getattr(data, "name", None) or "x0"
-    column = read_vector(data, name if name != "x0" else label)
-    return assemble([column], [name], len(column.values))
+        return read_named(data)
+    name = getattr(data, "name", None)
+    column = read_vector(data, name or label)
+    return assemble([column], [name] if name else _Unnamed(["x0"]), len(column.values))
 
 
 def columns_at(table: Table, positions: list[int]) -> Table:
@@ -78,6 +94,9 @@ class Schema:
 
     def read(self, data: Any, ignored: np.ndarray) -> np.ndarray:
         """New rows in the order and coding of the fit, with 0 in the `ignored` columns."""
+        if self.is_labelled and hasattr(data, "iloc") and hasattr(data, "columns"):
+            # The other columns of a pandas frame may be dates, or anything else unreadable.
+            data = data.loc[:, data.columns.isin(self.names)]
         table = read_columns(data, self.label)
         table = columns_at(table, self.find(table))
         values = np.array(table.values, dtype=float)

@@ -7,9 +7,9 @@ from typing import Any
 import numpy as np
 
 from .._correlation.result import Correlation
-from .._data.table import Table, read_table
+from .._data.table import Table
 from ._covariance import require_square
-from ._schema import Schema, is_labelled
+from ._schema import Schema, is_labelled, read_named
 
 
 @dataclass(frozen=True)
@@ -25,7 +25,7 @@ def read_symmetric(matrix: Any, label: str, names: list[Hashable] | None = None)
     """A matrix that may be indefinite, put in the order of `names` if both have labels."""
     if isinstance(matrix, Correlation):
         matrix = Table(matrix.matrix, matrix.names)
-    table = read_table(matrix)
+    table = read_named(matrix)
     values, found = table.values, table.names
     if table.categories:
         raise TypeError(f"{label} must hold numbers")
