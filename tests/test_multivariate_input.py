@@ -11,7 +11,7 @@ import fastpva
 from fastpva import FastPVAWarning, TooLargeError, _memory
 from fastpva import multivariate as mv
 
-from .helpers import assert_close, factor_data, random_covariance, seeds
+from .helpers import assert_close, dataset, factor_data, random_covariance, seeds
 
 X = pd.DataFrame(factor_data(np.random.default_rng(0), 60, 6), columns=list("abcdef"))
 LEFT, RIGHT = list("abc"), list("def")
@@ -216,3 +216,13 @@ def test_too_few_complete_rows_names_the_columns_to_blame():
     gappy = X.assign(b=X.b.where(X.index < 40), e=X.e.where(X.index >= 40))
     with pytest.raises(ValueError, match=r"most gaps \('e', 'b'\).*fastpva.correlation"):
         mv.pca(gappy)
+
+
+def test_faint_directions_of_spectra_count():
+    meats = dataset("modeldata", "meats")
+    spectra, contents = meats.filter(like="x_"), meats[["water", "fat", "protein"]]
+    for x, y in (spectra, contents), (spectra.iloc[:, :50], spectra.iloc[:, 50:]):
+        left, right = (np.linalg.qr(block - block.mean())[0] for block in (x, y))
+        expected = np.linalg.svd(left.T @ right, compute_uv=False)
+        assert_close(mv.cca(x, y).correlations, expected, 1e-7)
+        assert_close(mv.generalised_cca([x, y], 3).eigenvalues, 1 + expected[:3], 1e-7)

@@ -12,7 +12,7 @@ from .._errors import counted, listed
 from ._bands import Null
 from ._covariance import Covariance, Rows, slices
 from ._solver import solve, solve_pairs
-from ._whitening import Penalty, whiten_block
+from ._whitening import ROW_TOLERANCE, Penalty, whiten_block, whiten_rows
 
 # The square root of rounding in a variance, with a margin.
 _ROUNDING_SHARE = 1e-7
@@ -28,6 +28,8 @@ class Independence:
     free: list[int]
     is_penalised: bool
     notes: list[str]
+    # Whether a whitener resolves more than the covariance matrix holds.
+    by_rows: bool
 
     @classmethod
     def of(
@@ -39,6 +41,16 @@ class Independence:
     ) -> "Independence":
         penalties = penalties or [0.0] * len(labels)
         blocks = [whiten_block(covariance, j, penalty) for j, penalty in enumerate(penalties)]
+        is_penalised = any(p.weights.any() if isinstance(p, Penalty) else p for p in penalties)
+        by_rows = False
+        if isinstance(covariance, Rows) and not is_penalised:
+            # Squaring hides the faint directions of spectra, which can carry much correlation.
+            for j, part in enumerate(covariance.parts):
+                lost = blocks[j].redundant and blocks[j].free < covariance.n_rows - 1
+                if lost and not isinstance(penalties[j], Penalty):
+                    finer = whiten_rows(part, 0.0, ROW_TOLERANCE)
+                    if finer.free > blocks[j].free:
+                        blocks[j], by_rows = finer, True
         free, notes = [block.free for block in blocks], []
         if redundant := sum(block.redundant for block in blocks):
             where = [label for label, block in zip(labels, blocks, strict=True) if block.redundant]
@@ -52,8 +64,7 @@ class Independence:
                 f"dimensions in {n_rows} rows, so a correlation of 1 between them is automatic; "
                 "use fewer columns or levels, or a penalised method."
             )
-        is_penalised = any(p.weights.any() if isinstance(p, Penalty) else p for p in penalties)
-        return cls(covariance, [block.root for block in blocks], free, is_penalised, notes)
+        return cls(covariance, [block.root for block in blocks], free, is_penalised, notes, by_rows)
 
     def spectrum(self, n_components: int | None, end: str) -> tuple[np.ndarray, np.ndarray, Null]:
         """The eigenvalues and vectors for A = S + penalty, and their null."""
@@ -65,7 +76,9 @@ class Independence:
                 for j, root in enumerate(self.roots)
             ]
             added = sparse.csr_array(sparse.block_diag(rest))
-        values, vectors = solve(self.covariance, self.roots, n_components, end, added)
+        values, vectors = solve(
+            self.covariance, self.roots, n_components, end, added, by_rows=self.by_rows
+        )
         null = Null("permutation", partial(self._draw_spectrum, end, added))
         return np.maximum(values, 0), vectors, null
 
@@ -73,7 +86,7 @@ class Independence:
         self, n_components: int | None, slope: float
     ) -> tuple[np.ndarray, list[np.ndarray], Null]:
         """`solve_pairs`, and the null of the eigenvalues 1 + slope * singular value."""
-        singular, parts = solve_pairs(self.covariance, self.roots, n_components)
+        singular, parts = solve_pairs(self.covariance, self.roots, n_components, self.by_rows)
         return singular, parts, Null("permutation", partial(self._draw_pairs, slope))
 
     def _shuffled(self, rng: np.random.Generator) -> Rows:
@@ -83,10 +96,10 @@ class Independence:
     def _draw_spectrum(
         self, end: str, added: Any, count: int, rng: np.random.Generator
     ) -> np.ndarray:
-        return solve(self._shuffled(rng), self.roots, count, end, added)[0]
+        return solve(self._shuffled(rng), self.roots, count, end, added, by_rows=self.by_rows)[0]
 
     def _draw_pairs(self, slope: float, count: int, rng: np.random.Generator) -> np.ndarray:
-        return 1 + slope * solve_pairs(self._shuffled(rng), self.roots, count)[0]
+        return 1 + slope * solve_pairs(self._shuffled(rng), self.roots, count, self.by_rows)[0]
 
     def unit_variates(
         self, singular: np.ndarray, parts: list[np.ndarray]

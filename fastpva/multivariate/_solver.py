@@ -43,11 +43,13 @@ def solve(
     end: str,
     added: Any = None,
     direct: bool = False,
+    by_rows: bool = False,
 ) -> Pairs:
     """The eigenvalues and eigenvectors at one end, or both, of W'AW.
 
     W is block-diagonal in `roots`, and W'AW is W'(criterion)W plus `added`, which is sparse or
     an operator. `direct` is for a spectrum too crowded, beside its norm, to iterate on.
+    `by_rows` whitens the rows before multiplying them, as a wide problem always does.
     """
     width, rank = sum(criterion.sizes), sum(root.shape[1] for root in roots)
     rows = criterion if isinstance(criterion, Rows) else None
@@ -56,7 +58,7 @@ def solve(
     count = component_count(n_components, min(rank, rows.n_rows - 1) if rows and is_gram else rank)
     require_memory(40 * width * count, f"finding {count:,} components", "Give n_components.")
     transposed = [root.T for root in roots]
-    is_wide = rows is not None and width > rows.n_rows
+    is_wide = rows is not None and (by_rows or width > rows.n_rows)
     matrix_free = rows is not None and are_few(count, rank)
     if rows and not rows.is_sparse:
         matrix_free &= min(width, rows.n_rows) > MATRIX_FREE_SIZE or (is_wide and not is_gram)
@@ -91,7 +93,7 @@ def solve(
 
 
 def solve_pairs(
-    covariance: Covariance, roots: Sequence[np.ndarray], n_components: int | None
+    covariance: Covariance, roots: Sequence[np.ndarray], n_components: int | None, by_rows: bool
 ) -> tuple[np.ndarray, list[np.ndarray]]:
     """`solve` where only block 1 is tied to the others, so that W'AW is [I K; K' I].
 
@@ -105,7 +107,7 @@ def solve_pairs(
         most = min(most, covariance.n_rows - 1)
     count = component_count(n_components, most)
     require_memory(40 * sum(ranks) * roots[1].shape[1], "relating the blocks")
-    if isinstance(covariance, Rows) and max(covariance.sizes) > covariance.n_rows:
+    if isinstance(covariance, Rows) and (by_rows or max(covariance.sizes) > covariance.n_rows):
         middle = covariance.scores(1, roots[1]) / (covariance.n_rows - 1)
         crosses = [covariance.scores(j, roots[j]).T @ middle for j in others]
     else:

@@ -13,6 +13,8 @@ from ._covariance import Covariance, Rows, require_square
 # Directions below this share of the largest eigenvalue are redundant. Rounding in those that are
 # kept then moves an eigenvalue by about 1e-6 at most.
 RANK_TOLERANCE = 1e-10
+# The same for the singular values of the rows, which resolve more. It is R's in qr and cancor.
+ROW_TOLERANCE = 1e-7
 _EPSILON = float(np.finfo(float).eps)
 
 
@@ -125,14 +127,14 @@ class Whitened:
     redundant: int
 
 
-def _whiten_wide(values: np.ndarray, ridge: float) -> Whitened:
+def whiten_rows(values: np.ndarray, ridge: float, tolerance: float) -> Whitened:
     """Coefficients outside the span of the rows change no score, so B is never formed."""
     require_memory(5 * values.nbytes, f"decomposing a block of {values.shape[1]:,} columns")
     norms = np.linalg.norm(values, axis=0)
     # A ridge is tied to the columns' units. Without one, no unit may decide the rank.
     scales = (norms > 0) / (1.0 if ridge else np.where(norms > 0, norms, 1.0))
     axes, singular, _ = np.linalg.svd((values * scales).T, full_matrices=False)
-    kept = singular > singular[0] * (len(axes) * _EPSILON if ridge else RANK_TOLERANCE**0.5)
+    kept = singular > singular[0] * (len(axes) * _EPSILON if ridge else tolerance)
     root = axes[:, kept] * scales[:, None]
     root /= np.sqrt(singular[kept] ** 2 / (len(values) - 1) + ridge)
     rank = root.shape[1]
@@ -143,7 +145,7 @@ def whiten_block(covariance: Covariance, j: int, penalty: Penalty | float = 0.0)
     """For block j of bd(S) + penalty. A number is a ridge."""
     if not isinstance(penalty, Penalty):
         if isinstance(covariance, Rows) and covariance.parts[j].shape[1] > covariance.n_rows:
-            return _whiten_wide(covariance.parts[j], penalty)
+            return whiten_rows(covariance.parts[j], penalty, RANK_TOLERANCE**0.5)
         within = covariance.between(j, j)
         root, discarded = whiten(within + np.diag(penalty * (within.diagonal() > 0)))
         return Whitened(root, 0 if penalty else root.shape[1], discarded.shape[1])
