@@ -177,3 +177,32 @@ def test_helpfull_as_it_comes(tmp_path):
     assert {"ID", "A14G_T", "U2Q_T"} <= set(found["left_out"])
     assert found["totals"]["CES_D"] == [f"F1{letter}" for letter in "ABCDEFGHIJKLMNOPQRST"]
     assert found["held_out"][-1] > 0.1
+
+
+def with_codes(codes):
+    item = np.resize([1, 2, 3, 4, 5], len(CLEAN)).astype(float)
+    item[:12] = np.resize(codes, 12)
+    return CLEAN.assign(q2=item)
+
+
+@pytest.mark.parametrize("codes", [[8, 9], [7, 8, 9], [8], [96, 98, 99], [-1, -2], [66, 77]])
+def test_a_family_of_codes_is_caught_whole(tmp_path, codes):
+    path = saved(tmp_path, with_codes(codes))
+    flags = advice(refusal("select", path), "--missing-codes")
+    assert_reads_as(path, with_codes([np.nan]), *flags)
+
+
+@pytest.mark.parametrize(
+    "values", [[-2, -1, 1, 2], [-3, -2, -1, 0, 1, 2, 3], [0, 1, 2, 3, 4, 5, 7], range(1, 10)]
+)
+def test_whole_scales_are_not_taken_for_codes(tmp_path, values):
+    frame = CLEAN.assign(q2=np.resize(list(values), len(CLEAN)))
+    assert_reads_as(saved(tmp_path, frame), frame)
+
+
+def test_a_code_that_is_only_labelled_as_no_answer_stops_the_run(tmp_path):
+    labels, path = {"q2": dict(enumerate([*OFTEN, "Don't know"], 1))}, tmp_path / "a.sav"
+    pyreadstat.write_sav(with_codes([6]), path, variable_value_labels=labels)
+    flags = advice(refusal("select", path), "--missing-codes")
+    assert_reads_as(path, with_codes([np.nan]), *flags)
+    assert_reads_as(path, with_codes([6]), "--valid-codes", "6")

@@ -1,7 +1,8 @@
 """Codes for a missing value: those that the user declares, and those that look like one."""
 
+import re
 import shlex
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 
@@ -12,6 +13,15 @@ from .patterns import match_columns
 _LARGE = [77, 88, 97, 98, 99, 777, 888, 997, 998, 999, 7777, 8888, 9997, 9998, 9999, 99999, 999999]
 _SUSPECTS = frozenset({9, -1, -7, -8, -9, *_LARGE, *(-code for code in _LARGE), 999.9, -999.9})
 _LONGEST_SCALE = 12
+# Ordinary values of a count or a score, and so suspect only beside a rating scale.
+_BESIDE_A_SCALE = _SUSPECTS | {7, 8, 55, 66, 95, 96, 666, 995, 996, 9996, -66, *range(-9, 0)}
+# A count thins out before it skips a value. A scale's last answer and its codes do not.
+_FEWEST_USES = 5
+_NO_ANSWER = re.compile(
+    r"(?i)\b(missing|refus(ed|al)|declined|skipped|do(n['\u2019]?t| not) know|dk|"
+    r"no (answer|response)|"
+    r"not (applicable|answered|asked|ascertained)|inapplicable|n/a|prefer not to \w+)\W*$"
+)
 
 
 class Codes:
@@ -73,15 +83,49 @@ def _stray_codes(column: np.ndarray) -> list[float]:
     return [levels[k] for k in ends if is_stray(levels[k], counts[k])]
 
 
-def refuse_stray_codes(values: np.ndarray, names: list[str], valid: Codes) -> None:
-    suspects = list(_SUSPECTS)
-    at_an_end = np.isin(np.fmin.reduce(values), suspects) | np.isin(
-        np.fmax.reduce(values), suspects
-    )
+def _codes_beside_a_scale(column: np.ndarray) -> list[float]:
+    """Families of codes, such as 8 and 9 in a 1-5 item, whose members hide one another."""
+    distinct, counts = np.unique(column[column == column], return_counts=True)
+    uses = dict(zip(distinct.tolist(), counts.tolist(), strict=True))
+    low = high = 0 if 0 in uses else 1
+    while high + 1 in uses:
+        high += 1
+    codes = [value for value in uses if value not in range(low, high + 1)]
+    is_scale = low in uses and low < high <= _LONGEST_SCALE and uses[high] >= _FEWEST_USES
+    is_bipolar = -1 in uses and (low == 0 or -high in uses)
+    if not is_scale or is_bipolar or not _BESIDE_A_SCALE.issuperset(codes):
+        return []
+    near = [code for code in codes if 0 < code < 10]
+    if near == [7] or sum(uses[code] for code in near) < _FEWEST_USES:
+        return [code for code in codes if code not in near]
+    return codes
+
+
+def labelled_as_missing(labels: Mapping[str, Mapping[float, str]]) -> dict[str, set[float]]:
+    """By column, the codes whose SPSS or Stata label says that there was no answer."""
+    return {
+        name: {
+            code
+            for code, label in own.items()
+            if not isinstance(code, str) and _NO_ANSWER.match(label.strip("([ "))
+        }
+        for name, own in labels.items()
+    }
+
+
+def refuse_stray_codes(
+    values: np.ndarray, names: list[str], valid: Codes, labelled: Mapping[str, set[float]]
+) -> None:
+    lowest, highest = np.fmin.reduce(values), np.fmax.reduce(values)
+    suspects = list(_BESIDE_A_SCALE)
+    at_an_end = np.isin(lowest, suspects) | np.isin(highest, suspects)
     found: dict[float, list[int]] = {}
-    for j in np.flatnonzero(at_an_end).tolist():
-        if "all" not in (allowed := valid.of(names[j])):
-            for code in set(_stray_codes(values[:, j])) - allowed:
+    for j, name in enumerate(names):
+        codes = {code for code in labelled.get(name, ()) if (values[:, j] == code).any()}
+        if at_an_end[j]:
+            codes.update(_stray_codes(values[:, j]), _codes_beside_a_scale(values[:, j]))
+        if codes and "all" not in (allowed := valid.of(name)):
+            for code in codes - allowed:
                 found.setdefault(code, []).append(j)
     if not found:
         return
@@ -95,7 +139,7 @@ def refuse_stray_codes(values: np.ndarray, names: list[str], valid: Codes) -> No
         arguments.append(shlex.quote(f"{prefix}{code:g}"))
     given = " ".join(arguments)
     raise ValueError(
-        f"some values lie far from the rest and look like codes for a missing answer: "
+        "some values look like codes for a missing answer, by their size or their label: "
         f"{'; '.join(facts)}. If they are, add --missing-codes {given}. If they are real values, "
         f"add --valid-codes {given}"
     )

@@ -204,5 +204,5 @@ def read_dataset(path: Path, options: ReadOptions) -> Dataset:
             f"{len(everything):,}{reasons}. Check --separator, --header and --levels"
         )
     valid = Codes(options.valid_codes, everything, "--valid-codes")
-    refuse_stray_codes(data.table.values, data.names, valid)
+    refuse_stray_codes(data.table.values, data.names, valid, sheet.suspects)
     return data.without_empty_rows()

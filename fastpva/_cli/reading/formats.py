@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from ..._optional import require
+from .codes import labelled_as_missing
 from .delimited import read_delimited
 from .excel import read_excel
 from .options import ReadOptions
@@ -38,7 +39,9 @@ def _read_labelled(path: Path, options: ReadOptions) -> Sheet:
     _, about = read(str(path), metadataonly=True, encoding=options.encoding)
     check_shape(about.number_rows or 0, about.number_columns)
     frame, _ = read(str(path), encoding=options.encoding)
-    return _typed(frame, "Stata" if is_stata else "SPSS")
+    sheet = _typed(frame, "Stata" if is_stata else "SPSS")
+    sheet.suspects = labelled_as_missing(about.variable_value_labels)
+    return sheet
 
 
 _READERS = {

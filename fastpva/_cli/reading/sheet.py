@@ -26,6 +26,8 @@ class Sheet:
     is_grid: bool = False
     # None if nothing in the file shows which mark it uses.
     decimal: str | None = None
+    # By column, the codes that are labelled as no answer but not declared missing.
+    suspects: dict[str, set[float]] = field(default_factory=dict)
 
     def place(self, row: int) -> str:
         return f"{self.row_word} {self.frame.index[row]}"
