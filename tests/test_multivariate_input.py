@@ -197,14 +197,14 @@ def test_columns_that_are_really_named_x0_and_x1_are_matched_by_name():
     turned = frame.iloc[:, ::-1]
     for fitted, other in (frame, turned), (turned, frame):
         result = mv.pca(fitted)
-        assert_close(result.transform(other), result.transform(fitted.to_numpy()))
-    assert_close(mv.model_diagnostics(frame, turned.cov()).eigenvalues, np.ones(6))
+        assert_close(result.transform(other), result.transform(fitted.to_numpy()), 1e-12)
+    assert_close(mv.model_diagnostics(frame, turned.cov()).eigenvalues, np.ones(6), 1e-10)
     assert mv.cca(X[RIGHT], frame[["x0", "x1"]]).names == [*RIGHT, "x0", "x1"]
 
 
 def test_new_rows_may_have_other_columns_of_any_type():
     result = mv.pca(X)
-    assert_close(result.transform(X.assign(day=pd.Timestamp(0))), result.transform(X))
+    assert_close(result.transform(X.assign(day=pd.Timestamp(0))), result.transform(X), 1e-12)
 
 
 def test_blocks_with_different_row_indexes_are_noted():

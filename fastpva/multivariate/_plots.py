@@ -16,6 +16,8 @@ _MOST_LEVEL_LABELS = 20
 
 def plot_spectrum(result: Components, band: NullBand | None = None, *, ax: Any = None) -> Any:
     """Draw the eigenvalues, over `band` if it is given. Returns the axes."""
+    if not isinstance(result, Components):
+        raise TypeError("result must come from a method of fastpva.multivariate")
     if band is not None and not np.array_equal(band.eigenvalues, result.eigenvalues):
         raise ValueError("band belongs to another result; use result.null_band()")
     if ax is None:
