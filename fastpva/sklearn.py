@@ -103,7 +103,7 @@ class PVASelector(SelectorMixin, BaseEstimator):
         self.selection_ = select(Table(values, names), weights=weights, progress=False, **options)
         self.support_ = np.isin(np.arange(count), self.selection_.indices)
         kept = np.flatnonzero(self.support_)
-        self._predictor = Predictor(values, kept, weights, linear=self.method == "pearson")
+        self._predictor = Predictor(values, kept, weights, self.method)
         return self
 
     def _get_support_mask(self) -> np.ndarray:

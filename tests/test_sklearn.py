@@ -70,3 +70,13 @@ def test_predicts_by_name_through_gaps_and_within_range():
     assert (((truth - found[:, :4]) ** 2).mean() / truth.var()).mean() < 0.7
     with pytest.raises(ValueError, match=f"lacks the kept features '{kept[0]}'"):
         selector.predict_dropped(truth)
+
+
+def test_additive_picks_predict_what_is_not_monotone():
+    rng = np.random.default_rng(0)
+    u, flag = rng.standard_normal(800), rng.integers(0, 2, 800)
+    x = np.c_[u, flag, u**2, np.cos(2 * u) + flag] + [0, 0, 0.1, 0.1] * rng.normal(size=(800, 4))
+    x[::50, 0] = x[::70, 3] = np.nan
+    selector = PVASelector(2, method="additive", include=[0, 1]).fit(x[:400])
+    errors = np.nanmean((selector.predict_dropped(x[400:]) - x[400:, 2:]) ** 2, axis=0)
+    assert (errors < 0.2 * np.nanvar(x[:, 2:], axis=0)).all()
