@@ -35,6 +35,9 @@ SAVED = {
     "trailing separators": "\n".join([HEADER, *(f"{row}," for row in ROWS)]),
     "footnote": TEXT + "\nSource: wave 1\n",
     "totals row": TEXT + "Total,1,2,3,4,5\n",
+    "totals row without a label": TEXT + ",".join(map(str, CLEAN.sum())),
+    "rows of statistics": TEXT + "Mean,3,3,3,3,1700\nSD,1,1,1,1,90\nMax,5,5,5,5,1900\n",
+    "header as a comment": "# " + TEXT,
     "two files joined": "\n".join([HEADER, *ROWS[:30], HEADER, *ROWS[30:]]),
     "pandas index": CLEAN.to_csv(),
     "R row names": "\n".join([HEADER, *(f'"r{k}",{row}' for k, row in enumerate(ROWS))]),
@@ -181,3 +184,9 @@ def test_limits_are_checked_before_reading(tmp_path, monkeypatch):
     pyreadstat.write_sav(CLEAN, tmp_path / "a.sav")
     for path in tmp_path / "a.parquet", tmp_path / "a.sav", saved(tmp_path, CLEAN):
         assert "60 rows by 6 columns, past the limit" in refusal("select", path)
+
+
+def test_a_last_case_named_like_a_statistic_is_kept(tmp_path):
+    frame = CLEAN.copy()
+    frame.insert(0, "name", [f"child {k}" for k in range(59)] + ["Max"])
+    assert_reads_as(saved(tmp_path, frame), CLEAN)

@@ -3,6 +3,9 @@
 import io
 import re
 from pathlib import Path
+from typing import Any
+
+import numpy as np
 
 from ..._memory import require_memory
 from ..._optional import require
@@ -16,6 +19,7 @@ from .sheet import Sheet, check_shape, unique_names
 _ENCODINGS = ("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252")
 # The lines, the records joined again, their bytes and the parser's copy.
 _COPIES = 4
+_COLUMNS_TO_SUM, _LEAST_SUM, _FEWEST_ROWS = 30, 5, 8
 
 
 def _read_lines(path: Path, encoding: str | None) -> tuple[list[str], str]:
@@ -52,6 +56,17 @@ def _find_decimal(body: str, rows: Records, separator: str) -> str | None:
     return None
 
 
+def _ends_in_sums(frame: Any) -> bool:
+    """Whether the last row is a spreadsheet's column totals, without a label to say so."""
+    numbers = frame.iloc[:, :_COLUMNS_TO_SUM].select_dtypes("number")
+    last = numbers.iloc[-1].to_numpy(float)
+    sums = np.array([column.iloc[:-1].sum() for _, column in numbers.items()], float)
+    # A column that is nearly all 0 matches by chance.
+    telling = np.isfinite(last) & (np.abs(sums) >= _LEAST_SUM)
+    matches = np.isclose(last[telling], sums[telling], rtol=1e-4)
+    return len(frame) >= _FEWEST_ROWS and matches.sum() >= 2 and matches.mean() > 0.5
+
+
 def parse(layout: Layout, separator: str, options: ReadOptions, format: str, word: str) -> Sheet:
     rows, notes = layout.rows, list(layout.notes)
     check_shape(len(rows), len(layout.names))
@@ -70,6 +85,9 @@ def parse(layout: Layout, separator: str, options: ReadOptions, format: str, wor
         low_memory=False,
     )
     frame.columns, frame.index = unique_names(layout.names, notes), rows.lines
+    if _ends_in_sums(frame):
+        notes.append(f"Skipped {word} {frame.index[-1]}: the sums of the rows above it.")
+        frame = frame.iloc[:-1]
     return Sheet(frame, format + ", decimal commas" * (decimal == ","), notes, word, True, decimal)
 
 

@@ -15,6 +15,11 @@ _CELLS_TO_INSPECT = 200
 # From this length, 1, 2, 3, ... is a row of names and no one's answers.
 _SHORTEST_COUNT = 6
 _SUMMARY = re.compile(r"(grand )?totals?:?|sum:?|mean:?|average:?", re.IGNORECASE)
+# These can also name a case, as SD and Max do, so they count only below a total or a mean.
+_STATISTIC = re.compile(
+    r"(?i)(s\.?[de]\.?|sem|st(an)?d(ard)?\.? ?(dev(iation)?|error)?\.?|stdev|var(iance)?|median|"
+    r"min(imum)?|max(imum)?|range|n|count):?"
+)
 
 
 @dataclass(frozen=True)
@@ -46,6 +51,8 @@ def _find_header(records: Records, separator: str, word: str) -> int:
         names == [str(k + first) for k in range(len(names))] for first in (0, 1)
     )
     if _numbers(names) > 0.5 and not counts_up:
+        if at and is_comment[at - 1] and len(head[at - 1]) == len(head[at]):
+            return at - 1  # as numpy.savetxt writes a header
         line = records.at(at).line
         raise ValueError(
             f"{word} {line} should name the columns, but holds numbers ({listed(names, 3)}). "
@@ -61,6 +68,20 @@ def _is_footer(record: Record, separator: str, names: list[str]) -> bool:
     if not filled or _SUMMARY.fullmatch(filled[0]):
         return True
     return len(names) > 2 and len(filled) == 1 and not looks_numeric(filled[0])
+
+
+def _table_end(rows: Records, separator: str, names: list[str]) -> int:
+    end, in_doubt = len(rows), False
+    for k in reversed(range(len(rows))):
+        label = next(filter(None, rows.at(k).cells(separator)), "")
+        if _is_footer(rows.at(k), separator, names):
+            if _SUMMARY.fullmatch(label) or not in_doubt:
+                end, in_doubt = k, False
+        elif _STATISTIC.fullmatch(label) and label not in names:
+            in_doubt = True
+        else:
+            break
+    return end
 
 
 def _fit_widths(names: list[str], rows: Records, separator: str, pad: bool) -> list[str]:
@@ -100,6 +121,8 @@ def find_table(records: Records, separator: str, options: ReadOptions, word: str
             raise ValueError(f"--header: {word} {options.header} is empty or does not exist")
         header, rows = records.at(at), records[at + 1 :]
         names = header.cells(separator)
+        if len(names) > 1 and options.header is None:
+            names[0] = names[0].removeprefix("# ")
         leave_out(records[:at], "above the header")
         if len(rows) > 1 and "ImportId" in rows.at(1).text:
             leave_out(rows[:2], "the extra header rows of Qualtrics")
@@ -108,9 +131,7 @@ def find_table(records: Records, separator: str, options: ReadOptions, word: str
             again = rows.texts == np.array(header.text, object)
             leave_out(rows[again], "the header again")
             rows = rows[~again]
-    end = len(rows)
-    while end and _is_footer(rows.at(end - 1), separator, names):
-        end -= 1
+    end = _table_end(rows, separator, names)
     leave_out(rows[end:], "a note or a total below the table")
     if not end:
         raise ValueError("there are no rows of data below the header; check --separator")
