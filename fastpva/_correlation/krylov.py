@@ -12,6 +12,8 @@ from .._progress import Progress, reporter
 
 _BLOCK = 96
 _ROWS_AT_ONCE = 512
+# Well above rounding in single precision, and too small to disturb the space.
+_NOISE = 2e-5
 # Random vectors, and Lanczos steps on each, that sample the remainder's spectrum.
 _PROBES, _PROBE_STEPS = 16, 10
 
@@ -25,13 +27,15 @@ def dimension_for(size: int, picks: int, n_rows: int | None) -> int:
     return _BLOCK * -(-max(min(size // 3, most), 16 * picks) // _BLOCK)
 
 
-def _orthonormal(block: np.ndarray, basis: np.ndarray) -> np.ndarray:
-    """Orthonormal rows, orthogonal to `basis`. Where the rank runs out, rounding supplies them."""
+def _orthonormal(block: np.ndarray, basis: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    """Orthonormal rows, orthogonal to `basis`. Where the rank runs out, noise supplies them."""
+    size = np.sqrt(np.einsum("ij,ij->", block, block) / block.size) + np.float32(1e-10)
+    block = block + (_NOISE * size) * rng.standard_normal(block.shape, np.float32)
     for _ in range(2):
         block = block - (block @ basis.T) @ basis
         exact = block.astype(float)
         values, vectors = np.linalg.eigh(exact @ exact.T)
-        scales = np.sqrt(np.maximum(values, 1e-10 * values[-1] + 1e-60))
+        scales = np.sqrt(np.maximum(values, 1e-15 * values[-1]))
         block = ((vectors / scales).T @ exact).astype(np.float32)
     return block
 
@@ -41,10 +45,11 @@ def _krylov_space(
 ) -> tuple[np.ndarray, np.ndarray]:
     """A basis, one vector per row, and its product with the matrix."""
     basis, images = np.empty((2, dimension, len(matrix)), np.float32)
-    block = np.random.default_rng(0).standard_normal((_BLOCK, len(matrix)), np.float32) @ matrix
+    rng = np.random.default_rng(0)
+    block = rng.standard_normal((_BLOCK, len(matrix)), np.float32) @ matrix
     with reporter(progress, "repair", dimension) as report:
         for start, stop in spans(dimension, _BLOCK):
-            basis[start:stop] = _orthonormal(block, basis[:start])
+            basis[start:stop] = _orthonormal(block, basis[:start], rng)
             block = np.matmul(basis[start:stop], matrix, out=images[start:stop])
             report(stop)
     return basis, images
