@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from .._correlation.estimate import METHODS
+from .._correlation.method import METHODS
 from .._errors import warn_once
 from .._parallel import Runner
 from .._progress import Progress

@@ -16,7 +16,7 @@ from .._kernels.normal import FAR
 from .._memory import require_memory
 from .._parallel import Runner, Span, spans
 from .coding import SECONDS_PER_VALUE, Coded, code_block
-from .estimate import ZERO_CELL_RULES
+from .method import ZERO_CELL_RULES
 from .ordinals import prepare_ordinals
 from .polychoric import MOST_LEVELS
 

@@ -5,7 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from .._correlation.estimate import Method, check_dtype, estimate
+from .._correlation.estimate import check_dtype, estimate
+from .._correlation.method import Method
 from .._correlation.repair import REPAIRS
 from .._correlation.result import Correlation
 from .._data.columns import ColumnSet

@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from .._correlation.estimate import Method, column_kinds
+from .._correlation.method import Method, column_kinds
 from .._correlation.repair import Repair
 from .._correlation.tiles import fill_matrix
 from .._data.columns import ColumnSet

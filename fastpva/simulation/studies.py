@@ -11,7 +11,7 @@ from typing import Any
 
 import numpy as np
 
-from .._correlation.estimate import METHODS
+from .._correlation.method import METHODS
 from .._errors import check_choice, check_count
 from .._parallel import Runner, Span, spans
 from .._progress import Progress
