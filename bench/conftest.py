@@ -73,7 +73,7 @@ def report(request):
             met = _TESTS[target[0]](value, target[1])
             verdict = f"{'met' if met else 'MISSED'}: {target[0]} {target[1]}"
         figure = f"{value:,.0f}" if value >= 100 else f"{value:.3g}"
-        line = f"{label:<66}{figure:>8} {unit:<22}{verdict}"
+        line = f"{label:<66}{figure:>8} {unit:<25}{verdict}"
         request.config.stash.setdefault(_LINES, []).append(line.rstrip())
 
     return record

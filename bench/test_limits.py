@@ -24,7 +24,7 @@ def limits():
     """Multiply-adds and bytes read, per second."""
     square, large = np.ones((2500, 2500)), np.ones((5000, 10_000))
     arithmetic = 2500**3 / best_time(lambda: square @ large[:2500, :2500], 5)
-    memory = large.nbytes / best_time(lambda: large @ large[0], 9)
+    memory = large.nbytes / best_time(lambda: large @ large[0], 60)
     time.sleep(0.3)
     return arithmetic, memory
 

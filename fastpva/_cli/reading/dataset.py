@@ -105,8 +105,14 @@ def _coding_notes(text: dict[str, Column]) -> list[str]:
 
 def _gather(sheet: Sheet, names: list[str], text: dict[str, Column], missing: Codes) -> Table:
     plain = {j: name for j, name in enumerate(names) if name not in text}
-    values = np.empty((len(names), len(sheet.frame)))
-    values[list(plain)] = sheet.frame[list(plain.values())].to_numpy(float).T
+    # In a wide file, choosing columns costs more than converting them.
+    is_whole = list(plain.values()) == sheet.frame.columns.tolist()
+    numbers = (sheet.frame if is_whole else sheet.frame[list(plain.values())]).to_numpy(float).T
+    if text or not (numbers.flags.writeable and numbers.flags.c_contiguous):
+        values = np.empty((len(names), len(sheet.frame)))
+        values[list(plain)] = numbers
+    else:
+        values = numbers
     if (blanked := blank_codes(values.T, plain, missing)).any():
         count, where = counted(blanked.sum(), "number"), counted((blanked > 0).sum(), "column")
         sheet.notes.append(f"--missing-codes removed {count} in {where}.")

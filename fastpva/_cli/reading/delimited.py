@@ -13,7 +13,7 @@ from .layout import Layout, find_table
 from .numbers import GAPS, decimal_evidence
 from .options import ReadOptions
 from .records import SEPARATORS, Records, find_separator, split_records
-from .sheet import Sheet, check_shape, unique_names
+from .sheet import MOST_CELLS, Sheet, check_shape, unique_names
 
 # A table of numbers has too few letters to tell one legacy code page from another.
 _ENCODINGS = ("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252")
@@ -34,7 +34,8 @@ def _read_lines(path: Path, encoding: str | None) -> tuple[list[str], str]:
         raise ValueError(f"cannot read the text ({error}); name another --encoding") from None
     if "\0" in text:
         raise ValueError("the file holds zero bytes; check its suffix, or give --encoding")
-    check_shape(text.count("\n"), 1)
+    if len(text) > MOST_CELLS:  # only then can there be too many lines
+        check_shape(text.count("\n"), 1)
     return text.removeprefix("\ufeff").rstrip("\x1a").split("\n"), encoding
 
 

@@ -87,7 +87,11 @@ def split_records(lines: list[str], separator: str) -> Records:
     texts, end = np.array(lines, object), 0
     widths = np.fromiter(map(str.count, lines, repeat(separator)), int, len(lines)) + 1
     for start in [k for k, line in enumerate(lines) if '"' in line or separator == " "]:
-        if start >= end:
+        if start < end:
+            continue
+        if (quoted := _separators_in_quotes(lines[start], separator)) is not None:
+            widths[start] -= quoted
+        else:
             texts[start], widths[start], span = _record_at(lines, start, separator)
             end = start + span
             if span > 1:
