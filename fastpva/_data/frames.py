@@ -60,7 +60,9 @@ def _read_items(values: Any, name: Hashable) -> Column:
         return Column(series.cast(nw.Float64).to_numpy())
     if dtype in (nw.Categorical, nw.Enum):
         items = _items(series)
-        if nw.is_ordered_categorical(series):
+        # Older Polars orders a Categorical by first appearance, which nobody declared.
+        is_incidental = series.implementation.is_polars() and dtype == nw.Categorical
+        if not is_incidental and nw.is_ordered_categorical(series):
             declared = getattr(dtype, "categories", None) or series.cat.get_categories().to_list()
             return coded(items, list(declared), ordered=True)
         # Polars shares the categories of unordered columns, so only the values are a safe guide.
