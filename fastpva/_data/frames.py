@@ -39,13 +39,21 @@ def read_series(values: Any, name: Hashable) -> Column | None:
     return _read(values, name) if is_into_series(values) else None
 
 
+def _read_categorical(categorical: Any) -> Column:
+    """Reading each label of a pandas Categorical once is far quicker than reading each row."""
+    codes, declared = categorical.codes.astype(np.intp), categorical.categories.tolist()
+    categories = declared
+    if not categorical.ordered:
+        in_use = np.flatnonzero(np.bincount(codes + 1)[1:])
+        categories = sorted((declared[k] for k in in_use), key=_sort_key)
+    places = coded([*declared, None], categories, categorical.ordered)  # a gap has the code -1
+    return replace(places, values=places.values.take(codes))
+
+
 def _read(values: Any, name: Hashable) -> Column:
     is_pandas = not isinstance(values, nw.Series) and is_pandas_series(values)
     if is_pandas and values.dtype.name in ("category", "str", "string"):
-        # Reading each label once is far quicker than reading each row.
-        codes, labels = values.factorize()
-        column = _read_items(labels.to_series(), name)
-        return replace(column, values=np.append(column.values, np.nan)[codes])
+        return _read_categorical(values.astype("category").array)
     if is_pandas and hasattr(values.dtype, "pyarrow_dtype"):
         values = values.array.__arrow_array__()  # pandas has no accessor for Arrow's categories
     return _read_items(values, name)
