@@ -84,9 +84,13 @@ class ColumnSet:
         return np.array(part.T, dtype=float, order="C")
 
 
+def nominal_columns(table: Table | ColumnSet) -> list[int]:
+    """Those with no order and more than two categories; two can be put in either order."""
+    return [j for j in sorted(table.unordered) if len(table.categories[j]) > 2]
+
+
 def refuse_nominal(table: Table) -> None:
-    nominal = [j for j in sorted(table.unordered) if len(table.categories[j]) > 2]
-    if nominal:
+    if nominal := nominal_columns(table):
         raise ValueError(
             f"unordered categories or text with more than two values in "
             f"{counted(len(nominal), 'column')}: {listed([table.names[j] for j in nominal])} "

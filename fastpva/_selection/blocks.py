@@ -7,7 +7,7 @@ import numpy as np
 from .._correlation.coding import code_block
 from .._correlation.ranked import normal_scores
 from .._data.bases import Basis, indicator_basis, spline_basis
-from .._data.columns import ColumnSet
+from .._data.columns import ColumnSet, nominal_columns
 from .._errors import listed
 from .._memory import require_memory
 from .._parallel import Runner, Span, spans
@@ -90,10 +90,6 @@ class Blocks:
 
     def of(self, j: int) -> np.ndarray:
         return self.functions[slice(*np.searchsorted(self.owner, [j, j + 1]))]
-
-
-def nominal_columns(columns: ColumnSet) -> list[int]:
-    return [j for j in sorted(columns.unordered) if len(columns.categories[j]) > 2]
 
 
 def check_categories(columns: ColumnSet) -> None:

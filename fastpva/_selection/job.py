@@ -9,12 +9,12 @@ from .._correlation.estimate import check_dtype, estimate
 from .._correlation.method import Method
 from .._correlation.repair import REPAIRS
 from .._correlation.result import Correlation
-from .._data.columns import ColumnSet
+from .._data.columns import ColumnSet, nominal_columns
 from .._data.matrix import looks_like_matrix
 from .._data.table import read_table
 from .._errors import check_choice, listed
 from .._parallel import Runner
-from .blocks import check_categories, nominal_columns
+from .blocks import check_categories
 from .problem import Problem, Repairing, from_blocks, from_correlation
 from .request import Request, read_request
 from .result import Selection

@@ -16,13 +16,13 @@ from .._correlation.repair import (
 )
 from .._correlation.result import Correlation, FlaggedPairs
 from .._correlation.support import shrink_thin_pairs
-from .._data.columns import ColumnSet
+from .._data.columns import ColumnSet, nominal_columns
 from .._data.matrix import Matrix, read_matrix
 from .._errors import check_choice, counted, listed
 from .._memory import require_memory
 from .._parallel import Runner
 from .._progress import Progress
-from .blocks import Blocks, build_blocks, nominal_columns
+from .blocks import Blocks, build_blocks
 from .covariance import Dense
 from .factor import Covariance
 from .request import Request
