@@ -207,9 +207,11 @@ def test_new_rows_may_have_other_columns_of_any_type():
     assert_close(result.transform(X.assign(day=pd.Timestamp(0))), result.transform(X), 1e-12)
 
 
-def test_blocks_with_different_row_indexes_are_noted():
-    with pytest.warns(FastPVAWarning, match="x and y have different row indexes"):
-        mv.cca(X[LEFT], X[RIGHT].sort_values("d"))
+def test_blocks_are_paired_by_their_row_indexes():
+    expected = mv.cca(X[LEFT], X[RIGHT]).eigenvalues
+    assert_close(mv.cca(X[LEFT], X[RIGHT].sort_values("d")).eigenvalues, expected, 1e-12)
+    with pytest.raises(ValueError, match="index of y does not match"):
+        mv.cca(X[LEFT], X[RIGHT].set_axis(X.index + 1))
 
 
 def test_too_few_complete_rows_names_the_columns_to_blame():

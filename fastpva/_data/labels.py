@@ -12,7 +12,7 @@ def index_of(values: Any) -> Any:
 
 
 def in_row_order(values: Any, rows: Any, argument: str) -> Any:
-    """A Series lined up with the index `rows`, as pandas would do it. Other values stay."""
+    """A Series or frame lined up with the index `rows`, as in pandas. Other values stay."""
     own = index_of(values)
     if own is None or rows is None or own.equals(rows):
         return values

@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from .._data.labels import in_row_order, index_of
 from .._data.names import find_columns
 from .._data.table import Table
 from .._errors import counted, listed
@@ -67,16 +68,17 @@ def _tables(arguments: Mapping[str, Any], data: Any) -> list[tuple[Table, Schema
     return out
 
 
-def _misaligned(arguments: Mapping[str, Any]) -> list[str]:
-    """A note if pandas blocks label their rows differently, as after sorting one of them."""
-    indexes = [(label, block.index) for label, block in arguments.items() if hasattr(block, "iloc")]
-    for label, index in indexes[1:]:
-        if not index.equals(indexes[0][1]):
-            return [
-                f"{indexes[0][0]} and {label} have different row indexes, and were paired by "
-                "position. If that is not meant, align them first."
-            ]
-    return []
+def _aligned(arguments: Mapping[str, Any]) -> dict[str, Any]:
+    """pandas blocks in the row order of the first. Unequal lengths are reported later."""
+    rows = next((index for x in arguments.values() if (index := index_of(x)) is not None), None)
+    if rows is None:
+        return dict(arguments)
+    return {
+        label: in_row_order(x, rows, label)
+        if index_of(x) is not None and len(x) == len(rows)
+        else x
+        for label, x in arguments.items()
+    }
 
 
 def _about_gaps(arrays: list[np.ndarray], schemas: list[Schema]) -> str:
@@ -94,7 +96,7 @@ def read_blocks(arguments: Mapping[str, Any], data: Any = None) -> tuple[list[Bl
 
     With `data`, the arguments name its columns.
     """
-    tables = _tables(arguments, data)
+    tables = _tables(_aligned(arguments) if data is None else arguments, data)
     lengths = {schema.label: len(table.values) for table, schema in tables}
     if len(set(lengths.values())) > 1:
         raise ValueError(f"the blocks differ in their numbers of rows: {lengths}")
@@ -107,7 +109,6 @@ def read_blocks(arguments: Mapping[str, Any], data: Any = None) -> tuple[list[Bl
             values[:, empty] = 0
             incomplete |= gaps[:, ~empty].any(axis=1)
     dropped, notes = int(incomplete.sum()), []
-    notes += _misaligned(arguments)
     if (count := incomplete.size - dropped) < MIN_ROWS:
         raise ValueError(
             f"too few rows: there are {count} without a gap, and at least {MIN_ROWS} are needed"
