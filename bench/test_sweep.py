@@ -122,8 +122,9 @@ CASES = {
 
 
 def cost(case, method, rounds):
-    data, times = case.make(), []
+    # The data are made on one thread too, because idle BLAS threads spin and would be counted.
     with threadpool_limits(1):
+        data, times = case.make(), []
         for _ in range(rounds):
             start = time.process_time()
             fastpva.select(

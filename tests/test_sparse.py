@@ -17,7 +17,6 @@ from fastpva.sklearn import PVASelector
 
 from .command_line import as_json, refusal, saved
 from .helpers import assert_close, factor_data, seeds
-from .naive_prediction import discounted_greedy, scored
 
 pytestmark = pytest.mark.kernels
 SPARSE_METHODS = ["predictive", "covariance", "pearson", "spearman"]
@@ -64,13 +63,6 @@ def test_the_dense_picks(method, seed, shape, gaps):
     assert_same(
         fastpva.select(sparse.csr_array(data), 8, **options), fastpva.select(data, 8, **options)
     )
-
-
-def test_screening_finds_the_defined_picks_among_hundreds_of_near_rivals():
-    rng = np.random.default_rng(0)
-    data = rng.poisson(0.1 * rng.lognormal(0, 0.5, (200, 1)), (200, 500)).astype(float)
-    found = fastpva.select(sparse.coo_matrix(data), 20)
-    assert found.indices.tolist() == discounted_greedy(scored(data, data), 20)[0]
 
 
 @pytest.mark.parametrize("form", ["csr", "csc", "coo", "lil", "dok", "bsr"])

@@ -19,7 +19,7 @@ from .table import Table, keep_integers_apart, refuse_infinite
 from .weights import Weights, negligible, read_counts, read_weights
 
 # Values converted at a time: a block and its working copies stay in the second-level cache.
-_BLOCK_VALUES = 2**15
+_BLOCK_VALUES = 2**16
 
 
 @dataclass(frozen=True)

@@ -1,4 +1,4 @@
-"""Passes over columns that are held as one-byte codes, each with its own table of scores.
+"""Writes out columns that are held as one-byte codes, each with its own table of scores.
 
 Rows are padded to WIDTH.
 """
@@ -9,7 +9,7 @@ import numpy as np
 from llvmlite import ir
 
 from .jit import inlined, kernel
-from .lanes import WIDTH, Lanes, intrinsic, load, splat, store, total
+from .lanes import WIDTH, Lanes, intrinsic, load, splat, store
 
 
 @intrinsic
@@ -36,16 +36,3 @@ def expand(codes: np.ndarray, tables: np.ndarray, roots: np.ndarray, out: np.nda
     for j in range(codes.shape[0]):
         for row in range(0, roots.size, WIDTH):
             store(out, (j, row), _scores(codes, tables, j, row) * load(roots, row))
-
-
-@kernel
-def overlaps(codes: np.ndarray, tables: np.ndarray, vectors: np.ndarray, out: np.ndarray) -> None:
-    """out[j] = the scores of column j @ vectors.T, for three vectors."""
-    for j in range(codes.shape[0]):
-        first = second = third = splat(0.0)
-        for row in range(0, codes.shape[1], WIDTH):
-            x = _scores(codes, tables, j, row)
-            first += x * load(vectors, (0, row))
-            second += x * load(vectors, (1, row))
-            third += x * load(vectors, (2, row))
-        out[j, 0], out[j, 1], out[j, 2] = total(first), total(second), total(third)

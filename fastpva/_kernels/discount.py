@@ -60,36 +60,3 @@ def project_off(
             variance += square
             lucky += square * (load(row_loads, a) - importance[i] * square * load(per_count, a))
         variances[i], chance[i] = total(variance), total(lucky)
-
-
-@kernel
-def subtract_mixtures(amounts: np.ndarray, directions: np.ndarray, columns: np.ndarray) -> None:
-    """columns -= amounts @ directions, a stretch of rows at a time so that those stay in cache."""
-    count, size = directions.shape
-    for start in range(0, size, 32 * WIDTH):
-        for i in range(columns.shape[0]):
-            for a in range(start, min(start + 32 * WIDTH, size), WIDTH):
-                s0, s1, s2, s3 = load(columns, (i, a)), splat(0.0), splat(0.0), splat(0.0)
-                for k in range(0, count - 3, 4):
-                    s0 -= amounts[i, np.uint64(k)] * load(directions, (k, a))
-                    s1 -= amounts[i, np.uint64(k + 1)] * load(directions, (k + 1, a))
-                    s2 -= amounts[i, np.uint64(k + 2)] * load(directions, (k + 2, a))
-                    s3 -= amounts[i, np.uint64(k + 3)] * load(directions, (k + 3, a))
-                for k in range(count - count % 4, count):
-                    s0 -= amounts[i, k] * load(directions, (k, a))
-                store(columns, (i, a), (s0 + s1) + (s2 + s3))
-
-
-@kernel
-def chance_sums(
-    columns: np.ndarray, row_loads: np.ndarray, per_count: np.ndarray, out: np.ndarray
-) -> None:
-    """out[i] = the sums of E^2, of E^2 times `row_loads`, and of E^4 times `per_count`."""
-    for i in range(columns.shape[0]):
-        variance = loaded = fourth = splat(0.0)
-        for a in range(0, row_loads.size, WIDTH):
-            square = load(columns, (i, a)) * load(columns, (i, a))
-            variance += square
-            loaded += square * load(row_loads, a)
-            fourth += square * square * load(per_count, a)
-        out[i, 0], out[i, 1], out[i, 2] = total(variance), total(loaded), total(fourth)

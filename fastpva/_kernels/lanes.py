@@ -187,6 +187,23 @@ get_half, put_half = _flat_access(WIDTH // 2)
 
 
 @intrinsic
+def prefetch(typing: Any, array: Any, index: Any) -> Any:
+    """Ask for the index-th element of an array's memory. It may lie outside, as nothing is read."""
+
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        data = context.make_array(signature.args[0])(context, builder, values[0]).data
+        offset = context.cast(builder, values[1], signature.args[1], types.intp)
+        address = builder.bitcast(builder.gep(data, [offset]), cgutils.voidptr_t)
+        kind = ir.FunctionType(ir.VoidType(), [address.type, _INDEX, _INDEX, _INDEX])
+        function = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
+        to_read, second_level, as_data = _INDEX(0), _INDEX(2), _INDEX(1)
+        builder.call(function, [address, to_read, second_level, as_data])
+        return context.get_dummy_value()
+
+    return types.none(array, index), generate
+
+
+@intrinsic
 def splat(typing: Any, value: Any) -> Any:
     return _elementwise(lambda builder, x: x, value)
 

@@ -53,41 +53,6 @@ def score_sparse(
 
 
 @kernel
-def add_image(
-    starts: np.ndarray, rows: np.ndarray, values: np.ndarray, importance: np.ndarray,
-    direction: np.ndarray, out: np.ndarray,
-) -> None:  # fmt: skip
-    """out += each column, times its importance and its product with `direction`."""
-    for j in range(importance.size):
-        column, places, even, odd = values[starts[j] : starts[j + 1]], rows[starts[j] :], 0.0, 0.0
-        for pair in range(column.size // 2):
-            k = np.uint64(2 * pair)
-            even += column[k] * direction[np.uint32(places[k])]
-            odd += column[k + np.uint64(1)] * direction[np.uint32(places[k + np.uint64(1)])]
-        if column.size % 2:
-            even += column[-1] * direction[places[column.size - 1]]
-        factor = importance[j] * (even + odd)
-        for entry in range(column.size):
-            out[np.uint32(places[entry])] += factor * column[entry]
-
-
-@kernel
-def overlaps(
-    starts: np.ndarray, rows: np.ndarray, values: np.ndarray, vectors: np.ndarray, out: np.ndarray
-) -> None:
-    """out[j] = column j @ vectors, which is [row, 3]."""
-    for j in range(out.shape[0]):
-        column, places = values[starts[j] : starts[j + 1]], rows[starts[j] :]
-        first = second = third = 0.0
-        for k in range(column.size):
-            row = np.uint32(places[k])
-            first += column[k] * vectors[row, 0]
-            second += column[k] * vectors[row, 1]
-            third += column[k] * vectors[row, 2]
-        out[j, 0], out[j, 1], out[j, 2] = first, second, third
-
-
-@kernel
 def add_panel_norms(
     starts: np.ndarray, rows: np.ndarray, values: np.ndarray, importance: np.ndarray, first: int,
     panel_starts: np.ndarray, panel_columns: np.ndarray, panel_values: np.ndarray, span: tuple,
@@ -136,3 +101,19 @@ def panel_products(
                 x = column[k] if power == 1 else column[k] * column[k]
                 sums += (x * x if power == 4 else x) * load(panel, (np.uint32(places[k]), 0))
             store(out, (j, group * WIDTH), sums)
+
+
+@kernel
+def add_panel_mixtures(
+    starts: np.ndarray, rows: np.ndarray, values: np.ndarray, power: int, amounts: np.ndarray,
+    panels: np.ndarray,
+) -> None:  # fmt: skip
+    """Add column j, to the power of 1 or 2, to each vector of `panels`, in amounts[j]."""
+    for group in range(panels.shape[0]):
+        panel = panels[group]
+        for j in range(amounts.shape[0]):
+            column, places = values[starts[j] : starts[j + 1]], rows[starts[j] :]
+            factors = load(amounts, (j, group * WIDTH))
+            for k in range(column.size):
+                x, row = column[k] if power == 1 else column[k] * column[k], np.uint32(places[k])
+                store(panel, (row, 0), load(panel, (row, 0)) + x * factors)

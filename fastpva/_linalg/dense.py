@@ -13,8 +13,8 @@ from .._kernels.products import ROWS, add_panel_products
 from .._runtime.memory import require_memory
 from .._runtime.parallel import Runner, Span, spans
 
-# Entries of a matrix per task: about a millisecond's reading.
-_TASK_ENTRIES = 2**20
+# Entries of a matrix per task: some tenths of a millisecond's reading.
+_TASK_ENTRIES = 2**19
 # Rounding in a computed correlation, with a margin for the estimate of its growth.
 PRECISION = {np.dtype(np.float64): 256 * 2.0**-52, np.dtype(np.float32): 8 * 2.0**-23}
 

@@ -6,14 +6,15 @@ from typing import Any
 import numpy as np
 
 from .._kernels.jit import read_only
-from .._kernels.products import add_products, quadratic_forms
+from .._kernels.lanes import WIDTH
+from .._kernels.products import add_column_products, mirror, pack_form, quadratic_forms
 from .._runtime.memory import require_memory
 from .._runtime.parallel import Runner, Span, spans
-from .dense import as_panels, leading_eigenvalues, over_rows, times_vectors
+from .dense import leading_eigenvalues, over_rows, times_vectors
 
-# Variables transposed at a time.
+# Variables packed at a time.
 _CHUNK = 256
-# The variables are summed in about this many parts, or in more if one would hold over 4096.
+# The variables are summed in this many parts at most, unless one would hold over 4096.
 _PARTS, _MOST_CHUNKS = 8, 16
 # Values in the partial sums that are held at once.
 _HELD_VALUES = 2**23
@@ -23,8 +24,7 @@ def _partial_gram(shared: tuple[np.ndarray, np.ndarray], task: Span) -> np.ndarr
     loadings, weights = shared
     out = np.zeros((loadings.shape[1],) * 2)
     for start, stop in spans(task[1], _CHUNK, task[0]):
-        chunk = read_only(loadings[start:stop].T.copy())
-        add_products(chunk, chunk, weights[start:stop].copy(), True, out)
+        add_column_products(read_only(loadings[start:stop]), weights[start:stop].copy(), out)
     return out
 
 
@@ -32,7 +32,9 @@ def weighted_gram(loadings: Any, weights: np.ndarray, runner: Runner) -> np.ndar
     """Z' W Z. Partial sums are added in a fixed order."""
     size, depth = loadings.shape
     require_memory(8 * depth**2 * (runner.threads + 4), f"the wide route on {depth:,} rows")
-    tasks = spans(size, min(max(-(-size // _PARTS), _CHUNK), _CHUNK * _MOST_CHUNKS))
+    # A partial sum is no larger than what it sums, and a power of two of them suits most machines.
+    parts = min(2 ** max((size // max(depth, _CHUNK)).bit_length() - 1, 0), _PARTS)
+    tasks = spans(size, min(-(-size // parts), _CHUNK * _MOST_CHUNKS))
     gram = np.zeros((depth, depth))
     at_once = len(tasks) if runner.executor else max(_HELD_VALUES // gram.size, runner.threads)
     for start, stop in spans(len(tasks), at_once):
@@ -40,12 +42,14 @@ def weighted_gram(loadings: Any, weights: np.ndarray, runner: Runner) -> np.ndar
         shared = loadings, weights
         for part in runner.distribute(_partial_gram, shared, tasks[start:stop], seconds, None):
             gram += part
-    return np.triu(gram) + np.triu(gram, 1).T
+    mirror(gram)
+    return gram
 
 
 def row_norms(loadings: Any, gram: np.ndarray, runner: Runner) -> np.ndarray:
     """Each z G z'."""
-    panels, out = as_panels(np.tril(gram) + np.tril(gram, -1)), np.empty(len(loadings))
+    panels, out = np.empty((len(gram) // WIDTH, len(gram), WIDTH)), np.empty(len(loadings))
+    pack_form(gram, panels)
     over_rows(
         loadings,
         lambda r: quadratic_forms(read_only(loadings[r]), panels, out[r]),

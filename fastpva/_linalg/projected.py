@@ -2,13 +2,15 @@
 
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from typing import Any, cast
 
 import numpy as np
 
-from .._kernels.discount import subtract_mixtures
+from .._kernels.projection import add_overlaps, subtract_mixtures
 from .._runtime.parallel import Runner, Span
-from .compact import Compact
 from .dense import PRECISION, as_panels, times_vectors
+from .factor import row_norms, weighted_gram
+from .stored import SparseColumns, Stored
 
 # With more than this share of a column left, one projection loses under one digit.
 _LITTLE_LEFT = 0.05
@@ -17,19 +19,17 @@ _LITTLE_LEFT = 0.05
 def project_off(vectors: np.ndarray, directions: np.ndarray) -> np.ndarray:
     """In place, and on this thread."""
     if len(directions):
-        subtract_mixtures(times_vectors(directions, vectors, Runner()), directions, vectors)
+        amounts = np.zeros((len(vectors), len(directions)))
+        add_overlaps(vectors, directions, amounts)
+        subtract_mixtures(amounts, directions, vectors)
     return vectors
 
 
-def new_direction(column: np.ndarray, directions: np.ndarray) -> np.ndarray:
-    """Where much of the column cancels, a second projection keeps the rest orthogonal."""
-    left = column[None].copy()
-    for _ in range(2):
-        before = np.einsum("kr,kr->", left, left)
-        after = np.einsum("kr,kr->", project_off(left, directions), left)
-        if after > _LITTLE_LEFT * before:
-            break
-    return left[0] / np.sqrt(after)
+def orthogonal_part(columns: np.ndarray, directions: np.ndarray) -> np.ndarray:
+    """In place. Where much of a column cancels, a second projection keeps the rest orthogonal."""
+    before = np.einsum("kr,kr->k", columns, columns)
+    after = np.einsum("kr,kr->k", project_off(columns, directions), columns)
+    return project_off(columns, directions) if (after < _LITTLE_LEFT * before).any() else columns
 
 
 @dataclass(frozen=True)
@@ -39,22 +39,16 @@ class Projected:
     Centring is such a projection, which is what lets sparse scores stay sparse.
     """
 
-    scores: Compact
+    scores: Stored
     directions: np.ndarray  # U: [direction, row], orthonormal
     threads: int
     precision: float = PRECISION[np.dtype(float)]
     disposable: bool = False
-    # The rows' Gram matrix, before projection, if the last call of `norms` made it.
-    row_gram: list[np.ndarray | None] = field(default_factory=lambda: [None], compare=False)
+    # The weights last used, and the rows' Gram matrix under them.
+    _gram: list[Any] = field(default_factory=list, compare=False)
 
     def columns(self, which: np.ndarray) -> np.ndarray:
         return project_off(self.scores[which], self.directions)
-
-    def _mixtures(self, amounts: np.ndarray, runner: Runner) -> np.ndarray:
-        def work(span: Span) -> np.ndarray:
-            return self.scores.mixed(span, amounts[:, slice(*span)])
-
-        return np.ascontiguousarray(self.scores.summed(work, runner))
 
     def _less_directions(self, whole: np.ndarray, images: np.ndarray, runner: Runner) -> np.ndarray:
         """Each E_j M E_j', from the same before projection and the `images` U M."""
@@ -70,7 +64,8 @@ class Projected:
             products = self.scores.times(span, panels)
             return np.einsum("jk,jk->j", products[:, :count], products[:, count : 2 * count])
 
-        return whole + self.scores.by_column(work, runner)
+        parts = runner.map(work, self.scores.tasks(), self.scores.seconds(2 * count))
+        return whole + np.concatenate(parts)
 
     def squares(self, row_weights: np.ndarray, runner: Runner) -> np.ndarray:
         """Each column's sum of squares, with these weights on the rows."""
@@ -87,17 +82,24 @@ class Projected:
     def diagonal(self) -> np.ndarray:
         return self._variances.copy()
 
-    def images(self, vectors: np.ndarray, weights: np.ndarray, runner: Runner) -> np.ndarray:
-        """vectors @ scores' W scores, before projection."""
-        return self._mixtures(self.scores.products(vectors, runner) * weights, runner)
+    def gram_for(self, weights: np.ndarray, runner: Runner) -> np.ndarray | None:
+        """scores' W scores, before projection. Sparse scores do without it."""
+        if isinstance(self.scores, SparseColumns):
+            return None
+        if not self._gram or self._gram[0] is not weights:
+            self._gram[:] = weights, weighted_gram(self.scores, weights, runner)
+        return self._gram[1]
 
     def norms(self, weights: np.ndarray, runner: Runner) -> np.ndarray:
-        whole, gram = self.scores.norms(weights, runner)
-        self.row_gram[0], directions = gram, self.directions
+        gram, directions = self.gram_for(weights, runner), self.directions
+        if gram is None:
+            whole = cast(SparseColumns, self.scores).norms(weights, runner)
+        else:
+            whole = row_norms(self.scores, gram, runner)
         if not len(directions):
             return whole
         images = (
-            self.images(directions, weights, runner)
+            self.scores.images(directions, weights, runner)
             if gram is None
             else times_vectors(gram, directions, runner)
         )
@@ -108,7 +110,7 @@ class Projected:
 
     def times(self, vectors: np.ndarray, runner: Runner) -> np.ndarray:
         return self.scores.products(
-            project_off(self._mixtures(vectors, runner), self.directions), runner
+            project_off(self.scores.mixtures(vectors, runner), self.directions), runner
         )
 
     def rows_and_images(
@@ -120,8 +122,9 @@ class Projected:
     def without(self, steps: np.ndarray, picks: list[int], runner: Runner) -> "Projected":
         directions = self.directions
         for column in self.scores[np.array(picks, int)]:
-            directions = np.vstack([directions, new_direction(column, directions)])
-        return replace(self, directions=directions, row_gram=[None])
+            left = orthogonal_part(column[None], directions)
+            directions = np.vstack([directions, left / np.sqrt(np.einsum("kr,kr->", left, left))])
+        return replace(self, directions=directions, _gram=self._gram[:])
 
     def largest_eigenvalues(self, weights: np.ndarray, count: int) -> np.ndarray:
         from .eigen import extremes
@@ -133,7 +136,7 @@ class Projected:
             if size <= depth:
                 return self.times(vectors * roots, runner) * roots
             inside = project_off(vectors.copy(), self.directions)
-            return project_off(self.images(inside, weights, runner), self.directions)
+            return project_off(self.scores.images(inside, weights, runner), self.directions)
 
         side = min(size, depth)
 

@@ -6,9 +6,9 @@ How a job is cut into tasks never depends on the thread count, so neither does i
 import contextlib
 import itertools
 import threading
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor, wait
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, TypeVar
 
 import numba
@@ -21,8 +21,8 @@ Task = TypeVar("Task")
 Result = TypeVar("Result")
 Span = tuple[int, int]
 
-# Starting threads costs about 0.2 ms, so shorter jobs run on the caller's.
-_INLINE_SECONDS = 1e-3
+# Shorter jobs run on the caller's thread: starting others takes 0.2 ms, and waking them 0.04 ms.
+_WORTH_STARTING, _WORTH_WAKING = 1e-3, 2e-4
 # How often the waiting thread reports progress; Windows also needs it to notice Ctrl-C.
 _POLL_SECONDS = 0.1
 
@@ -33,17 +33,36 @@ def spans(size: int, step: int, start: int = 0) -> list[Span]:
     return [(first, min(first + step, size)) for first in range(start, size, step)]
 
 
+@contextlib.contextmanager
+def _pool(threads: int) -> Iterator[ThreadPoolExecutor]:
+    """A pool that outlived the user's call would hang in a forked child."""
+    pool = ThreadPoolExecutor(threads, thread_name_prefix="fastpva")
+    try:
+        yield pool
+    except BaseException:
+        pool.shutdown(wait=False)
+        raise
+    pool.shutdown()
+
+
 @dataclass(frozen=True)
 class Runner:
     threads: int = 1
     progress: Progress = False
     executor: Any = None
+    _kept: ThreadPoolExecutor | None = None
 
     @classmethod
     def of(cls, options: Mapping[str, Any]) -> "Runner":
         """From options that have been checked."""
         threads = options.get("threads") or numba.config.NUMBA_NUM_THREADS  # type: ignore[attr-defined]
         return cls(threads, options.get("progress", False), options.get("executor"))
+
+    @contextlib.contextmanager
+    def keeping_threads(self) -> Iterator["Runner"]:
+        """Yield a runner for many short jobs in a row, which starts their threads only once."""
+        with _pool(self.threads) as pool:
+            yield replace(self, _kept=pool)
 
     def distribute(
         self,
@@ -79,7 +98,7 @@ class Runner:
         stage: str | None = None,
     ) -> list[Result]:
         """Results in the order of `tasks`. `seconds` is a rough cost; a `stage` gets progress."""
-        brief = seconds < _INLINE_SECONDS
+        brief = seconds < (_WORTH_WAKING if self._kept else _WORTH_STARTING)
         with reporter(self.progress if stage else False, stage or "", len(tasks), brief) as report:
             if brief or (min(self.threads, len(tasks)) <= 1 and seconds < _POLL_SECONDS):
                 results = []
@@ -87,7 +106,7 @@ class Runner:
                     checkpoint()
                     results.append(function(task))
             else:
-                results = self._on_threads(function, tasks, report)
+                results = self._on_threads(function, tasks, report, seconds < _POLL_SECONDS)
             report(len(tasks))
         return results
 
@@ -96,7 +115,9 @@ class Runner:
         function: Callable[[Task], Any],
         tasks: Sequence[Task],
         report: Callable[[int], object],
+        joins_in: bool,
     ) -> list[Any]:
+        """The caller `joins_in` a job too short to watch, and so need not wait to be woken."""
         results: list[Any] = [None] * len(tasks)
         queue = itertools.count()
         done: list[int] = []
@@ -107,21 +128,17 @@ class Runner:
                 results[index] = function(tasks[index])
                 done.append(index)
 
-        # A pool that outlived the call would hang in a forked child.
-        pool = ThreadPoolExecutor(self.threads, thread_name_prefix="fastpva")
-        try:
-            with stoppable(work) as worker:
-                running = {pool.submit(worker) for _ in range(min(self.threads, len(tasks)))}
-                while running:
-                    finished, running = wait(running, _POLL_SECONDS, "FIRST_EXCEPTION")
-                    for future in finished:
-                        future.result()
-                    if running:
-                        report(len(done))
-        except BaseException:
-            pool.shutdown(wait=False)
-            raise
-        pool.shutdown()
+        threads = contextlib.nullcontext(self._kept) if self._kept else _pool(self.threads)
+        with threads as pool, stoppable(work) as worker:
+            running = {pool.submit(worker) for _ in range(min(self.threads, len(tasks)) - joins_in)}
+            if joins_in:
+                work()
+            while running:
+                finished, running = wait(running, _POLL_SECONDS, "FIRST_EXCEPTION")
+                for future in finished:
+                    future.result()
+                if running:
+                    report(len(done))
         return results
 
 

@@ -5,7 +5,7 @@ import numpy as np
 from .._data.columns import ColumnSet
 from .._kernels.lanes import padded
 from .._kernels.sparse import score_sparse
-from .._linalg.compact import CodedColumns, Compact, SparseColumns
+from .._linalg.stored import CodedColumns, SparseColumns, Stored
 from .._runtime.memory import require_memory
 from .._runtime.parallel import Runner, Span, spans
 from .scales import KINDS, LevelScale, fit_scale
@@ -88,6 +88,6 @@ def _coded(columns: ColumnSet, scale: str, levels: np.ndarray, runner: Runner) -
     return CodedColumns(codes, tables, roots, _outcomes(columns, scale))
 
 
-def compact_scores(columns: ColumnSet, scale: str, levels: np.ndarray, runner: Runner) -> Compact:
+def compact_scores(columns: ColumnSet, scale: str, levels: np.ndarray, runner: Runner) -> Stored:
     """Sparse ones are not centred. `levels` gets each column's number of distinct values."""
     return (_sparse if columns.is_sparse else _coded)(columns, scale, levels, runner)

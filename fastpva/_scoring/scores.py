@@ -7,11 +7,11 @@ from .._errors import listed
 from .._kernels.jit import read_only
 from .._kernels.lanes import padded
 from .._kernels.products import add_products
-from .._linalg.compact import CodedColumns
 from .._linalg.covariance import Covariance
 from .._linalg.dense import PRECISION, Dense
 from .._linalg.factor import Factor
 from .._linalg.projected import Projected
+from .._linalg.stored import CodedColumns
 from .._runtime.memory import require_memory
 from .._runtime.parallel import Runner, Span, spans
 from .coding import SECONDS_PER_VALUE

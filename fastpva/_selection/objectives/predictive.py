@@ -14,15 +14,26 @@ from ..._kernels.lanes import WIDTH
 from ..._linalg.covariance import Covariance
 from ..._linalg.dense import PRECISION, Dense, over_rows
 from ..._linalg.factor import Factor
+from ..._linalg.stored import Stored, WrittenColumns
 from ..._runtime.parallel import Runner, Span, spans
 from ..._scoring.scores import Scores
 from .base import Growth
 from .covariance import share_explained
-from .screened import ScreenedGrowth
+from .screened.growth import ScreenedGrowth
+from .screened.lookahead import Lookahead
 from .trace import Trace
 
 # Partial sums over the columns are each as long as a column, so their number is limited.
 _MOST_PARTIAL_SUMS = 64
+# Screening writes out dozens of columns a step, and its bookkeeping has a fixed cost. Dense data
+# with fewer columns or values than this are as quick without it.
+_FEWEST_SCREENED_COLUMNS, _FEWEST_SCREENED_VALUES = 500, 2**21
+
+
+def _matching_covariance(scores: Scores, values: np.ndarray, runner: Runner) -> Covariance:
+    """A matrix that is rounded to float32 would not match the residuals."""
+    is_exact = scores.wide or scores.dtype == float
+    return scores.covariance(runner, values) if is_exact else scores.covariance_of(values, runner)
 
 
 class _Growth:
@@ -35,10 +46,7 @@ class _Growth:
         self._per_count = np.zeros(depth)
         self._per_count[: scores.columns.n_rows] = 1 / scores.columns.weights.counts
         self.variances, self._chance, self._gains = np.empty((3, self.size))
-        if scores.wide or scores.dtype == float:
-            self._start_afresh(scores.covariance(runner, self.residuals))
-        else:  # a rounded matrix would not match the residuals
-            self._start_afresh(scores.covariance_of(self.residuals, runner))
+        self._start_afresh(_matching_covariance(scores, self.residuals, runner))
         self.initial = self.variances.copy()
         self._noise = PRECISION[self.residuals.dtype] * self.initial
 
@@ -124,10 +132,23 @@ class Predictive(Trace):
     def growth(self, runner: Runner) -> Growth:
         scores = self.source.data
         assert isinstance(scores, Scores)
-        if scores.compact is None:
-            return _Growth(scores, self.importance, runner)
-        covariance, columns = scores.covariance(runner), scores.columns
-        matrix = covariance if isinstance(covariance, Dense) else None
-        return ScreenedGrowth(
-            scores.compact, matrix, self.importance, columns.weights.counts, columns.width, runner
-        )
+        columns, importance = scores.columns, self.importance
+        stored: Stored
+        if scores.compact:
+            stored, directions = scores.compact.scores, scores.compact.directions
+            covariance = scores.covariance(runner)
+        elif columns.count >= max(
+            _FEWEST_SCREENED_COLUMNS, _FEWEST_SCREENED_VALUES / columns.n_rows
+        ):
+            values = scores.values(runner)
+            stored, directions = WrittenColumns(values), values[:0]
+            covariance = _matching_covariance(scores, values, runner)
+        else:
+            return _Growth(scores, importance, runner)
+        norms = covariance.norms(importance, runner)
+        row_gram = None
+        if not isinstance(covariance, Dense):
+            row_gram = covariance.gram_for(importance, runner)
+        ahead = Lookahead(stored, directions, row_gram, importance, runner)
+        counts = columns.weights.counts
+        return ScreenedGrowth(ahead, covariance.diagonal(), norms, counts, columns.width)

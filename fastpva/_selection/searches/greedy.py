@@ -29,6 +29,11 @@ def reaches(share: float, target: float | None) -> bool:
 
 
 def walk(objective: Objective, request: Request, runner: Runner, per_cost: bool = False) -> Path:
+    with runner.keeping_threads() as kept:
+        return _walk(objective, request, kept, per_cost)
+
+
+def _walk(objective: Objective, request: Request, runner: Runner, per_cost: bool) -> Path:
     state, constraints, q = objective.growth(runner), request.constraints, request.q
     costs, limit = constraints.costs, q or int(constraints.eligible.sum())
     value = 1 / np.maximum(costs / costs.max(), 1e-9) if per_cost else np.ones(costs.size)

@@ -1,22 +1,22 @@
-"""Scores, [column, row], that are never written out in full: sparse ones, and one-byte codes.
+"""Scores, [column, row], in three kinds of storage: sparse, as one-byte codes, and written out.
 
 Rows are padded to the kernels' width, and are times the roots of their shares of the weight.
 """
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
-from .._kernels import coded, discount, sparse
+from .._kernels import coded, sparse
 from .._kernels.jit import read_only
-from .._kernels.lanes import WIDTH
-from .._kernels.products import add_panel_products
+from .._kernels.lanes import WIDTH, padded
+from .._kernels.products import ROWS, add_panel_products
+from .._kernels.projection import subtract_mixtures
 from .._runtime.parallel import Runner, Span, spans
 from .dense import as_panels
-from .factor import row_norms, weighted_gram
 
 # Values that a task works on. Written out, they stay in the second-level cache.
 _TASK_VALUES = 2**16
@@ -26,12 +26,12 @@ _PARTIAL_SUMS = 16
 _PANELS = 8
 
 
-class Compact(ABC):
+class Stored(ABC):
     shape: tuple[int, int]
     # How many values are stored, which is what a pass costs.
     size: int
     # What a stored value costs in a pass, against one in a column that is written out.
-    pass_cost: int
+    pass_cost = 1
 
     @abstractmethod
     def __getitem__(self, which: Any) -> np.ndarray:
@@ -39,52 +39,59 @@ class Compact(ABC):
 
     @abstractmethod
     def times(self, span: Span, panels: np.ndarray, power: int = 1) -> np.ndarray:
-        """[column, vector]: some columns, to a power of 1, 2 or 4, times vectors in panels."""
+        """[column, vector]: some columns, raised to `power`, times vectors in panels."""
 
     @abstractmethod
     def mixed(self, span: Span, amounts: np.ndarray, power: int = 1) -> np.ndarray:
         """amounts @ some columns, raised to `power`."""
 
-    @abstractmethod
-    def add_image(
-        self, span: Span, importance: np.ndarray, direction: np.ndarray, out: np.ndarray
-    ) -> None:
-        """out += each column, times its importance and its product with `direction`."""
-
-    @abstractmethod
-    def overlaps(self, vectors: np.ndarray, runner: Runner) -> np.ndarray:
-        """`products` for exactly three vectors, tuned because each greedy step needs it."""
-
-    @abstractmethod
-    def norms(self, importance: np.ndarray, runner: Runner) -> tuple[np.ndarray, np.ndarray | None]:
-        """Each column's weighted sum of squared products, and any Gram matrix of the rows."""
-
     def __len__(self) -> int:
         return self.shape[0]
 
-    def tasks(self, values: int = _TASK_VALUES) -> list[Span]:
-        return spans(len(self), values * len(self) // max(self.size, 1))
+    def seconds(self, vectors: int) -> float:
+        """Roughly, for a pass with this many vectors."""
+        return 1e-10 * self.size * self.pass_cost * padded(vectors)
 
-    def by_column(self, work: Callable[[Span], np.ndarray], runner: Runner) -> np.ndarray:
-        return np.concatenate(
-            runner.map(work, self.tasks(8 * _TASK_VALUES), 2e-9 * self.size), axis=-1
-        )
+    def tasks(self, values: int = 8 * _TASK_VALUES) -> list[Span]:
+        return spans(len(self), values * len(self) // max(self.size, 1))
 
     def products(self, vectors: np.ndarray, runner: Runner, power: int = 1) -> np.ndarray:
         """[vector, column]"""
-        if not len(vectors):
-            return np.empty((0, len(self)))
-        panels = as_panels(vectors)
-        return self.by_column(
-            lambda span: self.times(span, panels, power)[:, : len(vectors)].T.copy(), runner
+        out, panels = np.empty((len(vectors), len(self))), as_panels(vectors)
+
+        def work(span: Span) -> None:
+            out[:, slice(*span)] = self.times(span, panels, power)[:, : len(vectors)].T
+
+        runner.map(work, self.tasks() if len(out) else [], self.seconds(len(out)))
+        return out
+
+    def mixtures(self, amounts: np.ndarray, runner: Runner, power: int = 1) -> np.ndarray:
+        """amounts @ the columns, raised to `power`."""
+        return self._summed(
+            lambda span: self.mixed(span, amounts[:, slice(*span)], power), len(amounts), runner
         )
 
-    def summed(self, work: Callable[[Span], np.ndarray], runner: Runner) -> np.ndarray:
-        tasks = self.tasks(max(self.size // _PARTIAL_SUMS, 4 * _TASK_VALUES))
-        return sum(runner.map(work, tasks, 2e-9 * self.size), np.zeros(1))
+    def images(self, vectors: np.ndarray, weights: np.ndarray, runner: Runner) -> np.ndarray:
+        """vectors @ scores' W scores"""
+        panels = as_panels(vectors)
+
+        def work(span: Span) -> np.ndarray:
+            amounts = self.times(span, panels)[:, : len(vectors)].T * weights[slice(*span)]
+            return self.mixed(span, amounts)
+
+        return self._summed(work, len(vectors), runner)
+
+    def _summed(self, work: Callable[[Span], np.ndarray], count: int, runner: Runner) -> np.ndarray:
+        # A task reads several times as much as its partial sums hold.
+        least = 4 * max(_TASK_VALUES, WIDTH * self.shape[1])
+        tasks = self.tasks(max(self.size // _PARTIAL_SUMS, least))
+        total, *others = runner.map(work, tasks, self.seconds(count))
+        for each in others:
+            total += each
+        return np.ascontiguousarray(total)
 
 
-class SparseColumns(Compact):
+class SparseColumns(Stored):
     pass_cost = 4
 
     def __init__(
@@ -93,17 +100,13 @@ class SparseColumns(Compact):
         self.starts, self.rows, self.values = starts, rows, values
         self.shape, self.size = (starts.size - 1, depth), values.size + starts.size
 
-    def _part(self, span: Span, power: int = 1) -> Any:
+    def _by_rows(self, span: Span) -> Any:
         from scipy.sparse import csr_array
 
         starts = self.starts[span[0] : span[1] + 1]
         values, rows = (x[starts[0] : starts[-1]] for x in (self.values, self.rows))
-        arrays = (
-            values if power == 1 else values**power,
-            rows,
-            (starts - starts[0]).astype(np.int32),
-        )
-        return csr_array(arrays, shape=(starts.size - 1, self.shape[1]))
+        arrays = values, rows, (starts - starts[0]).astype(np.int32)
+        return csr_array(arrays, shape=(starts.size - 1, self.shape[1])).tocsc()
 
     def __getitem__(self, which: Any) -> np.ndarray:
         wanted = np.arange(len(self))[which] if isinstance(which, slice) else which
@@ -119,29 +122,19 @@ class SparseColumns(Compact):
         return out
 
     def mixed(self, span: Span, amounts: np.ndarray, power: int = 1) -> np.ndarray:
-        return amounts @ self._part(span, power)
+        by_column = np.zeros((amounts.shape[1], padded(len(amounts))))
+        by_column[:, : len(amounts)] = amounts.T
+        panels = np.zeros((by_column.shape[1] // WIDTH, self.shape[1], WIDTH))
+        starts = self.starts[span[0] :]
+        sparse.add_panel_mixtures(starts, self.rows, self.values, power, by_column, panels)
+        return panels.transpose(0, 2, 1).reshape(-1, self.shape[1])[: len(amounts)]
 
-    def add_image(
-        self, span: Span, importance: np.ndarray, direction: np.ndarray, out: np.ndarray
-    ) -> None:
-        sparse.add_image(self.starts[span[0] :], self.rows, self.values, importance, direction, out)
-
-    def overlaps(self, vectors: np.ndarray, runner: Runner) -> np.ndarray:
-        out, by_row = np.empty((len(self), 3)), vectors.T.copy()
-
-        def work(span: Span) -> None:
-            sparse.overlaps(
-                self.starts[span[0] :], self.rows, self.values, by_row, out[slice(*span)]
-            )
-
-        runner.map(work, self.tasks(8 * _TASK_VALUES), 2e-9 * self.size)
-        return out.T
-
-    def norms(self, importance: np.ndarray, runner: Runner) -> tuple[np.ndarray, None]:
+    def norms(self, importance: np.ndarray, runner: Runner) -> np.ndarray:
+        """Each column's weighted sum of squared products with the columns."""
         norms, arrays = np.zeros(len(self)), (self.starts, self.rows, self.values, importance)
         panels = spans(len(self), -(-len(self) // min(_PANELS, self.size // _TASK_VALUES + 1)))
         for first, stop in panels:
-            panel = self._part((first, stop)).tocsc()
+            panel = self._by_rows((first, stop))
             by_row = (
                 panel.indptr.astype(np.int64),
                 panel.indices.astype(np.int32, copy=False),
@@ -158,13 +151,35 @@ class SparseColumns(Compact):
             seconds = 1e-9 * self.size * (1 + panel.nnz / self.shape[1])
             tasks = spans(stop, -(-stop // int(np.clip(seconds / 0.02, 2, 1024))))
             norms[first:stop] += sum(runner.map(work, tasks, seconds))
-        return norms, None
+        return norms
+
+
+class WrittenColumns(Stored):
+    """A slice is a view, so what is done to it is done to the scores."""
+
+    def __init__(self, values: np.ndarray) -> None:
+        self.values, self.shape, self.size = values, values.shape, values.size
+
+    def __getitem__(self, which: Any) -> np.ndarray:
+        return self.values[which]
+
+    def _raised(self, span: Span, power: int) -> np.ndarray:
+        block = self.values[slice(*span)]
+        return block if power == 1 else block * block
+
+    def times(self, span: Span, panels: np.ndarray, power: int = 1) -> np.ndarray:
+        out = np.zeros((span[1] - span[0], WIDTH * len(panels)))
+        add_panel_products(read_only(self._raised(span, power)), panels, out)
+        return out
+
+    def mixed(self, span: Span, amounts: np.ndarray, power: int = 1) -> np.ndarray:
+        out = np.zeros((len(amounts), self.shape[1]))
+        subtract_mixtures(np.ascontiguousarray(-amounts), self._raised(span, power), out)
+        return out
 
 
 @dataclass
-class CodedColumns(Compact):
-    pass_cost = 1
-
+class CodedColumns(Stored):
     codes: np.ndarray  # [column, row]
     tables: np.ndarray  # [column, code]
     roots: np.ndarray  # [row]
@@ -187,49 +202,21 @@ class CodedColumns(Compact):
             coded.expand(self.codes[which], self.tables[which], self.roots, out)
         return out
 
-    def _blocks(self, span: Span) -> list[slice]:
-        return [slice(*each) for each in spans(span[1], _TASK_VALUES // self.shape[1], span[0])]
-
-    def _raised(self, part: slice, power: int) -> np.ndarray:
-        block = self[part]
-        for _ in range(power // 2):
-            block *= block
-        return block
+    def _blocks(self, span: Span) -> Iterator[tuple[slice, WrittenColumns]]:
+        """Each with its place in the span."""
+        step = ROWS * max(_TASK_VALUES // (ROWS * self.shape[1]), 1)
+        for start, stop in spans(span[1], step, span[0]):
+            yield slice(start - span[0], stop - span[0]), WrittenColumns(self[start:stop])
 
     def times(self, span: Span, panels: np.ndarray, power: int = 1) -> np.ndarray:
-        out = np.zeros((span[1] - span[0], WIDTH * len(panels)))
-        for part in self._blocks(span):
-            add_panel_products(
-                read_only(self._raised(part, power)),
-                panels,
-                out[part.start - span[0] :][: part.stop - part.start],
-            )
-        return out
+        blocks = self._blocks(span)
+        return np.vstack([block.times((0, len(block)), panels, power) for _, block in blocks])
 
     def mixed(self, span: Span, amounts: np.ndarray, power: int = 1) -> np.ndarray:
         out = np.zeros((len(amounts), self.shape[1]))
-        for part in self._blocks(span):
-            own = -np.ascontiguousarray(amounts[:, part.start - span[0] : part.stop - span[0]])
-            discount.subtract_mixtures(own, self._raised(part, power), out)
+        for part, block in self._blocks(span):
+            out += block.mixed((0, len(block)), amounts[:, part], power)
         return out
-
-    def add_image(
-        self, span: Span, importance: np.ndarray, direction: np.ndarray, out: np.ndarray
-    ) -> None:
-        for part in self._blocks(span):
-            own = importance[part.start - span[0] : part.stop - span[0]]
-            discount.add_image(self[part], own, direction, out)
-
-    def overlaps(self, vectors: np.ndarray, runner: Runner) -> np.ndarray:
-        out, weighted, count = np.empty((len(self), 3)), vectors * self.roots, len(self.codes)
-        out[count:] = np.einsum("jr,kr->jk", self.others, vectors)
-
-        def work(span: Span) -> None:
-            part = slice(span[0], min(span[1], count))
-            coded.overlaps(self.codes[part], self.tables[part], weighted, out[part])
-
-        runner.map(work, self.tasks(32 * _TASK_VALUES), 1e-9 * self.size)
-        return out.T
 
     def by_rows(self, part: slice) -> np.ndarray:
         """All the columns, in some rows."""
@@ -239,7 +226,3 @@ class CodedColumns(Compact):
         )
         out[len(self.codes) :] = self.others[:, part]
         return out
-
-    def norms(self, importance: np.ndarray, runner: Runner) -> tuple[np.ndarray, np.ndarray]:
-        gram = weighted_gram(self, importance, runner)
-        return row_norms(self, gram, runner), gram

@@ -1,0 +1,141 @@
+"""Finds the best column from the bounds, and keeps the merits and the rows' loads."""
+
+import numpy as np
+
+from ...._kernels.lanes import WIDTH
+from ...._kernels.screening import bound_gains
+from ...._linalg.projected import orthogonal_part
+from ...._runtime.parallel import spans
+from ..covariance import share_explained
+from .lookahead import Lookahead
+from .residuals import residuals_for
+
+# Gains closer than this, relatively, are a tie.
+_TIE = 1e-11
+# A variance that has been updated is rounding below this share of its start.
+_EXHAUSTED = 1e-12
+# The leaders that are worked out at once. They often settle the step, and suggest the next ones.
+_FIRST_BATCH = 16
+
+
+def _least_tied(gain: float, scale: float) -> float:
+    """`scale` is the size of the chance parts, which may all but cancel a gain."""
+    return gain - _TIE * (abs(gain) + scale)
+
+
+class ScreenedGrowth:
+    def __init__(
+        self,
+        ahead: Lookahead,
+        variances: np.ndarray,
+        norms: np.ndarray,
+        counts: np.ndarray,
+        width: int,
+    ) -> None:
+        """The `variances` and `norms` are those left by any directions that `ahead` starts with."""
+        self.ahead, self.scores, self.runner = ahead, ahead.scores, ahead.runner
+        self.importance, self.counts, self.width = ahead.importance, counts, width
+        self._per_count = np.pad(1 / counts, (0, self.scores.shape[1] - counts.size))
+        self.residuals = residuals_for(ahead, variances, self._per_count)
+        self.initial, self.variances = variances, self.residuals.variances
+        self._merits, self._noise = norms, np.where(variances > 0, _EXHAUSTED * variances, np.inf)
+        directions, loads = ahead.directions, ahead.first_loads()
+        along = self.scores.products(directions, self.runner)
+        # At worst, a merit is out by one rounding of its largest possible value for each term.
+        largest = loads.sum() * (variances + (along * along).sum(axis=0))
+        self._drifts = np.finfo(float).eps * sum(self.scores.shape) * largest
+        if len(directions):
+            images = ahead.images(directions)
+            within = np.einsum("kl,la->ka", np.einsum("ka,la->kl", images, directions), directions)
+            loads += np.einsum("ka,ka->a", directions, within - 2 * images)
+        self._loads = loads * self._per_count
+        self._likely: list[int] = []
+        self._renew_reference()
+
+    @property
+    def _fall(self) -> np.ndarray:
+        return self.ahead.reference - self._loads
+
+    def _renew_reference(self) -> None:
+        """Hold the loads fixed as they now are, which makes the bounds tight again."""
+        self._merits += 2 * self.residuals.all_squares(self._fall)
+        self.ahead.hold_fixed(self._loads.copy())
+        self._spent = 0
+
+    def add(self, j: int, last: bool) -> None:
+        if self.variances[j] <= self._noise[j]:
+            return
+        likely = [k for k in self._likely if not last and self.variances[k] > self._noise[k]]
+        step = self.ahead.take(j, likely)
+        (direction, image), (along, through) = step.vectors, step.products
+        curvature = np.einsum("a,a->", direction, image)
+        self._loads += self._per_count * direction * (direction * curvature - 2 * image)
+        curvature -= 2 * np.einsum("a,a,a->", direction, direction, self.ahead.reference)
+        self._merits += along * (along * curvature - 2 * through)
+        self.residuals.add(step)
+        self.variances[j] = 0
+
+    def _bounds(self, usable: np.ndarray, value: np.ndarray) -> np.ndarray:
+        out = np.empty(usable.size)
+        sums = self._merits, self.variances, self.residuals.lengths, self._drifts
+        bound_gains(*sums, self.importance, self._fall, self.counts, value, usable, out)
+        return out
+
+    def _gains(self, which: np.ndarray, value: np.ndarray) -> np.ndarray:
+        """[2, column]: the gains times their values, and the most that rounding has moved them."""
+        fallen = self.residuals.squares(which, self._fall)
+        own = self.importance[which] * self.residuals.lengths[which] ** 4
+        numerators = self._merits[which] + 2 * (fallen + own)
+        variances = np.maximum(self.variances[which], self._noise[which])
+        return np.array([numerators, self._drifts[which]]) * (value[which] / variances)
+
+    def _sum_merits_afresh(self, which: np.ndarray) -> None:
+        for span in spans(which.size, 4 * WIDTH):
+            part = which[slice(*span)]
+            residuals = orthogonal_part(self.scores[part], self.ahead.directions)
+            products = self.scores.products(residuals, self.runner)
+            self._merits[part] = np.einsum("kj,kj,j->k", products, products, self.importance)
+            self._merits[part] -= 2 * np.einsum(
+                "ka,ka,a->k", residuals, residuals, self.ahead.reference
+            )
+
+    def _leaders(
+        self, usable: np.ndarray, value: np.ndarray, scale: float
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """Some columns, among them all that could win, and their `_gains`."""
+        bounds, waiting, count = self._bounds(usable, value), np.flatnonzero(usable), _FIRST_BATCH
+        batches, gains, floor, may_renew = [], [], -np.inf, True
+        while waiting.size:
+            leading = np.argpartition(bounds[waiting], max(waiting.size - count, 0))[-count:]
+            batches.append(which := waiting[leading])
+            gains.append(self._gains(which, value))
+            self._spent += which.size * (count > _FIRST_BATCH)
+            floor, bounds[which] = max(floor, np.subtract(*gains[-1]).max()), -np.inf
+            least = _least_tied(floor, 2 * scale)
+            waiting, count = waiting[bounds[waiting] >= least], 4 * count
+            # Renewing once loose bounds have cost as much keeps either from being most of the work.
+            if may_renew and self._spent + waiting.size > self.residuals.whole_cost:
+                self._renew_reference()
+                bounds, may_renew = self._bounds(usable, value), False
+                waiting = waiting[bounds[waiting] >= least]
+        return np.concatenate(batches), np.concatenate(gains, axis=1)
+
+    def best(self, allowed: np.ndarray, value: np.ndarray) -> int:
+        usable = allowed & (self.variances > self._noise)
+        if not usable.any():
+            return -1
+        scale = self._loads.max() * value.max()
+        which, (gains, drifts) = self._leaders(usable, value, scale)
+        contending = gains + drifts >= (gains - drifts).max()
+        # Merits cancel as a residual shrinks, until they cannot tell close rivals apart.
+        if gains[contending].min() < _least_tied(gains.max(), scale):
+            self._sum_merits_afresh(which[contending])
+            gains[contending] = self._gains(which[contending], value)[0]
+        self._likely = which[np.argsort(-gains)[: 2 * _FIRST_BATCH]].tolist()
+        return int(which[gains >= _least_tied(gains.max(), scale)].min())
+
+    def share(self) -> float:
+        return share_explained(self.importance[: self.width], self.finish(), self.initial)
+
+    def finish(self) -> np.ndarray:
+        return np.where(self.variances > self._noise, self.variances, 0.0)
