@@ -6,10 +6,13 @@ explained. Left alone, a column with ten values, or with one event, would beat e
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
 from .._data.columns import ColumnSet
+from .._kernels.lanes import WIDTH, padded
+from .._kernels.tables import count_common_bits
 from .._runtime.parallel import Span, spans
 
 # A pair is thin with fewer effective rows than this, and than this share of all the rows. The share
@@ -60,10 +63,21 @@ class Support:
     def threshold(self) -> float:
         return min(_ENOUGH_ROWS, _SHARE_OF_ROWS * float(self.weights.sum()))
 
+    @cached_property
+    def _words(self) -> np.ndarray:
+        """`present` as [panel, word, lane]."""
+        assert self.present is not None
+        spare = [(0, padded(size) - size) for size in self.present.shape]
+        words = np.pad(self.present, spare).view(np.uint64)
+        return words.reshape(-1, WIDTH, words.shape[1]).transpose(0, 2, 1).copy()
+
     def _shared(self, which: np.ndarray) -> np.ndarray:
         if self.present is None:
             return np.full((which.size, self.observed.size), self.weights.sum())
-
+        if (self.weights == self.weights[0]).all():
+            counts = np.empty((which.size, padded(len(self.present))))
+            count_common_bits(self._words, which, counts)
+            return self.weights[0] * counts[:, : len(self.present)]
         # Every block of rows serves all the columns, so that each is unpacked once.
         shared = np.zeros((which.size, len(self.present)))
         for start, stop in spans(self.present.shape[1], _UNPACKED // (8 * len(self.present))):

@@ -3,6 +3,7 @@
 Large jumps go through the bivariate normal CDF, and only the small ones through the series.
 """
 
+import math
 from typing import NamedTuple
 
 import numpy as np
@@ -36,7 +37,7 @@ from .lanes import (
     splat,
     total,
 )
-from .latent import UNSETTLED
+from .latent import LARGEST_GUESS, UNSETTLED
 from .margins import CUT, JUMP, MOST_EXACT, SHARE, Margins
 from .roots import ACTIVE, MAX_STEPS, RHO, ROUGH, SLOPE, STATE_ROWS, advance_lanes, open_brackets
 
@@ -277,7 +278,10 @@ def add_pair(
             tile[place] = sign
             return BOUNDARY
         # Mixing in the independence table scales r.
-        r, guess, flag = (1 - share) * extreme, 0.3 * sign, BOUNDARY_ADJUSTED
+        r, flag = (1 - share) * extreme, BOUNDARY_ADJUSTED
+        # The first term serves a weak correlation. The cosine is exact for splits at the median.
+        linear = margins.terms[i // WIDTH, 1, i % WIDTH] * margins.terms[j // WIDTH, 1, j % WIDTH]
+        guess = sign * min(abs(r) / linear, math.cos(0.5 * math.pi * share), LARGEST_GUESS)
     for side, k in enumerate((i, j)):
         batch.sizes[_JUMPS + side] = max(batch.sizes[_JUMPS + side], margins.n_exact[k])
         for a in range(margins.n_exact[k]):

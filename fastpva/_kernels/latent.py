@@ -12,7 +12,7 @@ from .normal import exp
 UNSETTLED, SHARED_BOUNDARY = 254, 255
 # How far the series may serve when none, one or both of the columns have large jumps.
 _LIMITS = np.array([0.985, 0.97, 0.94])
-_LARGEST_GUESS = 0.995
+LARGEST_GUESS = 0.995
 # Large jumps leave a tail below 0.005 rho^MAX_TERMS, which may move rho by 1e-8.
 _TAIL_OVER_TOLERANCE = 0.005 / 1e-8
 _ROUGH_TERMS, _SERIES_STEPS = 6, 7
@@ -104,7 +104,7 @@ def invert_by_series(
             settled = load(lanes, 0) - failed
             store(tile, (i - rows[0], offset), if_less(0.0, settled, rho, given))
             if total(failed):
-                store(guesses, (i - rows[0], offset), _within(guess, splat(_LARGEST_GUESS)))
+                store(guesses, (i - rows[0], offset), _within(guess, splat(LARGEST_GUESS)))
                 store(lanes, 0, failed)
                 for lane in wanted:
                     if lanes[lane]:

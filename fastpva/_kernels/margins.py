@@ -44,8 +44,8 @@ class Margins(NamedTuple):
 
 
 @helper
-def _level_scores(shares: np.ndarray, work: np.ndarray, scores: np.ndarray) -> None:
-    """Fill `scores`, and the thresholds, densities and jumps in `work`."""
+def _level_scores(shares: np.ndarray, work: np.ndarray, scores: np.ndarray) -> float:
+    """Fill `scores`, and the thresholds, densities and jumps in `work`. Returns a_1."""
     levels = shares.size - 1
     for a in range(levels + WIDTH + 1):
         work[_CUTS, a] = shares[min(a, levels)]
@@ -64,6 +64,7 @@ def _level_scores(shares: np.ndarray, work: np.ndarray, scores: np.ndarray) -> N
         scores[a] *= scale
     for a in range(1, levels):
         work[_JUMPS, a] = scores[a + 1] - scores[a]
+    return variance * scale
 
 
 @helper
@@ -96,7 +97,7 @@ def _series(cuts: np.ndarray, jumps: np.ndarray, count: int, sums: np.ndarray) -
 @borrowing
 @helper
 def describe_levels(declared: int, margins: Margins, j: int, work: np.ndarray) -> None:
-    """From work[CUMULATIVE], fill work[SCORE] and column j of `margins` but for its series.
+    """From work[CUMULATIVE], fill work[SCORE] and column j of `margins` up to the term a_1.
 
     Both rows go by code, and levels may be empty.
     """
@@ -115,7 +116,7 @@ def describe_levels(declared: int, margins: Margins, j: int, work: np.ndarray) -
     for a in range(levels):
         unevenness = max(unevenness, abs(shares[a] - a / levels))
     margins.is_even[j] = unevenness == 0
-    _level_scores(shares, work, scores)
+    margins.terms[j // WIDTH, 1, j % WIDTH] = _level_scores(shares, work, scores)
     work[SCORE, 0] = np.nan
     for a in range(1, declared + 1):
         work[SCORE, a] = scores[int(work[SCORE, a])]

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from .borrowing import borrowing
-from .boundary import BOUNDARY, TOO_FEW_ROWS, undefined_reason
+from .boundary import BOUNDARY, CONSTANT_ON_SHARED, MIN_ROWS, TOO_FEW_ROWS, undefined_reason
 from .jit import helper, inlined, kernel
 from .lanes import (
     BYTES,
@@ -34,6 +34,7 @@ from .tables import (
     cumulative_from_cells,
     find_boundaries,
     locate_cells,
+    occupancy,
     treat_boundary,
 )
 from .thresholds import SCORE_TERMS, Thresholds, describe_panels, empty_thresholds
@@ -190,6 +191,24 @@ def _commonest_level(ends: np.ndarray, i: int, levels: int) -> int:
     return best
 
 
+@inlined
+def _flag_undefined(
+    data: Ordinals, i: int, first: int, shape: tuple, work: Work, flags: np.ndarray
+) -> None:
+    """Flag the ACTIVE tables that have no correlation, and make them inactive."""
+    for row, counted in enumerate(occupancy(work.cells, shape)):
+        store(work.scratch, (row, 0), counted)
+    weighted = data.planes.shape[1] == 0
+    for lane in range(WIDTH):
+        if work.state[ACTIVE, lane]:
+            rows = work.scratch[0, lane] if weighted else work.cumulative[shape[0], shape[1], lane]
+            if weighted and 0 < rows < MIN_ROWS:  # weights do not tell how many rows a cell has
+                flags[lane] = undefined_reason(data.codes, i, first + lane)
+            elif rows < MIN_ROWS or work.scratch[1, lane] < 2:
+                flags[lane] = TOO_FEW_ROWS if rows < MIN_ROWS else CONSTANT_ON_SHARED
+            work.state[ACTIVE, lane] = flags[lane] == 0
+
+
 @borrowing
 @helper
 def _correlate_group(
@@ -235,19 +254,13 @@ def _correlate_group(
                 _tables_by_bytes(data, i, panel, shape, no_gaps, skipped, tallies, work)
             else:
                 _tables_by_planes(data, i, panel, shape, complete, work)
-            start, near = panel * WIDTH, work.scratch[6]
+            start = panel * WIDTH
             wanted = if_less(i - start, load(_LANE_NUMBERS, 0), 1.0, 0.0)
             put(state, ACTIVE, if_less(load(_LANE_NUMBERS, 0), columns[1] - start, wanted, 0.0))
             for lane in range(WIDTH):
                 lane_flags[lane] = 0
-            if not complete and find_boundaries(work.cumulative, shape, near):
-                for lane in range(WIDTH):
-                    if near[lane] and state[ACTIVE, lane]:
-                        apart = work.cumulative[shape[0], shape[1], lane] == 0
-                        lane_flags[lane] = (
-                            TOO_FEW_ROWS if apart else undefined_reason(data.codes, i, start + lane)
-                        )
-                        state[ACTIVE, lane] = lane_flags[lane] == 0
+            if not complete and find_boundaries(work.cumulative, shape, work.scratch[6]):
+                _flag_undefined(data, i, start, shape, work, lane_flags)
             _solve_tables(data.thresholds, i, panel, shape, rule, work, lane_flags)
             store(tile, (i - rows[0], start - columns[0]), get(state, RHO))
             for lane in range(WIDTH):

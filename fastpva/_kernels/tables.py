@@ -8,6 +8,7 @@ from .jit import helper, inlined, kernel
 from .lanes import (
     BYTES,
     WIDTH,
+    Lanes,
     absolute,
     add_codes_within,
     add_common_bits,
@@ -62,6 +63,19 @@ def count_by_planes(
                 bits = planes[own_slot + np.uint64(a), word, lane]
                 tally = add_common_bits(tally, bits, load(planes, (others + b, word, 0)))
             store(cumulative, (a, b, 0), tally_as_float(tally))
+
+
+@kernel
+def count_common_bits(words: np.ndarray, which: np.ndarray, out: np.ndarray) -> None:
+    """out[k, j] = the bits that columns which[k] and j share. `words` is [panel, word, lane]."""
+    for panel in range(words.shape[0]):
+        for k, i in enumerate(which):
+            own, lane, tally = np.uint64(i // WIDTH), np.uint64(i % WIDTH), splat(0.0)
+            for word in range(words.shape[1]):
+                tally = add_common_bits(
+                    tally, words[own, word, lane], load(words, (panel, word, 0))
+                )
+            store(out, (k, panel * WIDTH), tally_as_float(tally))
 
 
 @inlined
@@ -217,6 +231,23 @@ def find_boundaries(cumulative: np.ndarray, shape: tuple, out: np.ndarray) -> bo
         if total(near) == 0:
             return False
     return True
+
+
+@inlined
+def occupancy(cells: np.ndarray, shape: tuple) -> tuple[Lanes, Lanes]:
+    """The number of occupied cells, and the fewer of the occupied rows and columns."""
+    occupied = rows = columns = splat(0.0)
+    for a in range(1, shape[0] + 1):
+        in_row = splat(0.0)
+        for b in range(1, shape[1] + 1):
+            in_row += if_less(0.0, load(cells, (a, b, 0)), 1.0, 0.0)
+        occupied, rows = occupied + in_row, rows + if_less(0.0, in_row, 1.0, 0.0)
+    for b in range(1, shape[1] + 1):
+        in_column = splat(0.0)
+        for a in range(1, shape[0] + 1):
+            in_column += load(cells, (a, b, 0))
+        columns += if_less(0.0, in_column, 1.0, 0.0)
+    return occupied, if_less(rows, columns, rows, columns)
 
 
 @helper
