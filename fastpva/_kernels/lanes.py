@@ -1,4 +1,4 @@
-"""A Numba type for eight float64 values that are worked on at once.
+"""Numba types for eight float64 values, or four, that are worked on at once.
 
 The automatic vectoriser gives up on loops that call `exp` or keep several running sums, which
 describes every hot loop in this package. LLVM maps this type to whatever vectors the CPU has.
@@ -31,45 +31,51 @@ _FUSE = ("contract",)  # allows fused multiply-add, and no reordering
 
 
 class _LanesType(types.Type):
-    def __init__(self) -> None:
-        super().__init__(name="Lanes")
+    def __init__(self, width: int) -> None:
+        super().__init__(name=f"Lanes{width}")
+        self.vector = ir.VectorType(ir.DoubleType(), width)
 
 
-_LANES = _LanesType()
+_LANES, _HALF = _LanesType(WIDTH), _LanesType(WIDTH // 2)
 
 
 @register_model(_LanesType)
 class _LanesModel(models.PrimitiveModel):
     def __init__(self, manager: Any, numba_type: Any) -> None:
-        super().__init__(manager, numba_type, _FLOATS)
+        super().__init__(manager, numba_type, numba_type.vector)
 
 
-def _repeat(builder: Any, scalar: Any) -> Any:
-    vector = ir.Constant(ir.VectorType(scalar.type, WIDTH), ir.Undefined)
+def _lanes_among(kinds: Any) -> _LanesType:
+    return next((kind for kind in kinds if isinstance(kind, _LanesType)), _LANES)
+
+
+def _repeat(builder: Any, scalar: Any, width: int = WIDTH) -> Any:
+    vector = ir.Constant(ir.VectorType(scalar.type, width), ir.Undefined)
     first = builder.insert_element(vector, scalar, _INDEX(0))
-    return builder.shuffle_vector(first, vector, ir.Constant(ir.VectorType(_INDEX, WIDTH), None))
+    return builder.shuffle_vector(first, vector, ir.Constant(ir.VectorType(_INDEX, width), None))
 
 
 def _as_lanes(context: Any, builder: Any, signature: Any, values: Any) -> list[Any]:
+    width = _lanes_among(signature.args).vector.count
     return [
         value
-        if kind == _LANES
-        else _repeat(builder, context.cast(builder, value, kind, types.float64))
+        if isinstance(kind, _LanesType)
+        else _repeat(builder, context.cast(builder, value, kind, types.float64), width)
         for kind, value in zip(signature.args, values, strict=True)
     ]
 
 
-def _elementwise(emit: Callable[..., Any], *kinds: Any, result: Any = _LANES) -> Any:
+def _elementwise(emit: Callable[..., Any], *kinds: Any, result: Any = None) -> Any:
     """Signature and code generator for `emit(builder, *lanes)`, with scalars broadcast."""
 
     def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         return emit(builder, *_as_lanes(context, builder, signature, values))
 
-    return result(*kinds), generate
+    return (result or _lanes_among(kinds))(*kinds), generate
 
 
 def _call(builder: Any, name: str, vector: Any) -> Any:
-    suffix = f"v{WIDTH}{'f64' if vector.type == _FLOATS else 'i64'}"
+    suffix = f"v{vector.type.count}{'i64' if vector.type == _BITS else 'f64'}"
     function_type = ir.FunctionType(vector.type, [vector.type])
     function = cgutils.get_or_insert_function(builder.module, function_type, f"{name}.{suffix}")
     return builder.call(function, [vector])
@@ -79,8 +85,8 @@ def _define_operator(operation: Any, instruction: str) -> None:
     @type_callable(operation)
     def infer(context: Any) -> Any:
         def typer(left: Any, right: Any) -> Any:
-            allowed = all(isinstance(kind, _LanesType | types.Number) for kind in (left, right))
-            return _LANES if allowed and _LANES in (left, right) else None
+            others = {kind for kind in (left, right) if not isinstance(kind, types.Number)}
+            return others.pop() if others in ({_LANES}, {_HALF}) else None
 
         return typer
 
@@ -153,37 +159,38 @@ def _flat_address(context: Any, builder: Any, signature: Any, values: Any, vecto
     return builder.bitcast(first, vector.as_pointer())
 
 
-def _flat_access(width: int) -> tuple[Any, Any]:
-    vector = ir.VectorType(ir.DoubleType(), width)
-
-    def resized(builder: Any, value: Any, count: int) -> Any:
-        picks = ir.VectorType(_INDEX, count)([lane % width for lane in range(count)])
-        return builder.shuffle_vector(value, value, picks)
-
+def _flat_access(kind: _LanesType) -> tuple[Any, Any]:
     def read(typing: Any, array: Any, index: Any) -> Any:
         def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-            address = _flat_address(context, builder, signature, values, vector)
-            return resized(builder, builder.load(address, align=8, typ=vector), WIDTH)
+            address = _flat_address(context, builder, signature, values, kind.vector)
+            return builder.load(address, align=8, typ=kind.vector)
 
-        return _LANES(array, index), generate
+        return kind(array, index), generate
 
     def write(typing: Any, array: Any, index: Any, value: Any) -> Any:
         def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-            address = _flat_address(context, builder, signature, values, vector)
-            builder.store(resized(builder, values[2], width), address, align=8)
+            address = _flat_address(context, builder, signature, values, kind.vector)
+            builder.store(values[2], address, align=8)
             return context.get_dummy_value()
 
-        return types.none(array, index, _LANES), generate
+        return types.none(array, index, kind), generate
 
     return intrinsic(read), intrinsic(write)
 
 
 # get(array, k) and put(array, k, lanes) reach the k-th WIDTH elements of an array's memory. Unlike
 # a shape, that stride is known when compiling, so nearby values share one address register.
-get, put = _flat_access(WIDTH)
-# The same in halves, for a loop with too many values for AVX2's registers. The half that is read
-# fills both halves of the lanes, and the compiler drops the work on the copy.
-get_half, put_half = _flat_access(WIDTH // 2)
+get, put = _flat_access(_LANES)
+# The same in halves, for loops with too many values for AVX2's registers.
+get_half, put_half = _flat_access(_HALF)
+
+
+@intrinsic
+def splat_half(typing: Any, value: Any) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        return _repeat(builder, values[0], _HALF.vector.count)
+
+    return _HALF(types.float64), generate
 
 
 @intrinsic
@@ -245,7 +252,7 @@ def if_less(typing: Any, left: Any, right: Any, then: Any, otherwise: Any) -> An
 
 
 def _fold(builder: Any, vector: Any, combine: Callable[[Any, Any], Any]) -> Any:
-    parts = [builder.extract_element(vector, _INDEX(lane)) for lane in range(WIDTH)]
+    parts = [builder.extract_element(vector, _INDEX(lane)) for lane in range(vector.type.count)]
     while len(parts) > 1:
         half = len(parts) // 2
         parts = [combine(a, b) for a, b in zip(parts[:half], parts[half:], strict=True)]
@@ -293,9 +300,10 @@ def power_of_two(typing: Any, exponent: Any) -> Any:
 
     def emit(builder: Any, x: Any) -> Any:
         # Adding 2**52 leaves the biased exponent in the low bits.
-        shifted = builder.fadd(x, _FLOATS([2.0**_MANTISSA_BITS + _EXPONENT_BIAS] * WIDTH))
-        bits = builder.shl(builder.bitcast(shifted, _BITS), _BITS([_MANTISSA_BITS] * WIDTH))
-        return builder.bitcast(bits, _FLOATS)
+        shifted = builder.fadd(x, x.type(2.0**_MANTISSA_BITS + _EXPONENT_BIAS))
+        words = ir.VectorType(ir.IntType(64), x.type.count)
+        bits = builder.shl(builder.bitcast(shifted, words), words(_MANTISSA_BITS))
+        return builder.bitcast(bits, x.type)
 
     return _elementwise(emit, exponent)
 

@@ -36,6 +36,7 @@ from .lanes import (
     put,
     put_half,
     splat,
+    splat_half,
     total,
 )
 from .normal import FAR, exp
@@ -53,9 +54,10 @@ from .roots import (
 from .thresholds import Thresholds
 from .two_point import OF_TERMS, RULE_ROWS, TERMS, TWO_POINT_LIMIT, prepare_rule
 
-# A corner holds the CDF and five derivatives, and two strips of corners alternate.
+# A corner holds the CDF and five derivatives. Two strips of corners alternate for the inner b.
+# Those for the first and the last b have no derivatives, which stay zero.
 _ORDERS = 6
-_STRIDE = 2 * _ORDERS
+_FIRST_STRIP, _LAST_STRIP, _STRIDE = 2 * _ORDERS, 3 * _ORDERS, 4 * _ORDERS
 
 # With no more cancellation than this, a tiny cell keeps nine digits.
 _KEPT_SHARE = 1e-5
@@ -72,7 +74,8 @@ class Work(NamedTuple):
     cumulative: np.ndarray  # [a, b, lane]
     state: np.ndarray  # see `roots`
     corners: np.ndarray  # [b, a, lane]: the CDF
-    strips: np.ndarray  # [a, b % 2, order, lane]: it and its derivatives, for two b
+    strips: np.ndarray  # [a, strip, order, lane]: it and its derivatives, for a few b
+    ratios: np.ndarray  # [a, order, lane]: each derivative of a cell's P, over P
     rule: np.ndarray  # see `two_point`
     point: np.ndarray  # see `corners`
     scratch: np.ndarray
@@ -86,7 +89,8 @@ def empty_work(levels: int) -> Work:
         np.zeros((side, side, WIDTH)),
         np.zeros((STATE_ROWS, WIDTH)),
         np.zeros((side, side, WIDTH)),
-        np.zeros((side, 2, _ORDERS, WIDTH)),
+        np.zeros((side, _STRIDE // _ORDERS, _ORDERS, WIDTH)),
+        np.zeros((side, _ORDERS, WIDTH)),
         np.zeros((RULE_ROWS, WIDTH)),
         np.zeros((POINT_ROWS, WIDTH)),
         np.zeros((7, max(side, WIDTH))),
@@ -96,38 +100,35 @@ def empty_work(levels: int) -> Work:
 @borrowing
 @helper
 def _sum_terms(
-    own: np.ndarray, terms: np.ndarray, others: int, shape: tuple, count: int, rule: np.ndarray,
+    own: np.ndarray, terms: np.ndarray, others: int, shape: tuple, counts: tuple, rule: np.ndarray,
     corners: np.ndarray,
 ) -> None:  # fmt: skip
     """Mehler's part of the two-point rule at each inner corner. `own` is flat, from a = 0."""
-    side = corners.shape[1]
-    # Four corners share each load and keep the multipliers busy: four of one b, or two of two.
-    rest = 1 + shape[0] // 4 * 4
-    for b in range(1, shape[1]):
-        for a in range(1, rest, 4):
-            s0 = s1 = s2 = s3 = splat(0.0)
-            for m in range(count):
-                term = get(rule, OF_TERMS + m) * get(terms, (others + b) * TERMS + m)
-                s0 += own[np.uint64(a * TERMS + m)] * term
-                s1 += own[np.uint64((a + 1) * TERMS + m)] * term
-                s2 += own[np.uint64((a + 2) * TERMS + m)] * term
-                s3 += own[np.uint64((a + 3) * TERMS + m)] * term
-            for k, value in enumerate((s0, s1, s2, s3)):
-                put(corners, b * side + a + k, value)
-    for b in range(1, shape[1] if rest < shape[0] else 0, 2):
-        s0 = s1 = s2 = s3 = splat(0.0)
-        for m in range(count):
-            term = get(rule, OF_TERMS + m) * get(terms, (others + b) * TERMS + m)
-            beside = get(rule, OF_TERMS + m) * get(terms, (others + b + 1) * TERMS + m)
-            first, second = own[np.uint64(rest * TERMS + m)], own[np.uint64((rest + 1) * TERMS + m)]
-            s0, s1, s2, s3 = (
-                s0 + first * term,
-                s1 + second * term,
-                s2 + first * beside,
-                s3 + second * beside,
+    side, last = corners.shape[1], shape[0] - 1
+    # Five a by two b fill the registers. Past the last a, that one is worked out again.
+    for half in range(2):
+        for a0 in range(1, shape[0], 5):
+            a1, a2, a3, a4 = (
+                min(a0 + 1, last),
+                min(a0 + 2, last),
+                min(a0 + 3, last),
+                min(a0 + 4, last),
             )
-        for k, value in enumerate((s0, s1, s2, s3)):
-            put(corners, (b + k // 2) * side + rest + k % 2, value)
+            for b in range(1, shape[1], 2):
+                s0 = s1 = s2 = s3 = s4 = t0 = t1 = t2 = t3 = t4 = splat_half(0.0)
+                for m in range(counts[half]):
+                    weight = get_half(rule, 2 * (OF_TERMS + m) + half)
+                    x = weight * get_half(terms, 2 * ((others + b) * TERMS + m) + half)
+                    y = weight * get_half(terms, 2 * ((others + b + 1) * TERMS + m) + half)
+                    u = own[np.uint64(a0 * TERMS + m)]
+                    s0, t0, u = s0 + u * x, t0 + u * y, own[np.uint64(a1 * TERMS + m)]
+                    s1, t1, u = s1 + u * x, t1 + u * y, own[np.uint64(a2 * TERMS + m)]
+                    s2, t2, u = s2 + u * x, t2 + u * y, own[np.uint64(a3 * TERMS + m)]
+                    s3, t3, u = s3 + u * x, t3 + u * y, own[np.uint64(a4 * TERMS + m)]
+                    s4, t4 = s4 + u * x, t4 + u * y
+                for a, s, t in (a0, s0, t0), (a1, s1, t1), (a2, s2, t2), (a3, s3, t3), (a4, s4, t4):
+                    put_half(corners, 2 * (b * side + a) + half, s)
+                    put_half(corners, 2 * ((b + 1) * side + a) + half, t)
 
 
 @inlined
@@ -138,10 +139,10 @@ def _start_corners(
     cuts, terms, corners, side = columns.cuts, columns.terms, work.corners, work.corners.shape[1]
     active = get(work.state, ACTIVE)
     high = if_less(absolute(rho), TWO_POINT_LIMIT, 0.0, active)
-    count = prepare_rule(rho * (active - high), work.rule)
+    counts = prepare_rule(rho * (active - high), work.rule)
     if total(active - high):
         own_terms = columns.by_column[own[1], own[0] * TERMS :]
-        _sum_terms(own_terms, terms, others, shape, count, work.rule, corners)
+        _sum_terms(own_terms, terms, others, shape, counts, work.rule, corners)
     if total(high):
         count = prepare_edge(rho, high, work.point)
         for a in range(1, shape[0]):
@@ -150,13 +151,6 @@ def _start_corners(
                 k, right = get(cuts, others + b), get(terms, (others + b) * TERMS)
                 value = cdf_from_edge(h, k, left, right, count, work.point)
                 put(corners, b * side + a, if_less(0.0, high, value, get(corners, b * side + a)))
-
-
-@inlined
-def _put_margin(strips: np.ndarray, place: int, share: Lanes) -> None:
-    put(strips, place, share)
-    for order in range(1, _ORDERS):
-        put(strips, place + order, splat(0.0))
 
 
 @borrowing
@@ -193,44 +187,44 @@ def _across(strips: np.ndarray, now: int, before: int, order: int) -> Lanes:
 @borrowing
 @helper
 def _add_strip(
-    cells: np.ndarray, levels: int, b: int, strips: np.ndarray, state: np.ndarray
-) -> None:
-    """Add the cells of one b to the log likelihood's derivatives, or if tiny to ROUGH."""
+    cells: np.ndarray, levels: int, b: int, sides: tuple, strips: np.ndarray, ratios: np.ndarray,
+    state: np.ndarray,
+) -> None:  # fmt: skip
+    """Add the cells between two strips to the log likelihood's derivatives, or if tiny to ROUGH."""
     for half in range(2):
-        # The strip before is not needed again, and takes each derivative of P over P.
-        own, spent = 2 * (b & 1) * _ORDERS + half, 2 * (1 - (b & 1)) * _ORDERS + half
-        p0 = p1 = p2 = p3 = p4 = p5 = splat(0.0)
+        last, own = 2 * sides[0] + half, 2 * sides[1] + half
+        p0 = p1 = p2 = p3 = p4 = p5 = splat_half(0.0)
+        tiny = get_half(state, 2 * ROUGH + half)
         for a in range(1, levels + 1):
-            now, before = own + 2 * a * _STRIDE, spent + 2 * a * _STRIDE
+            now, before = own + 2 * a * _STRIDE, last + 2 * a * _STRIDE
             q0, q1 = _across(strips, now, before, 0), _across(strips, now, before, 1)
             q2, q3 = _across(strips, now, before, 2), _across(strips, now, before, 3)
             q4, q5 = _across(strips, now, before, 4), _across(strips, now, before, 5)
+            count = get_half(cells, 2 * (a * cells.shape[1] + b) + half)
+            tiny += if_less(q0 - p0, TINY_PROBABILITY, count, 0.0)
             inverse = if_less(q0 - p0, TINY_PROBABILITY, 0.0, 1.0 / (q0 - p0))
-            put_half(strips, before, q0 - p0)
             for order, change in enumerate((q1 - p1, q2 - p2, q3 - p3, q4 - p4, q5 - p5)):
-                put_half(strips, before + 2 + 2 * order, change * inverse)
+                put_half(ratios, 2 * (a * _ORDERS + order) + half, change * inverse)
             p0, p1, p2, p3, p4, p5 = q0, q1, q2, q3, q4, q5
+        put_half(state, 2 * ROUGH + half, tiny)
     for half in range(2):
-        spent = 2 * (1 - (b & 1)) * _ORDERS + half
         y1, y2 = get_half(state, 2 * SLOPE + half), get_half(state, 2 * SLOPE + 2 + half)
         y3, y4 = get_half(state, 2 * SLOPE + 4 + half), get_half(state, 2 * SLOPE + 6 + half)
-        y5, tiny = get_half(state, 2 * SLOPE + 8 + half), get_half(state, 2 * ROUGH + half)
+        y5 = get_half(state, 2 * SLOPE + 8 + half)
         for a in range(1, levels + 1):
-            place = spent + 2 * a * _STRIDE
+            place = 2 * a * _ORDERS + half
             count = get_half(cells, 2 * (a * cells.shape[1] + b) + half)
-            tiny += if_less(get_half(strips, place), TINY_PROBABILITY, count, 0.0)
             # The derivatives of log P follow from those of P as cumulants do from moments.
-            m1, m2 = get_half(strips, place + 2), get_half(strips, place + 4)
-            m3, m4 = get_half(strips, place + 6), get_half(strips, place + 8)
+            m1, m2 = get_half(ratios, place), get_half(ratios, place + 2)
+            m3, m4 = get_half(ratios, place + 4), get_half(ratios, place + 6)
             k2 = m2 - m1 * m1
             k3 = m3 - m1 * (m2 + (k2 + k2))
             k4 = m4 - m1 * m3 - 3.0 * (m2 * k2 + m1 * k3)
-            k5 = get_half(strips, place + 10) - m1 * m4 - 4.0 * (k2 * m3 + 1.5 * m2 * k3 + m1 * k4)
+            k5 = get_half(ratios, place + 8) - m1 * m4 - 4.0 * (k2 * m3 + 1.5 * m2 * k3 + m1 * k4)
             y1, y2, y3 = y1 + count * m1, y2 + count * k2, y3 + count * k3
             y4, y5 = y4 + count * k4, y5 + count * k5
         for order, value in enumerate((y1, y2, y3, y4, y5)):
             put_half(state, 2 * (SLOPE + order) + half, value)
-        put_half(state, 2 * ROUGH + half, tiny)
 
 
 @inlined
@@ -241,20 +235,21 @@ def _sum_cells(columns: Thresholds, own: tuple, others: int, shape: tuple, work:
         put(state, row, splat(0.0))
     for a in range(1, shape[0] + 1):
         own_cuts[a] = columns.cuts[own[0] + a, own[1]]
-        _put_margin(strips, a * _STRIDE, splat(0.0))
+        share = splat(columns.by_column[own[1], (own[0] + a) * TERMS])
+        put(strips, a * _STRIDE + _LAST_STRIP, share)
+        put(corners, shape[1] * side + a, share)
+    # The last a has no derivatives either.
+    for place in range(_FIRST_STRIP):
+        put(strips, shape[0] * _STRIDE + place, splat(0.0))
+    start = _FIRST_STRIP
     for b in range(1, shape[1] + 1):
-        start = (b & 1) * _ORDERS
+        before, start = start, (b & 1) * _ORDERS if b < shape[1] else _LAST_STRIP
         if b < shape[1]:
             k, share = get(columns.cuts, others + b), get(columns.terms, (others + b) * TERMS)
             _fill_strip(own_cuts, k, shape[0], b, work.point, work.rule, corners, strips)
-            _put_margin(strips, start + shape[0] * _STRIDE, share)
+            put(strips, start + shape[0] * _STRIDE, share)
             put(corners, b * side + shape[0], share)
-        else:
-            for a in range(1, shape[0] + 1):
-                share = splat(columns.by_column[own[1], (own[0] + a) * TERMS])
-                _put_margin(strips, start + a * _STRIDE, share)
-                put(corners, b * side + a, share)
-        _add_strip(work.cells, shape[0], b, strips, state)
+        _add_strip(work.cells, shape[0], b, (before, start), strips, work.ratios, state)
 
 
 @inlined

@@ -161,20 +161,20 @@ def _tables_by_bytes(
     data: Ordinals, i: int, panel: int, shape: tuple, complete: bool, skipped: int,
     tallies: np.ndarray, work: Work,
 ) -> None:  # fmt: skip
-    others, place = data.thresholds.first_slots[panel], panel % PANELS
     cumulative, ends, side = work.cumulative, data.ends, work.cells.shape[1]
+    others, own = data.thresholds.first_slots[panel], panel % PANELS * side * side
     # Count up to the skipped level from the first, and down to it from the margin.
     for b in range(1, shape[1] + 1 - complete):
         running = splat(0.0)
         for a in range(1, skipped):
-            running += get(tallies, (a * side + b) * PANELS + place)
+            running += get(tallies, own + a * side + b)
             put(cumulative, a * side + b, running)
         running = get(data.thresholds.counts, others + b)
         if ends[i, 1]:
-            running -= get(tallies, b * PANELS + place)
+            running -= get(tallies, own + b)
         for a in range(shape[0], skipped, -1):
             put(cumulative, a * side + b, running)
-            running -= get(tallies, (a * side + b) * PANELS + place)
+            running -= get(tallies, own + a * side + b)
         put(cumulative, skipped * side + b, running)
     if complete:
         for a in range(1, shape[0] + 1):
@@ -247,7 +247,7 @@ def _correlate_group(
             if weighted:
                 for a in range(1, shape[0] + 1):
                     for b in range(1, shape[1] + 1):
-                        cell = get(tallies, (a * side + b) * PANELS + panel % PANELS)
+                        cell = get(tallies, (panel % PANELS * side + a) * side + b)
                         put(work.cells, a * side + b, cell)
                 cumulative_from_cells(work.cells, shape, work.cumulative)
             elif by_bytes:

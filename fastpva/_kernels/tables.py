@@ -125,13 +125,26 @@ def pack_groups(
             next_place[column[row]] += 1
 
 
+@inlined
+def _tally(words: np.ndarray, rows: np.ndarray, b: int, count: int, spill: np.ndarray) -> None:
+    """Count the codes up to b and to the next, or the next three, in a byte for each column."""
+    t0 = t1 = t2 = t3 = splat(0.0)
+    for entry in range(rows.size):
+        codes = get(words, rows[entry])
+        t0, t1 = add_codes_within(t0, codes, b), add_codes_within(t1, codes, b + 1)
+        if count > 2:
+            t2, t3 = add_codes_within(t2, codes, b + 2), add_codes_within(t3, codes, b + 3)
+    for k, tally in enumerate((t0, t1, t2, t3)):
+        put(spill, k, tally)
+
+
 @borrowing
 @helper
 def count_by_bytes(
     words: np.ndarray, order: np.ndarray, ends: np.ndarray, shape: tuple, skipped: int,
     spill: np.ndarray, side: int, tallies: np.ndarray,
 ) -> None:  # fmt: skip
-    """tallies[a, b] = rows with x = a and 1 <= y <= b, for a group's BYTES columns y at once.
+    """tallies[panel, a, b] = rows with x = a and 1 <= y <= b, for a group's BYTES columns y.
 
     Level 0 is x's gaps. The level `skipped`, and any that is empty, are not written.
     """
@@ -140,23 +153,20 @@ def count_by_bytes(
         if a == skipped:
             continue
         for start in range(first, stop, _MOST_IN_A_BYTE):
+            rows = order[start : min(start + _MOST_IN_A_BYTE, stop)]
             for b in range(1, shape[1] + 1, 4):
-                t0 = t1 = t2 = t3 = splat(0.0)
-                for entry in range(start, min(start + _MOST_IN_A_BYTE, stop)):
-                    codes = get(words, order[np.uint64(entry)])
-                    t0, t1 = add_codes_within(t0, codes, b), add_codes_within(t1, codes, b + 1)
-                    t2, t3 = add_codes_within(t2, codes, b + 2), add_codes_within(t3, codes, b + 3)
-                for k, tally in enumerate((t0, t1, t2, t3)):
-                    put(spill, k, tally)
-                for k in range(min(4, shape[1] + 1 - b)):
+                count = min(4, shape[1] + 1 - b)
+                if count > 2:
+                    _tally(words, rows, b, 4, spill)
+                else:
+                    _tally(words, rows, b, 2, spill)
+                for k in range(count):
                     for panel in range(PANELS):
-                        place = (a * side + b + k) * PANELS + panel
+                        place = (panel * side + a) * side + b + k
                         counts = bytes_as_floats(spill[k, panel])
-                        put(
-                            tallies,
-                            place,
-                            counts + get(tallies, place) if start > first else counts,
-                        )
+                        if start > first:
+                            counts += get(tallies, place)
+                        put(tallies, place, counts)
 
 
 @inlined
@@ -180,7 +190,7 @@ def count_by_weights(
     places: np.ndarray, weights: np.ndarray, order: np.ndarray, ends: np.ndarray, shape: tuple,
     panels: tuple, in_twos: bool, side: int, sums: np.ndarray, tallies: np.ndarray,
 ) -> None:  # fmt: skip
-    """tallies[a, b] = weight of the rows with x = a and y = b, for some panels of a group.
+    """tallies[panel, a, b] = weight of the rows with x = a and y = b, for some panels of a group.
 
     One level of x at a time is added up in `sums`, which holds zeros before and after. Writes bound
     the speed, so `in_twos` has two panels share each, in a table by the codes of both.
@@ -196,16 +206,16 @@ def count_by_weights(
                     sums[own[np.uint64(panel * WIDTH + lane)]] += weight
         for panel in range(first, stop):
             for b in range(1, radix):
-                place = (a * side + b) * PANELS
+                place = a * side + b
                 if in_twos:
                     along = across = splat(0.0)
                     for c in range(radix):
                         along += get(sums, (b * radix + c) * stride + panel)
                         across += get(sums, (c * radix + b) * stride + panel)
-                    put(tallies, place + 2 * panel, along)
-                    put(tallies, place + 2 * panel + 1, across)
+                    put(tallies, 2 * panel * side * side + place, along)
+                    put(tallies, (2 * panel + 1) * side * side + place, across)
                 else:
-                    put(tallies, place + panel, get(sums, b * stride + panel))
+                    put(tallies, panel * side * side + place, get(sums, b * stride + panel))
             for code in range(radix * radix if in_twos else radix):
                 put(sums, code * stride + panel, splat(0.0))
 
