@@ -90,6 +90,7 @@ CASES = {
     "0.2% events": Case(lambda: events(0.002)),
     "0.2% events, a blank row": Case(lambda: workloads.with_blank_row(events(0.002)), 1, GAPS),
     "0.2% events, 5% gaps": Case(lambda: workloads.with_gaps(events(0.002)), 1, GAPS),
+    "0.2% events, 50% gaps": Case(lambda: workloads.with_gaps(events(0.002), 0.5), 1, MANY_GAPS),
     "a blank row": Case(lambda: workloads.with_blank_row(ordinal()), 1, GAPS),
     "5% gaps": Case(lambda: workloads.with_gaps(ordinal()), 1, GAPS),
     "50% gaps": Case(lambda: workloads.with_gaps(ordinal(), 0.5), 1, MANY_GAPS),

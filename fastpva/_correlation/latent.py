@@ -38,6 +38,7 @@ class Latent(PairEstimator):
         coded = code_columns(columns, runner)
         self.positions, self.levels, self.rule = columns.positions, coded.levels, rule
         self.weights, self.margins = columns.weights.values, empty_margins(coded.levels)
+        self._total_weight = self.weights.sum()
 
         def score(span: Span, out: np.ndarray) -> None:
             part = coded[span[0] : span[1]]
@@ -62,8 +63,9 @@ class Latent(PairEstimator):
         return self.margins.terms[:, 1].reshape(-1)[: self.positions.size] ** 2
 
     def fill(self, tile: Tile, values: np.ndarray, flags: np.ndarray) -> None:
-        self.pearson.fill(tile, values, flags)
+        self.pearson.add_products(tile, values)
         if self.gapped is not None:
+            shared = self.pearson.correct_for_gaps(tile, values, flags) * self._total_weight
             shared_rows.mark_boundaries(self.gapped, *tile, values, flags)
         guesses = np.zeros(values.shape)
         invert_by_series(self.margins, *tile, values, flags, guesses)
@@ -75,5 +77,5 @@ class Latent(PairEstimator):
             most = max(self.levels[start:stop].max() for start, stop in tile)
             pair = empty_margins(np.full(2, most))
             shared_rows.settle_on_shared_rows(
-                self.gapped, self.margins, pair, self.rule, *tile, values, flags, guesses
+                self.gapped, self.margins, pair, self.rule, *tile, values, flags, guesses, shared
             )

@@ -77,10 +77,14 @@ class Pearson(PairEstimator):
     def fill(self, tile: Tile, values: np.ndarray, flags: np.ndarray) -> None:
         self.add_products(tile, values)
         if not self.complete:
-            scores = read_only(self.scores)
-            kernels.correct_for_gaps(
-                scores, self.gaps, self.totals, self.weights, self.too_light, *tile, values, flags
-            )
+            self.correct_for_gaps(tile, values, flags)
+
+    def correct_for_gaps(self, tile: Tile, values: np.ndarray, flags: np.ndarray) -> np.ndarray:
+        """Turn products into correlations. Returns the share of the weight that each pair has."""
+        shares = np.zeros(flags.shape)
+        known = read_only(self.scores), self.gaps, self.totals, self.weights, self.too_light
+        kernels.correct_for_gaps(*known, *tile, values, flags, shares)
+        return shares
 
     def refit_with_own_margins(self, tile: Tile, values: np.ndarray) -> None:
         """With `centre`: keep each column's own mean and deviation, as a two-step estimate does."""

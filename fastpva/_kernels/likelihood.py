@@ -5,7 +5,6 @@ the thresholds fixed. Cell probabilities are differences of the CDF at the corne
 gives five derivatives, which from a good start is nearly always enough.
 """
 
-import math
 from typing import NamedTuple
 
 import numpy as np
@@ -271,14 +270,17 @@ def cell_ratios(
 
 
 @inlined
-def _log_tiny_cell(
-    h0: float, h1: float, k0: float, k1: float, rho: float, point: np.ndarray
-) -> float:
-    """A cell that is empty at the nearer of +-1 holds just the integral from there."""
+def _tiny_cell(
+    h0: float, h1: float, k0: float, k1: float, rho: float, count: int, point: np.ndarray
+) -> tuple[float, float]:
+    """Its probability as m and x in m exp(x). `count` is from `prepare_edge`, or 0 without it.
+
+    A cell that is empty at the nearer of +-1 holds just the integral from there.
+    """
     low, high = (k0, k1) if rho > 0 else (-k1, -k0)
-    if abs(rho) > EDGE_FROM and (h1 <= low or high <= h0):
+    if count and (h1 <= low or high <= h0):
         h, k = _cell_corners(h0, h1, k0, k1)
-        factor, exponent = edge_integral(h, k, prepare_edge(splat(rho), splat(1.0), point), point)
+        factor, exponent = edge_integral(h, k, count, point)
         square = h * h + k * k
         exponent = if_less(square, FAR**2, exponent, -np.inf)  # an outer threshold adds nothing
         peak = largest(exponent)
@@ -286,8 +288,8 @@ def _log_tiny_cell(
         # Rounding in a part grows with its exponent, and with its distance from the origin.
         growth = (1 - peak) * exp(0.25 * if_less(square, FAR**2, square, 0.0))
         if -total(parts) > _KEPT_SHARE * largest(absolute(parts) * growth):
-            return math.log(-total(parts)) + peak
-    return log_rectangle(h0, h1, k0, k1, rho)
+            return -total(parts), peak
+    return 1.0, log_rectangle(h0, h1, k0, k1, rho)
 
 
 @borrowing
@@ -295,7 +297,8 @@ def _log_tiny_cell(
 def _add_tiny_cells(
     cuts: np.ndarray, own: tuple, others: int, shape: tuple, lane: int, work: Work
 ) -> None:
-    corners = work.corners
+    corners, rho = work.corners, work.state[RHO, lane]
+    terms = prepare_edge(splat(rho), splat(1.0), work.point) if abs(rho) > EDGE_FROM else 0
     for a in range(1, shape[0] + 1):
         h0, h1 = cuts[own[0] + a - 1, own[1]], cuts[own[0] + a, own[1]]
         for b in range(1, shape[1] + 1):
@@ -304,9 +307,9 @@ def _add_tiny_cells(
             lower = corners[b, a - 1, lane] - corners[b - 1, a - 1, lane]
             k0, k1 = cuts[others + b - 1, lane], cuts[others + b, lane]
             if count > 0 and upper - lower < TINY_PROBABILITY and h0 < h1 and k0 < k1:
-                rho = work.state[RHO, lane]
-                log_probability = _log_tiny_cell(h0, h1, k0, k1, rho, work.point)
-                d1, d2, d3 = cell_ratios(h0, h1, k0, k1, rho, log_probability)
+                size, exponent = _tiny_cell(h0, h1, k0, k1, rho, terms, work.point)
+                d1, d2, d3 = cell_ratios(h0, h1, k0, k1, rho, exponent)
+                d1, d2, d3 = d1 / size, d2 / size, d3 / size
                 second, third = d2 - d1 * d1, d3 + d1 * (2 * d1 * d1 - 3 * d2)
                 add_slope(work.state, lane, count * d1, count * second, count * third)
 

@@ -58,14 +58,6 @@ def standardise(values: np.ndarray, weights: np.ndarray, on_mean: bool) -> None:
             store(values, (j, row), load(values, (j, row)) * scale)
 
 
-@helper
-def _unpack(values: np.ndarray, gaps: Gaps, j: int, out: np.ndarray, lane: int) -> None:
-    for row in range(out.shape[0]):
-        out[row, lane] = values[j, row]
-    for entry in range(gaps.starts[j], gaps.starts[j + 1]):
-        out[gaps.rows[entry], lane] = np.nan
-
-
 @kernel
 def sum_columns(values: np.ndarray, weights: np.ndarray, out: np.ndarray) -> None:
     """out[j] = the weight of all rows, and the weighted sum and sum of squares of values[j]."""
@@ -145,28 +137,50 @@ def _shared_moments(
     return out
 
 
+@inlined
+def _centre(values: np.ndarray, j: int, weights: np.ndarray) -> float:
+    """The mean of a column where the weights are positive, or NaN if it is constant there."""
+    mass = sums = splat(0.0)
+    low, high = splat(np.inf), splat(-np.inf)
+    for row in range(0, weights.size, WIDTH):
+        x, weight = load(values, (j, row)), load(weights, row)
+        mass, sums = mass + weight, sums + weight * x
+        x = if_less(0.0, weight, x, np.nan)
+        low, high = if_less(x, low, x, low), if_less(high, x, x, high)
+    return total(sums) / total(mass) if -largest(0.0 - low) < largest(high) else np.nan
+
+
 @helper
-def _correlate_directly(pair: np.ndarray, weights: np.ndarray) -> tuple[float, int]:
-    shared = 0
-    mass = x_mean = y_mean = xx = yy = xy = 0.0
-    for row in range(weights.size):
-        x, y, weight = pair[row, 0], pair[row, 1], weights[row]
-        if weight > 0 and not np.isnan(x + y):
-            # Welford's update, under which a constant column has a variance of exactly 0.
-            shared += 1
-            share = weight / (mass + weight)
-            dx, dy = x - x_mean, y - y_mean
-            xx += mass * share * dx * dx
-            yy += mass * share * dy * dy
-            xy += mass * share * dx * dy
-            x_mean += share * dx
-            y_mean += share * dy
-            mass += weight
-    if shared < MIN_ROWS:
+def _correlate_directly(
+    values: np.ndarray, gaps: Gaps, pair: tuple, weights: np.ndarray, shared: np.ndarray
+) -> tuple[float, int]:
+    """`shared` is work space for the weights of the pair's shared rows."""
+    for row in range(0, weights.size, WIDTH):
+        store(shared, row, load(weights, row))
+    for j in pair:
+        for entry in range(gaps.starts[j], gaps.starts[j + 1]):
+            shared[gaps.rows[np.uint64(entry)]] = 0.0
+    count = mass = splat(0.0)
+    for row in range(0, weights.size, WIDTH):
+        weight = load(shared, row)
+        count, mass = count + if_less(0.0, weight, 1.0, 0.0), mass + weight
+    if total(count) < MIN_ROWS:
         return np.nan, TOO_FEW_ROWS
-    if xx == 0 or yy == 0:
+    x_mean, y_mean = _centre(values, pair[0], shared), _centre(values, pair[1], shared)
+    if np.isnan(x_mean + y_mean):
         return np.nan, CONSTANT_ON_SHARED
-    return xy / (math.sqrt(xx) * math.sqrt(yy)), 0
+    x = y = xx = yy = xy = splat(0.0)
+    for row in range(0, weights.size, WIDTH):
+        dx, dy = load(values, (pair[0], row)) - x_mean, load(values, (pair[1], row)) - y_mean
+        wx, wy = load(shared, row) * dx, load(shared, row) * dy
+        x, y, xx, yy, xy = x + wx, y + wy, xx + wx * dx, yy + wy * dy, xy + wx * dy
+    # These are what rounding left in the means.
+    x_rest, y_rest = total(x) / total(mass), total(y) / total(mass)
+    x_spread = math.sqrt(total(xx) - x_rest * total(x))
+    y_spread = math.sqrt(total(yy) - y_rest * total(y))
+    if not x_spread * y_spread > 0:
+        return np.nan, CONSTANT_ON_SHARED
+    return (total(xy) - x_rest * total(y)) / (x_spread * y_spread), 0
 
 
 @kernel
@@ -180,14 +194,15 @@ def correct_for_gaps(
     columns: tuple,
     tile: np.ndarray,
     flags: np.ndarray,
+    masses: np.ndarray,
 ) -> None:
     """Turn a tile of inner products into correlations over each pair's shared rows.
 
-    A shared weight under `too_light` shows that there are too few of them.
+    `masses` gets their weight. One under `too_light` shows that there are too few of them.
     """
     of_rows = _shared_moments(values, gaps, totals, weights, rows, columns)
     of_columns = _shared_moments(values, gaps, totals, weights, columns, rows)
-    pair = np.empty((weights.size, 2))
+    shared = np.empty(weights.size)
     for i in range(rows[1] - rows[0]):
         for j in range(i + 1 if rows[0] == columns[0] else 0, columns[1] - columns[0]):
             mass, x, y = of_columns[i, 0, j], of_rows[j, 1, i], of_columns[i, 1, j]
@@ -202,10 +217,9 @@ def correct_for_gaps(
                 and yy > _KEPT_SHARE * totals[columns[0] + j, 2]
                 and abs(r) < _NEARLY_ONE
             ):
-                for lane, column in enumerate((rows[0] + i, columns[0] + j)):
-                    _unpack(values, gaps, column, pair, lane)
-                r, flags[i, j] = _correlate_directly(pair, weights)
-            tile[i, j] = r
+                pair = rows[0] + i, columns[0] + j
+                r, flags[i, j] = _correlate_directly(values, gaps, pair, weights, shared)
+            tile[i, j], masses[i, j] = r, mass
 
 
 @helper

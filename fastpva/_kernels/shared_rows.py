@@ -1,6 +1,6 @@
 """Latent correlations that have to come from a pair's shared rows alone.
 
-A pair of rare columns costs its events and gaps, and not all the rows.
+A pair of rare columns costs its events, and not all the rows.
 """
 
 from typing import NamedTuple
@@ -88,13 +88,14 @@ def _list_events(columns: Columns, i: int, j: int, cells: np.ndarray, masses: np
 
 
 @inlined
-def _lost(columns: Columns, i: int, j: int) -> tuple[int, float]:
-    """The number and the weight of column i's values in the gaps of column j."""
-    x, count, weight = columns.codes[i], 0, 0.0
-    for row in columns.gaps.rows[columns.gaps.starts[j] : columns.gaps.starts[j + 1]]:
-        count += x[row] != 0
-        weight += columns.weights[row] * (x[row] != 0)
-    return count, weight
+def _add_usual_cell(columns: Columns, i: int, j: int, count: int, cells: np.ndarray) -> int:
+    """List the rows that are an event in neither column as one more, if there are any."""
+    x, y = columns.codes[i], columns.codes[j]
+    cells[0, count], cells[1, count] = columns.usual[i], columns.usual[j]
+    for row in range(x.size):
+        if x[row] == cells[0, count] and y[row] == cells[1, count]:
+            return count + 1
+    return count
 
 
 @inlined
@@ -144,11 +145,9 @@ def _mark_row(
         if flags[j - others[0]] or _disproved(x, y, most_rows):
             continue
         if both_rare:
-            count = _list_events(columns, i, j, cells, masses)
-            rest = x.size - _n_gaps(columns, i) - count
-            if rest > _n_gaps(columns, j) or rest > _lost(columns, i, j)[0]:
-                cells[0, count], cells[1, count] = columns.usual[i], columns.usual[j]
-                count += 1
+            count = _add_usual_cell(
+                columns, i, j, _list_events(columns, i, j, cells, masses), cells
+            )
             x, y = cells[0, :count], cells[1, :count]
         sign, one_to_one = _direction(x, y, columns.levels[i], ranges)
         if sign and one_to_one:
@@ -180,18 +179,19 @@ def _same_gaps(columns: Columns, i: int, j: int) -> bool:
 
 @inlined
 def _condense(
-    columns: Columns, i: int, j: int, observed: float, cells: np.ndarray, masses: np.ndarray
+    columns: Columns, i: int, j: int, shared: float, cells: np.ndarray, masses: np.ndarray
 ) -> int:
-    """Put fewer weighted rows in place of the pair's own, if that is possible; return how many."""
+    """Put fewer weighted rows in place of the pair's own, if that is possible; return how many.
+
+    `shared` is the weight of the rows that both columns have.
+    """
     x, y, width = columns.codes[i], columns.codes[j], columns.levels[j] + 1
     if columns.usual[i] and columns.usual[j]:
         count = _list_events(columns, i, j, cells, masses)
-        lost, weight = _lost(columns, i, j)
         for entry in range(count):
-            weight += masses[entry]
-        cells[0, count], cells[1, count] = columns.usual[i], columns.usual[j]
-        masses[count] = max(observed - weight, 0.0)
-        return count + (x.size - _n_gaps(columns, i) - lost > count)
+            shared -= masses[entry]
+        masses[count] = max(shared, 0.0)
+        return _add_usual_cell(columns, i, j, count, cells)
     count = (columns.levels[i] + 1) * width
     if _COPIES * count > masses.size:
         return 0
@@ -242,6 +242,7 @@ def _describe_pair(
 def _add_marked(
     columns: Columns, margins: Margins, pair: Margins, rule: int, rows: tuple, others: tuple,
     room: tuple, batch: Batch, tile: np.ndarray, flags: np.ndarray, guesses: np.ndarray,
+    shared: np.ndarray,
 ) -> None:  # fmt: skip
     cells, masses, work, sums = room
     for i in range(rows[0], rows[1]):
@@ -271,7 +272,7 @@ def _add_marked(
                         tile,
                     )
                     continue
-            count = _condense(columns, i, j, margins.weight[i], cells, masses)
+            count = _condense(columns, i, j, shared[place], cells, masses)
             x, y, weights = columns.codes[i], columns.codes[j], columns.weights
             if count:
                 x, y, weights = cells[0, :count], cells[1, :count], masses[:count]
@@ -286,15 +287,17 @@ def _add_marked(
 @kernel
 def settle_on_shared_rows(
     columns: Columns, margins: Margins, pair: Margins, rule: int, rows: tuple, others: tuple,
-    tile: np.ndarray, flags: np.ndarray, guesses: np.ndarray,
+    tile: np.ndarray, flags: np.ndarray, guesses: np.ndarray, shared: np.ndarray,
 ) -> None:  # fmt: skip
     """Estimate each marked pair as if its shared rows were all the data.
 
     Near its extremes r is too sensitive to the margins for those of other rows to serve.
-    `pair` is work space for two columns.
+    `pair` is work space for two columns, and `shared` has the weight of each pair's rows.
     """
     size, batch = 2 * columns.events.shape[1] + 1, empty_batch()
     work = np.empty((2, WORK_ROWS, pair.shares.size // 2 + 2 * WIDTH))
     room = np.empty((2, size), np.uint32), np.empty(size), work, np.empty((MAX_TERMS, WIDTH))
-    _add_marked(columns, margins, pair, rule, rows, others, room, batch, tile, flags, guesses)
+    _add_marked(
+        columns, margins, pair, rule, rows, others, room, batch, tile, flags, guesses, shared
+    )
     solve_batch(batch, tile)
