@@ -37,6 +37,11 @@ _NUMBERS: dict[str, Any] = {
 }
 
 
+def _checkable(X: Any) -> Any:
+    """scikit-learn's checks would drop a mask, and use the values beneath it."""
+    return read_table(X).values if isinstance(X, np.ma.MaskedArray) else whole_arrow(X)
+
+
 class PVASelector(SelectorMixin, BaseEstimator):
     """Keep the features that best stand for all of them. It accepts NaN.
 
@@ -81,7 +86,7 @@ class PVASelector(SelectorMixin, BaseEstimator):
         self, X: TableLike, y: Values | None = None, sample_weight: Values | None = None
     ) -> "PVASelector":
         """A whole `sample_weight` repeats rows, as in scikit-learn. Other weights are relative."""
-        values = validate_data(self, whole_arrow(X), ensure_min_samples=MIN_ROWS, **_NUMBERS)
+        values = validate_data(self, _checkable(X), ensure_min_samples=MIN_ROWS, **_NUMBERS)
         rows, count = values.shape
         names = list(getattr(self, "feature_names_in_", default_names(count)))
         options = {name: value for name, value in self.get_params().items() if value is not None}
@@ -106,7 +111,7 @@ class PVASelector(SelectorMixin, BaseEstimator):
 
     def transform(self, X: TableLike) -> TableLike:
         """The kept features, in column order."""
-        return super().transform(whole_arrow(X))
+        return super().transform(_checkable(X))
 
     def _get_support_mask(self) -> np.ndarray:
         check_is_fitted(self)
@@ -114,7 +119,7 @@ class PVASelector(SelectorMixin, BaseEstimator):
 
     def _kept_values(self, X: Any) -> np.ndarray:
         """The kept features, from a table of them or of all features."""
-        X, names = whole_arrow(X), self.get_feature_names_out().tolist()
+        X, names = _checkable(X), self.get_feature_names_out().tolist()
         if hasattr(self, "feature_names_in_") and hasattr(X, "columns"):
             present = set(nw.from_native(X).columns)
             if absent := [name for name in names if name not in present]:

@@ -80,3 +80,12 @@ def test_additive_picks_predict_what_is_not_monotone():
     selector = PVASelector(2, method="additive", include=[0, 1]).fit(x[:400])
     errors = np.nanmean((selector.predict_dropped(x[400:]) - x[400:, 2:]) ** 2, axis=0)
     assert (errors < 0.2 * np.nanvar(x[:, 2:], axis=0)).all()
+
+
+def test_masked_values_are_gaps():
+    data = mixed_data(0, 80, 9, gaps=0.2)
+    masked = np.ma.masked_equal(np.nan_to_num(data, nan=-99), -99)
+    found, expected = PVASelector(3).fit(masked), PVASelector(3).fit(data)
+    np.testing.assert_array_equal(found.selection_.explained, expected.selection_.explained)
+    np.testing.assert_array_equal(found.transform(masked), expected.transform(data))
+    np.testing.assert_array_equal(found.predict_dropped(masked), expected.predict_dropped(data))

@@ -15,7 +15,7 @@ import fastpva
 from fastpva._scoring import compact
 from fastpva.sklearn import PVASelector
 
-from .command_line import as_json, refusal, saved
+from .command_line import as_json, printed, refusal, saved
 from .helpers import assert_close, factor_data, seeds
 
 pytestmark = pytest.mark.kernels
@@ -242,3 +242,81 @@ def test_the_command_line_reads_matrix_market(tmp_path):
     assert "cannot be read" in refusal(
         "select", saved(tmp_path, f"{header}9 9 2\n1 1 1\n", "a.mtx")
     )
+
+
+def test_a_saved_selection_is_applied_to_matrix_market(tmp_path):
+    data, new, kept = counts(0), counts(1, 20), tmp_path / "panel.json"
+    io.mmwrite(first := tmp_path / "first.mtx", sparse.coo_array(data))
+    io.mmwrite(later := tmp_path / "later.mtx", sparse.coo_array(new.T))
+    as_json("select", first, "-q", 3, "--save", kept)
+    printed("apply", kept, later, "--transpose", "-o", out := tmp_path / "predicted.csv")
+    assert_close(pd.read_csv(out), fastpva.select(data, 3).predict(new), 1e-9)
+    assert "later.mtx" in refusal("apply", kept, later, "-o", out)
+
+
+def masked(data, kind=np.int8):
+    return np.ma.masked_array(np.nan_to_num(data, nan=1).astype(kind), np.isnan(data))
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        {},
+        {"method": "covariance", "wide": True},
+        {"method": "spearman"},
+        {"method": "additive"},
+        {"missing": "complete"},
+        {"missing": "impute"},
+        {"outcomes": "x9", "covariates": ["x8"]},
+    ],
+)
+def test_masked_bytes_are_gaps(options, always_coded):
+    data = counts(3, gaps=0.02)
+    data[:, 10] = np.nan if "missing" not in options else 0
+    found, expected = (fastpva.select(x, 5, **options) for x in (masked(data), data))
+    assert_same(found, expected)
+    assert_close(found.predict(masked(data)), expected.predict(data), 1e-9)
+    assert_close(found.noise_share, expected.noise_share, 1e-9)
+    folds = [fastpva.cross_validate(x, 3, folds=2, **options).by_fold for x in (masked(data), data)]
+    assert_close(*folds, 1e-9)
+
+
+@pytest.mark.parametrize(
+    ("kind", "values"),
+    [(bool, [0, 1]), (np.uint8, [1, 255]), (np.int8, [-128, 0]), (np.int8, [-128, 0, 127])],
+)
+def test_a_gap_is_never_taken_for_a_value(kind, values, always_coded):
+    data = np.random.default_rng(0).choice([*values, np.nan], (60, 8))
+    assert_same(fastpva.select(masked(data, kind), 4), fastpva.select(data, 4))
+    assert_close(*(fastpva.correlation(x).matrix for x in (masked(data, kind), data)), 0)
+
+
+def test_masked_bytes_are_never_written_out():
+    data = np.random.default_rng(0).integers(-1, 3, size=(400, 30_000), dtype=np.int8)
+    data = np.ma.masked_equal(data, -1)
+    assert peak_of(lambda: fastpva.select(data, 2, threads=2)) < 4 * data.size
+
+
+@pytest.mark.parametrize("method", SPARSE_METHODS)
+def test_covariates_with_gaps_in_sparse_data(method):
+    data, rng = counts(4, gaps=0.1), np.random.default_rng(0)
+    sites = np.arange(90) % 3
+    data[sites == 0, 11], data[:, 12] = np.nan, np.where(np.isnan(data[:, 12]), np.nan, sites == 1)
+    options = {
+        "covariates": {"site": np.array(list("abc"))[sites], "age": rng.normal(size=90)},
+        "outcomes": np.where(rng.random(90) < 0.2, np.nan, rng.normal(size=90) + sites),
+        "weights": rng.uniform(0.5, 2, 90),
+    }
+    found, expected = (
+        fastpva.select(x, 6, method=method, **options) for x in (sparse.csr_array(data), data)
+    )
+    assert_same(found, expected)
+    assert "x12" in found.left_out
+
+
+@pytest.mark.parametrize("method", ["predictive", "pearson"])
+def test_covariates_and_gaps_do_not_make_sparse_data_dense(method):
+    data = sparse.random_array((20_000, 200), density=0.01, random_state=0, format="csr")
+    data.data[::20] = np.nan
+    options = {"method": method, "covariates": np.arange(20_000.0) % 7, "threads": 1}
+    assert peak_of(lambda: fastpva.select(data, 2, **options)) < 8 * 20_000 * 200

@@ -9,13 +9,15 @@ import numpy as np
 from .._errors import InputError, Remedy, counted, listed
 from .._kernels.boundary import MIN_ROWS
 from .._kernels.jit import read_only
+from .._runtime.memory import require_memory
 from .._runtime.parallel import Runner, Span, spans
 from .containers import read_table
 from .labels import in_row_order
+from .masked import bytes_with_gaps, marked_extremes
 from .matrix import looks_like_matrix
 from .roles import Roles, read_roles
 from .sparse import is_sparse, made_dense, sparse_extremes
-from .table import Table, keep_integers_apart, refuse_infinite
+from .table import Table, keep_integers_apart, refuse_infinite, with_nan
 from .weights import Weights, negligible, read_counts, read_weights
 
 # Values converted at a time: a block and its working copies stay in the second-level cache.
@@ -27,9 +29,8 @@ class ColumnSet:
     """Columns of real numbers, with NaN for a gap and no infinities.
 
     `source` is rows by variables in any layout and type, or sparse by columns, and is never
-    written to. `positions`
-    picks the variables in use. All other arrays and lists cover every variable: the `width` columns
-    of the data, and then any outcomes.
+    written to. `positions` picks the variables in use. All other arrays and lists cover every
+    variable: the `width` columns of the data, and then any outcomes.
     """
 
     source: Any
@@ -51,6 +52,8 @@ class ColumnSet:
     # The variable labels and the groups of rows that came with a file.
     labels: Mapping[Any, str] = field(default_factory=dict)
     groups: np.ndarray | None = None
+    # The value that stands for a gap in a one-byte `source`.
+    gap: int | None = None
 
     @property
     def n_rows(self) -> int:
@@ -93,8 +96,9 @@ class ColumnSet:
         return taken.with_values(values)
 
     def with_values(self, values: np.ndarray) -> "ColumnSet":
-        parts = values, self.roles.outcomes
-        lowest, highest, has_gaps = map(np.concatenate, zip(*map(_extremes, parts), strict=True))
+        own = _extremes(values) if self.gap is None else marked_extremes(values, self.gap)
+        parts = zip(own, _extremes(self.roles.outcomes), strict=True)
+        lowest, highest, has_gaps = map(np.concatenate, parts)
         refuse_infinite(np.isinf(lowest) | np.isinf(highest), self.names)
         is_constant = ~(lowest < highest)
         is_constant[: self.width] |= self.roles.set_aside
@@ -102,16 +106,18 @@ class ColumnSet:
         return replace(self, source=source, has_gaps=has_gaps, is_constant=is_constant)
 
     def as_one_array(self) -> "ColumnSet":
-        """Dense, and with the outcomes in `source` too."""
+        """Dense, with NaN for a gap, and with the outcomes in `source` too."""
         advice = "The predictive, covariance, Pearson and Spearman methods keep them sparse."
         source, outcomes = (
             made_dense(self.source, "as this method needs", advice),
             self.roles.outcomes,
         )
+        if self.gap is not None:
+            require_memory(10 * source.size, "reading the masked array")
+        source = with_nan(source, self.gap)
         source = np.hstack([source, outcomes]) if outcomes.size else source
-        return replace(
-            self, source=read_only(source), roles=replace(self.roles, outcomes=outcomes[:, :0])
-        )
+        roles = replace(self.roles, outcomes=outcomes[:, :0])
+        return replace(self, source=read_only(source), roles=roles, gap=None)
 
     def left_out(self, varies: np.ndarray) -> list[Hashable]:
         return [
@@ -141,12 +147,16 @@ class ColumnSet:
         """A float64 copy of some variables, one per row."""
         if (apart := wanted >= self.source.shape[1]).any():
             out = np.empty((wanted.size, self.n_rows))
-            out[~apart] = self.values_of(wanted[~apart])
+            out[~apart] = self._from_source(wanted[~apart])
             out[apart] = self.roles.outcomes.T[wanted[apart] - self.width]
             return out
+        return self._from_source(wanted)
+
+    def _from_source(self, wanted: np.ndarray) -> np.ndarray:
         is_run = wanted.size and (np.diff(wanted) == 1).all()
         part = self.source[:, wanted[0] : wanted[-1] + 1] if is_run else self.source[:, wanted]
-        return np.array(part.T.toarray() if self.is_sparse else part.T, dtype=float, order="C")
+        part = part.T.toarray() if self.is_sparse else with_nan(part.T, self.gap)
+        return np.array(part, dtype=float, order="C")
 
     def is_nominal(self, j: int) -> bool:
         return j in self.unordered and len(self.categories[j]) > 2
@@ -179,10 +189,11 @@ def _extremes(values: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     return lowest, values.max(axis=0), has_gaps
 
 
-def _rows_with_gaps(values: Any, roles: Roles) -> np.ndarray:
+def _rows_with_gaps(table: Table, roles: Roles) -> np.ndarray:
+    values = table.values
     found = np.isnan(roles.outcomes).any(axis=1) | np.isnan(roles.covariates).any(axis=1)
     if not is_sparse(values):
-        return found | np.isnan(values).any(axis=1)
+        return found | (np.isnan(values) if table.gap is None else values == table.gap).any(axis=1)
     found[values.indices[np.isnan(values.data)]] = True
     return found
 
@@ -192,7 +203,9 @@ def read_columns(
 ) -> ColumnSet:
     """Of the `options`, this reads weights, counts, missing and the roles."""
     options = options or {}
-    table = keep_integers_apart(read_table(data, True, options.get("layer")))
+    table = keep_integers_apart(
+        read_table(bytes_with_gaps(data) or data, True, options.get("layer"))
+    )
     options = {**table.by_row, **{k: v for k, v in options.items() if v is not None}}
     if looks_like_matrix(table):
         problem = "data is square and symmetric, like a correlation or covariance matrix"
@@ -216,7 +229,7 @@ def read_columns(
         )
     if (
         options.get("missing") == "complete"
-        and (dropped := kept & _rows_with_gaps(values, roles)).any()
+        and (dropped := kept & _rows_with_gaps(table, roles)).any()
     ):
         kept &= ~dropped
         qualifier += " without a gap"
@@ -248,6 +261,7 @@ def read_columns(
         notes=tuple(notes),
         labels=table.labels,
         groups=table.by_row.get("groups"),
+        gap=table.gap,
     ).with_values(values)
     if not allow_nominal:
         refuse_nominal(columns)

@@ -11,7 +11,15 @@ from .._errors import OptionValueError, listed
 from .containers import read_block
 from .labels import in_row_order
 from .names import find_columns
-from .table import Table, columns_at, is_labelled, keep_integers_apart, labels_of, refuse_infinite
+from .table import (
+    Table,
+    columns_at,
+    is_labelled,
+    keep_integers_apart,
+    labels_of,
+    refuse_infinite,
+    with_nan,
+)
 
 # Far more classes or sites than a study has. An id column given by mistake has more still.
 _MOST_LEVELS = 1000
@@ -84,7 +92,7 @@ def _twins(given: Table, k: int, table: Table) -> list[int]:
     # A few rows, from its least value to its greatest, rule out nearly every column.
     rows = seen[np.argsort(own[seen])[np.linspace(0, seen.size - 1, 16).astype(int)]]
     sample = table.values[rows]
-    sample = sample if isinstance(sample, np.ndarray) else sample.toarray()
+    sample = with_nan(sample, table.gap) if isinstance(sample, np.ndarray) else sample.toarray()
     alike = np.flatnonzero((sample == own[rows, None]).all(axis=0)).tolist()
     found = [j for j in alike if np.array_equal(columns_at(table, [j]).values[seen, 0], own[seen])]
     if name in table.names and (j := table.names.index(name)) not in found:

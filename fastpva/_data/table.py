@@ -37,6 +37,8 @@ class Table:
     by_row: Mapping[str, np.ndarray | None] = field(default_factory=dict)
     # The one that was read, if that file held an AnnData object.
     layer: str | None = None
+    # The value that stands for a gap in one-byte `values`, which cannot hold NaN.
+    gap: int | None = None
 
     def __array__(self) -> np.ndarray:
         return self.values
@@ -138,11 +140,17 @@ def check_unique(names: list[Hashable]) -> None:
         raise ValueError(f"column names must be unique, but these repeat: {listed(repeated)}")
 
 
+def with_nan(values: np.ndarray, gap: int | None) -> np.ndarray:
+    """With NaN in place of the value that stands for a gap, if there is one."""
+    return values if gap is None else np.where(values == gap, np.nan, values)
+
+
 def columns_at(table: Table, positions: list[int], keep_sparse: bool = False) -> Table:
     values = (
         table.values if positions == list(range(len(table.names))) else table.values[:, positions]
     )
     values = values if keep_sparse or isinstance(values, np.ndarray) else values.toarray()
+    values = with_nan(values, table.gap)
     if values is table.values:
         return table
     places = {j: place for place, j in enumerate(positions)}

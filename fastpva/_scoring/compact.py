@@ -3,11 +3,13 @@
 import numpy as np
 
 from .._data.columns import ColumnSet
+from .._data.table import with_nan
 from .._kernels.lanes import padded
 from .._kernels.sparse import score_sparse
 from .._linalg.stored import CodedColumns, SparseColumns, Stored
 from .._runtime.memory import require_memory
 from .._runtime.parallel import Runner, Span, spans
+from .covariates import Adjustment
 from .scales import KINDS, LevelScale, fit_scale
 
 # Smaller one-byte data are written out, as that takes no memory to speak of and is quicker.
@@ -16,24 +18,32 @@ _ENTRIES_PER_TASK = 2**18
 
 
 def stays_compact(columns: ColumnSet) -> bool:
-    """Covariates need a column's gaps to be known, which compact scores do not keep."""
-    if columns.roles.covariates.size and not columns.varying().complete:
+    """Covariates give each gap a score of its own, which a code cannot hold."""
+    if columns.is_sparse:
+        return True
+    if columns.roles.covariates.size and columns.has_gaps[: columns.source.shape[1]].any():
         return False
-    return columns.is_sparse or (
-        columns.source.itemsize == 1 and columns.source.size >= _FEWEST_CODED
-    )
+    return columns.source.itemsize == 1 and columns.source.size >= _FEWEST_CODED
 
 
-def _outcomes(columns: ColumnSet, scale: str) -> np.ndarray:
+def _outcomes(columns: ColumnSet, scale: str, adjustment: Adjustment | None) -> np.ndarray:
     values = columns.values_of(np.arange(columns.source.shape[1], columns.count))
     out, weights = np.zeros((len(values), padded(columns.n_rows))), columns.weights
     if len(values):
         fit_scale(scale, values, weights.values).write(0.0, np.sqrt(weights.shares), out)
+        if adjustment:
+            adjustment.take_out(out[:, : columns.n_rows], np.isnan(values))
     return out
 
 
-def _sparse(columns: ColumnSet, scale: str, levels: np.ndarray, runner: Runner) -> SparseColumns:
-    source, outcomes = columns.source, _outcomes(columns, scale)
+def _sparse(
+    columns: ColumnSet,
+    scale: str,
+    adjustment: Adjustment | None,
+    levels: np.ndarray,
+    runner: Runner,
+) -> SparseColumns:
+    source, outcomes = columns.source, _outcomes(columns, scale, adjustment)
     count, rows = source.shape[1], np.require(source.indices, np.int32, ["C", "W"])
     starts = np.append(
         source.indptr, source.nnz + outcomes.shape[1] * np.arange(1, len(outcomes) + 1)
@@ -56,6 +66,10 @@ def _sparse(columns: ColumnSet, scale: str, levels: np.ndarray, runner: Runner) 
     runner.map(
         fill, spans(count, _ENTRIES_PER_TASK * count // (source.nnz + count)), 5e-8 * source.nnz
     )
+    if adjustment:
+        for j in np.flatnonzero(columns.has_gaps[:count]):
+            entries = slice(starts[j], starts[j + 1])
+            adjustment.fill_gaps(rows[entries], values[entries], np.isnan(source.data[entries]))
     for j in np.flatnonzero(columns.roles.set_aside):
         values[starts[j] : starts[j + 1]] = 0
     if len(outcomes):
@@ -64,7 +78,13 @@ def _sparse(columns: ColumnSet, scale: str, levels: np.ndarray, runner: Runner) 
     return SparseColumns(starts, rows, values, outcomes.shape[1])
 
 
-def _coded(columns: ColumnSet, scale: str, levels: np.ndarray, runner: Runner) -> CodedColumns:
+def _coded(
+    columns: ColumnSet,
+    scale: str,
+    adjustment: Adjustment | None,
+    levels: np.ndarray,
+    runner: Runner,
+) -> CodedColumns:
     """A value's code is its distance from the least in the data."""
     source, weights, depth = columns.source, columns.weights, padded(columns.n_rows)
     source = source.view(np.uint8) if source.dtype == bool else source
@@ -77,17 +97,28 @@ def _coded(columns: ColumnSet, scale: str, levels: np.ndarray, runner: Runner) -
         part = slice(*span)
         block = source[:, part].T.copy()
         codes[part, : columns.n_rows] = block.view(np.uint8) - np.uint8(least % 256)
-        fitted = fit_scale(scale, block.astype(float), weights.values)
+        fitted = fit_scale(
+            scale, with_nan(block, columns.gap).astype(float, copy=False), weights.values
+        )
         tables[part] = fitted.to_scores(np.tile(grid, (len(block), 1)))
         if isinstance(fitted, LevelScale):
             levels[part] = fitted.coded.levels
 
     runner.map(fill, spans(count, 2**17 // depth), 1e-8 * source.size)
-    tables[columns.is_constant[:count]] = 0
+    tables[columns.is_constant[:count]] = tables[:, grid == columns.gap] = 0
     roots = np.pad(np.sqrt(weights.shares), (0, depth - columns.n_rows))
-    return CodedColumns(codes, tables, roots, _outcomes(columns, scale))
+    return CodedColumns(codes, tables, roots, _outcomes(columns, scale, adjustment))
 
 
-def compact_scores(columns: ColumnSet, scale: str, levels: np.ndarray, runner: Runner) -> Stored:
-    """Sparse ones are not centred. `levels` gets each column's number of distinct values."""
-    return (_sparse if columns.is_sparse else _coded)(columns, scale, levels, runner)
+def compact_scores(
+    columns: ColumnSet,
+    scale: str,
+    adjustment: Adjustment | None,
+    levels: np.ndarray,
+    runner: Runner,
+) -> Stored:
+    """The covariates are still to be projected off, and for sparse scores the constant too.
+
+    `levels` gets each column's number of distinct values.
+    """
+    return (_sparse if columns.is_sparse else _coded)(columns, scale, adjustment, levels, runner)

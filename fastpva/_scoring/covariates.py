@@ -46,14 +46,27 @@ class Adjustment:
             raise ValueError(f"the covariates use up all the {columns.n_rows} rows")
         return cls(np.vstack([roots, directions[:rank]]))
 
+    def _fitted_without(self, rows: np.ndarray, products: np.ndarray) -> np.ndarray:
+        """A column's coefficients, from its products with the basis in all the other rows."""
+        lacking = self.basis[:, rows]
+        gram = np.eye(len(lacking)) - np.einsum("kr,lr->kl", lacking, lacking)
+        return np.linalg.pinv(gram, _RANK_TOLERANCE, hermitian=True) @ products
+
     def coefficients(self, scores: np.ndarray, gaps: np.ndarray) -> np.ndarray:
         """[column, direction], each from the rows that the column has. Gaps hold 0."""
         found = np.einsum("jr,kr->jk", scores, self.basis)
         for j in np.flatnonzero(gaps.any(axis=1)):
-            lacking = self.basis[:, gaps[j]]
-            gram = np.eye(len(lacking)) - np.einsum("kr,lr->kl", lacking, lacking)
-            found[j] = np.linalg.pinv(gram, _RANK_TOLERANCE, hermitian=True) @ found[j]
+            found[j] = self._fitted_without(gaps[j], found[j])
         return found
+
+    def fill_gaps(self, rows: np.ndarray, scores: np.ndarray, gaps: np.ndarray) -> None:
+        """Give a sparse column's gaps their fitted values, in place.
+
+        Projecting the basis off all the rows then leaves what `take_out` would.
+        """
+        products = np.einsum("kr,r->k", self.basis[:, rows[~gaps]], scores[~gaps])
+        slopes = self._fitted_without(rows[gaps], products)
+        scores[gaps] = np.einsum("k,kr->r", slopes, self.basis[:, rows[gaps]])
 
     def take_out(self, scores: np.ndarray, gaps: np.ndarray) -> None:
         """In place. A column that the covariates determine becomes exactly 0."""

@@ -91,7 +91,7 @@ class Scores:
             self._check_range()
 
     def _make_compact(self, runner: Runner) -> Projected:
-        scores = compact_scores(self.columns, self.scale, self._levels, runner)
+        scores = compact_scores(self.columns, self.scale, self._adjustment, self._levels, runner)
         basis = (
             self._adjustment.basis
             if self._adjustment

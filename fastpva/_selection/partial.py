@@ -1,6 +1,6 @@
 """A correlation method's matrix once covariates are taken out of the columns."""
 
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -14,30 +14,48 @@ from .._scoring.scales import LevelScale, fit_scale
 from .methods import SELECTION_METHODS
 
 
+def _scores(
+    values: np.ndarray, columns: ColumnSet, scale: str
+) -> tuple[np.ndarray, np.ndarray | int]:
+    """Times the roots of the rows' shares, with 0 for a gap; and the numbers of levels, if any."""
+    fitted, scores = fit_scale(scale, values, columns.weights.values), np.empty(values.shape)
+    fitted.write(0.0, np.sqrt(columns.weights.shares), scores)
+    return scores, fitted.coded.levels if isinstance(fitted, LevelScale) else 0
+
+
+@dataclass(frozen=True, kw_only=True)
+class _Adjusted(ColumnSet):
+    """The residuals of the scores, made a block at a time so that sparse data stay so."""
+
+    scale: str
+    adjustment: Adjustment
+
+    def values_of(self, wanted: np.ndarray) -> np.ndarray:
+        values = super().values_of(wanted)
+        scores, gaps = _scores(values, self, self.scale)[0], np.isnan(values)
+        self.adjustment.take_out(scores, gaps)
+        return np.where(gaps, np.nan, scores / self.adjustment.basis[0])
+
+
 def partial_covariances(columns: ColumnSet, estimator: Estimator, runner: Runner) -> Correlation:
     """Of the standardised columns, from the residuals of their scores.
 
     Each column is adjusted in the rows that it has. Adjusting the matrix instead would fail when
     gaps depend on a covariate, as its entries then come from different ranges of it.
     """
-    columns, method = columns.as_one_array(), SELECTION_METHODS[estimator.name]
-    adjustment, shares = Adjustment.of(columns, method.model.scale), columns.weights.shares
-    residuals, roots = np.empty((columns.count, columns.n_rows)), adjustment.basis[0]
+    scale, shares = SELECTION_METHODS[estimator.name].model.scale, columns.weights.shares
+    adjustment = Adjustment.of(columns, scale)
     (before, after), levels = np.empty((2, columns.count)), np.zeros(columns.count, int)
     for span in columns.blocks():
         part, values = slice(*span), columns.block(span)
-        block, gaps = residuals[part], np.isnan(values)
-        scale, observed = (
-            fit_scale(method.model.scale, values, columns.weights.values),
-            ~gaps @ shares,
-        )
-        scale.write(0.0, roots, block)
-        levels[part] = scale.coded.levels if isinstance(scale, LevelScale) else 0
-        before[part] = (block**2).sum(axis=1) / np.maximum(observed, 1e-300)
+        (block, levels[part]), gaps = _scores(values, columns, scale), np.isnan(values)
+        observed = np.maximum(~gaps @ shares, 1e-300)
+        before[part] = (block**2).sum(axis=1) / observed
         adjustment.take_out(block, gaps)
-        after[part] = (block**2).sum(axis=1) / np.maximum(observed, 1e-300)
-        block[:] = np.where(gaps, np.nan, block / roots)
-    result = estimate(columns.with_values(residuals.T), replace(estimator, name="pearson"), runner)
+        after[part] = (block**2).sum(axis=1) / observed
+    fields = {**vars(columns), "is_constant": columns.is_constant | (after == 0)}
+    adjusted = _Adjusted(**fields, scale=scale, adjustment=adjustment)
+    result = estimate(adjusted, replace(estimator, name="pearson"), runner)
     # An expected score keeps `before` of its latent variable's variance, and to first order as
     # much of its covariances. The other methods' scores have a variance of 1.
     before[before == 0] = 1
