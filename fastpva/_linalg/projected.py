@@ -8,7 +8,7 @@ import numpy as np
 
 from .._kernels.projection import add_overlaps, subtract_mixtures
 from .._runtime.parallel import Runner, Span
-from .dense import PRECISION, as_panels, times_vectors
+from .dense import PRECISION, times_vectors
 from .factor import row_norms, weighted_gram
 from .stored import SparseColumns, Stored
 
@@ -56,7 +56,7 @@ class Projected:
         if not count:
             return whole
         middle = np.einsum("kr,lr->kl", images, directions)
-        panels = as_panels(
+        panels = self.scores.panels(
             np.vstack([directions, np.einsum("kl,lr->kr", middle, directions) - 2 * images])
         )
 

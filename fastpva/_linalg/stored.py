@@ -4,7 +4,7 @@ Rows are padded to the kernels' width, and are times the roots of their shares o
 """
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
@@ -32,6 +32,8 @@ class Stored(ABC):
     size: int
     # What a stored value costs in a pass, against one in a column that is written out.
     pass_cost = 1
+    # The room that a stored value takes.
+    value_bytes = 8
 
     @abstractmethod
     def __getitem__(self, which: Any) -> np.ndarray:
@@ -39,7 +41,7 @@ class Stored(ABC):
 
     @abstractmethod
     def times(self, span: Span, panels: np.ndarray, power: int = 1) -> np.ndarray:
-        """[column, vector]: some columns, raised to `power`, times vectors in panels."""
+        """[column, vector]: some columns, raised to `power`, times vectors in `panels`."""
 
     @abstractmethod
     def mixed(self, span: Span, amounts: np.ndarray, power: int = 1) -> np.ndarray:
@@ -48,16 +50,20 @@ class Stored(ABC):
     def __len__(self) -> int:
         return self.shape[0]
 
+    def panels(self, vectors: np.ndarray, power: int = 1) -> np.ndarray:
+        """The vectors, as `times` reads them."""
+        return as_panels(vectors)
+
     def seconds(self, vectors: int) -> float:
         """Roughly, for a pass with this many vectors."""
         return 1e-10 * self.size * self.pass_cost * padded(vectors)
 
     def tasks(self, values: int = 8 * _TASK_VALUES) -> list[Span]:
-        return spans(len(self), values * len(self) // max(self.size, 1))
+        return spans(len(self), ROWS * max(values * len(self) // (ROWS * max(self.size, 1)), 1))
 
     def products(self, vectors: np.ndarray, runner: Runner, power: int = 1) -> np.ndarray:
         """[vector, column]"""
-        out, panels = np.empty((len(vectors), len(self))), as_panels(vectors)
+        out, panels = np.empty((len(vectors), len(self))), self.panels(vectors, power)
 
         def work(span: Span) -> None:
             out[:, slice(*span)] = self.times(span, panels, power)[:, : len(vectors)].T
@@ -73,7 +79,7 @@ class Stored(ABC):
 
     def images(self, vectors: np.ndarray, weights: np.ndarray, runner: Runner) -> np.ndarray:
         """vectors @ scores' W scores"""
-        panels = as_panels(vectors)
+        panels = self.panels(vectors)
 
         def work(span: Span) -> np.ndarray:
             amounts = self.times(span, panels)[:, : len(vectors)].T * weights[slice(*span)]
@@ -92,7 +98,7 @@ class Stored(ABC):
 
 
 class SparseColumns(Stored):
-    pass_cost = 4
+    pass_cost, value_bytes = 4, 12
 
     def __init__(
         self, starts: np.ndarray, rows: np.ndarray, values: np.ndarray, depth: int
@@ -180,6 +186,8 @@ class WrittenColumns(Stored):
 
 @dataclass
 class CodedColumns(Stored):
+    value_bytes = 1
+
     codes: np.ndarray  # [column, row]
     tables: np.ndarray  # [column, code]
     roots: np.ndarray  # [row]
@@ -202,20 +210,27 @@ class CodedColumns(Stored):
             coded.expand(self.codes[which], self.tables[which], self.roots, out)
         return out
 
-    def _blocks(self, span: Span) -> Iterator[tuple[slice, WrittenColumns]]:
-        """Each with its place in the span."""
-        step = ROWS * max(_TASK_VALUES // (ROWS * self.shape[1]), 1)
-        for start, stop in spans(span[1], step, span[0]):
-            yield slice(start - span[0], stop - span[0]), WrittenColumns(self[start:stop])
+    def panels(self, vectors: np.ndarray, power: int = 1) -> np.ndarray:
+        """The roots go with the vectors, as a table's scores are the same in every row."""
+        return as_panels(vectors * self.roots**power)
 
     def times(self, span: Span, panels: np.ndarray, power: int = 1) -> np.ndarray:
-        blocks = self._blocks(span)
-        return np.vstack([block.times((0, len(block)), panels, power) for _, block in blocks])
+        part, out = slice(*span), np.empty((span[1] - span[0], WIDTH * len(panels)))
+        codes, tables = self.codes[part], self.tables[part]
+        coded.panel_products(codes, tables if power == 1 else tables**power, panels, out)
+        if len(codes) < len(out):
+            others = self[np.arange(span[0] + len(codes), span[1])]
+            unweighted = np.divide(others, self.roots, out=others, where=self.roots > 0)
+            out[len(codes) :] = WrittenColumns(unweighted).times((0, len(others)), panels, power)
+        return out
 
     def mixed(self, span: Span, amounts: np.ndarray, power: int = 1) -> np.ndarray:
         out = np.zeros((len(amounts), self.shape[1]))
-        for part, block in self._blocks(span):
-            out += block.mixed((0, len(block)), amounts[:, part], power)
+        for start, stop in spans(span[1], max(_TASK_VALUES // self.shape[1], ROWS), span[0]):
+            own, block = amounts[:, start - span[0] : stop - span[0]], self[start:stop]
+            subtract_mixtures(
+                np.ascontiguousarray(-own), block if power == 1 else block**power, out
+            )
         return out
 
     def by_rows(self, part: slice) -> np.ndarray:

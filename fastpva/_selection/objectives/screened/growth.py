@@ -40,9 +40,8 @@ class ScreenedGrowth:
         self.initial, self.variances = variances, self.residuals.variances
         self._merits, self._noise = norms, np.where(variances > 0, _EXHAUSTED * variances, np.inf)
         directions, loads = ahead.directions, ahead.first_loads()
-        along = self.scores.products(directions, self.runner)
         # At worst, a merit is out by one rounding of its largest possible value for each term.
-        largest = loads.sum() * (variances + (along * along).sum(axis=0))
+        largest = loads.sum() * (variances + (self.residuals.amounts**2).sum(axis=0))
         self._drifts = np.finfo(float).eps * sum(self.scores.shape) * largest
         if len(directions):
             images = ahead.images(directions)

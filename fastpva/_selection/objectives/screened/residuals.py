@@ -22,8 +22,15 @@ class Residuals:
         self.ahead, self.scores, self.runner = ahead, ahead.scores, ahead.runner
         self.variances, self.lengths = variances.copy(), np.zeros(variances.size)
         self.per_count = per_count
-        # What `all_squares` costs, in columns that are written out.
-        self.whole_cost = self.scores.pass_cost * self.scores.size / self.scores.shape[1]
+        # The directions before this one are no longer in the stored scores.
+        self._applied = 0
+        # [direction, column]: the parts of the first pending directions in each column. They halve
+        # the work of writing a residual out, and are kept while they are smaller than the scores.
+        self.amounts = self.scores.products(self.pending, self.runner)
+        self._known = len(self.amounts)
+        self._most_known = self.scores.size * self.scores.value_bytes // (8 * variances.size)
+        # What `all_squares` costs, in scattered columns that are written out.
+        self.whole_cost = self.scores.pass_cost * self.scores.size / self.scores.shape[1] / 3
 
     def length(self, direction: np.ndarray) -> float:
         squares = direction * direction
@@ -34,14 +41,20 @@ class Residuals:
         self.variances -= along * along
         # By the triangle inequality, so the lengths stay upper bounds.
         self.lengths += np.abs(along) * self.length(step.vectors[0])
+        if self._known < self._most_known:
+            if self._known == len(self.amounts):
+                self.amounts = with_more_rows(self.amounts)
+            self.amounts[self._known] = along
+            self._known += 1
 
     @property
     def pending(self) -> np.ndarray:
-        """The directions that are still in the stored scores."""
-        return self.ahead.directions
+        return self.ahead.directions[self._applied :]
 
     def _written_out(self, which: np.ndarray | slice) -> np.ndarray:
-        return project_off(self.scores[which], self.pending)
+        columns, pending, known = self.scores[which], self.pending, self._known
+        subtract_mixtures(self.amounts[:known, which].T.copy(), pending[:known], columns)
+        return project_off(columns, pending[known:])
 
     def squares(self, which: np.ndarray | None, row_weights: np.ndarray) -> np.ndarray:
         """The weighted sums of squares of some residuals, or of all."""
@@ -68,9 +81,9 @@ class _Sparse(Residuals):
 
     def __init__(self, ahead: Lookahead, variances: np.ndarray, per_count: np.ndarray) -> None:
         super().__init__(ahead, variances, per_count)
+        self.whole_cost *= 3  # it takes two vectors for each direction, where others take one
         self.lengths = self.scores.products(per_count[None], self.runner, power=4)[0] ** 0.25
-        overlaps = self.scores.products(self.pending, self.runner)
-        for direction, along in zip(self.pending, overlaps, strict=True):
+        for direction, along in zip(self.pending, self.amounts, strict=True):
             self.lengths += np.abs(along) * self.length(direction)
 
     def all_squares(self, row_weights: np.ndarray) -> np.ndarray:
@@ -81,31 +94,9 @@ class _Sparse(Residuals):
 class _Written(Residuals):
     """The scores are overwritten now and then, so that few directions are ever pending."""
 
-    def __init__(self, ahead: Lookahead, variances: np.ndarray, per_count: np.ndarray) -> None:
-        super().__init__(ahead, variances, per_count)
-        # [direction, column]: each pending direction's part in each column.
-        self._amounts, self._applied = np.empty((0, variances.size)), 0
-        # Most of that work would have to be done later anyway.
-        self.whole_cost /= 4
-
-    @property
-    def pending(self) -> np.ndarray:
-        return self.ahead.directions[self._applied :]
-
-    def add(self, step: Step) -> None:
-        super().add(step)
-        if len(self.pending) > len(self._amounts):
-            self._amounts = with_more_rows(self._amounts)
-        self._amounts[len(self.pending) - 1] = step.products[0]
-
-    def _written_out(self, which: np.ndarray | slice) -> np.ndarray:
-        columns, pending = self.scores[which], self.pending
-        subtract_mixtures(self._amounts[: len(pending), which].T.copy(), pending, columns)
-        return columns
-
     def all_squares(self, row_weights: np.ndarray) -> np.ndarray:
         sums = self.squares(None, row_weights)
-        self._applied = len(self.ahead.directions)
+        self._applied, self._known = len(self.ahead.directions), 0
         return sums
 
 
