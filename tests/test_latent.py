@@ -144,3 +144,11 @@ def test_fine_columns_with_gaps_keep_their_own_margins_when_highly_correlated():
     data = np.column_stack(normal_pair(np.random.default_rng(0), 60, 0.99))
     data[:3, 0] = np.nan
     assert_close(estimate(data), naive.latent(*data.T), 5e-4)
+
+
+@pytest.mark.parametrize("events", [(1, 1), (1, 2), (1, 3), (2, 2), (2, 3), (1, 5)])
+def test_half_a_count_may_reverse_the_sign_by_any_amount(events):
+    table = np.array([[12 - sum(events), events[0]], [events[1], 0]])
+    cuts = [np.r_[-np.inf, special.ndtri(1 - count / 12), np.inf] for count in events[::-1]]
+    expected = naive.polychoric_of_table(table + np.array([[1, -1], [-1, 1]]) / 2, *cuts)
+    assert_close(estimate(rows_of(table), zero_cells="half"), expected, 1e-6)

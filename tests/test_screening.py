@@ -7,6 +7,7 @@ from hypothesis import strategies as st
 from scipy import sparse
 
 import fastpva
+from fastpva._linalg.stored import Stored
 from fastpva._scoring import compact
 from fastpva._selection.objectives import predictive
 
@@ -94,3 +95,21 @@ def test_threads_change_no_bit(storage):
     data = STORAGE[storage](uneven_counts(np.random.default_rng(0), 600, 2000))
     alone, shared = (fastpva.select(data, 20, threads=threads) for threads in (1, 3))
     np.testing.assert_array_equal(shared.residual_variance, alone.residual_variance)
+
+
+@pytest.mark.parametrize("storage", STORAGE)
+@pytest.mark.parametrize("slight", [0, 1e-12])
+def test_picks_after_the_important_columns_take_few_passes(storage, slight, monkeypatch):
+    data, importance = uneven_counts(np.random.default_rng(1), 60, 900), np.full(900, slight, float)
+    data[0], importance[[5, 700]] = data[1] + 1, 1
+    vectors, products = [], Stored.products
+    monkeypatch.setattr(
+        Stored, "products", lambda *x, **k: vectors.append(len(x[1])) or products(*x, **k)
+    )
+    found = fastpva.select(STORAGE[storage](data), 5, importance=importance)
+    scores = scored(data, data)
+    left = scores - scores[:, [5, 700]] @ np.linalg.lstsq(scores[:, [5, 700]], scores)[0]
+    left[:, [5, 700]] = 0
+    later = discounted_greedy(left, 3)[0] if slight else [0, 1, 2]
+    assert (sorted(found.indices[:2]), found.indices[2:].tolist()) == ([5, 700], later)
+    assert sum(vectors) < 300

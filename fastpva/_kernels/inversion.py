@@ -281,7 +281,8 @@ def add_pair(
         r, flag = (1 - share) * extreme, BOUNDARY_ADJUSTED
         # The first term serves a weak correlation. The cosine is exact for splits at the median.
         linear = margins.terms[i // WIDTH, 1, i % WIDTH] * margins.terms[j // WIDTH, 1, j % WIDTH]
-        guess = sign * min(abs(r) / linear, math.cos(0.5 * math.pi * share), LARGEST_GUESS)
+        size = min(abs(r) / linear, abs(math.cos(0.5 * math.pi * share)), LARGEST_GUESS)
+        guess = math.copysign(size, r)  # a share above 1 reverses the sign
     for side, k in enumerate((i, j)):
         batch.sizes[_JUMPS + side] = max(batch.sizes[_JUMPS + side], margins.n_exact[k])
         for a in range(margins.n_exact[k]):

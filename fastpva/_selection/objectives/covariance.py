@@ -20,6 +20,11 @@ def share_explained(importance: np.ndarray, remaining: np.ndarray, initial: np.n
     return float(1 - left / whole)
 
 
+def first_of(usable: np.ndarray) -> int:
+    """Once all that has importance is explained, every gain is 0. Ties go to the first column."""
+    return int(usable.argmax()) if usable.any() else -1
+
+
 class ResidualGrowth:
     """Greedy steps on Cov(X | picks). A subclass gives the `gains`, which are not negative."""
 

@@ -18,7 +18,7 @@ from ..._linalg.stored import Stored, WrittenColumns
 from ..._runtime.parallel import Runner, Span, spans
 from ..._scoring.scores import Scores
 from .base import Growth
-from .covariance import share_explained
+from .covariance import first_of, share_explained
 from .screened.growth import ScreenedGrowth
 from .screened.lookahead import Lookahead
 from .trace import Trace
@@ -102,6 +102,8 @@ class _Growth:
         return np.where(self.variances > self._noise, self.variances, 0.0)
 
     def best(self, allowed: np.ndarray, value: np.ndarray) -> int:
+        if not (self.importance * self.finish()).any():
+            return first_of(allowed & (self.variances > self._noise))
         while True:
             # No chance part exceeds this, so adding it makes all gains positive, in the same order.
             lift = 2 * (self._row_loads * self._per_count).max() * value.max()

@@ -2,11 +2,9 @@
 
 import numpy as np
 
-from ...._kernels.lanes import WIDTH
 from ...._kernels.screening import bound_gains
 from ...._linalg.projected import orthogonal_part
-from ...._runtime.parallel import spans
-from ..covariance import share_explained
+from ..covariance import first_of, share_explained
 from .lookahead import Lookahead
 from .residuals import residuals_for
 
@@ -16,6 +14,8 @@ _TIE = 1e-11
 _EXHAUSTED = 1e-12
 # The leaders that are worked out at once. They often settle the step, and suggest the next ones.
 _FIRST_BATCH = 16
+# Leaders that one pass sums afresh. The drift is a worst case, so the best is among the first few.
+_MOST_RIVALS = 32
 
 
 def _least_tied(gain: float, scale: float) -> float:
@@ -89,14 +89,12 @@ class ScreenedGrowth:
         return np.array([numerators, self._drifts[which]]) * (value[which] / variances)
 
     def _sum_merits_afresh(self, which: np.ndarray) -> None:
-        for span in spans(which.size, 4 * WIDTH):
-            part = which[slice(*span)]
-            residuals = orthogonal_part(self.scores[part], self.ahead.directions)
-            products = self.scores.products(residuals, self.runner)
-            self._merits[part] = np.einsum("kj,kj,j->k", products, products, self.importance)
-            self._merits[part] -= 2 * np.einsum(
-                "ka,ka,a->k", residuals, residuals, self.ahead.reference
-            )
+        residuals = orthogonal_part(self.scores[which], self.ahead.directions)
+        products = self.scores.products(residuals, self.runner)
+        loaded = np.einsum("ka,ka,a->k", residuals, residuals, self.ahead.reference)
+        self._merits[which] = (
+            np.einsum("kj,kj,j->k", products, products, self.importance) - 2 * loaded
+        )
 
     def _leaders(
         self, usable: np.ndarray, value: np.ndarray, scale: float
@@ -121,16 +119,18 @@ class ScreenedGrowth:
 
     def best(self, allowed: np.ndarray, value: np.ndarray) -> int:
         usable = allowed & (self.variances > self._noise)
-        if not usable.any():
-            return -1
+        if not usable.any() or not (self.importance * self.finish()).any():
+            return first_of(usable)
         scale = self._loads.max() * value.max()
         which, (gains, drifts) = self._leaders(usable, value, scale)
+        order = np.lexsort((which, -gains))
+        self._likely = which[order[:_MOST_RIVALS]].tolist()
         contending = gains + drifts >= (gains - drifts).max()
         # Merits cancel as a residual shrinks, until they cannot tell close rivals apart.
         if gains[contending].min() < _least_tied(gains.max(), scale):
-            self._sum_merits_afresh(which[contending])
-            gains[contending] = self._gains(which[contending], value)[0]
-        self._likely = which[np.argsort(-gains)[: 2 * _FIRST_BATCH]].tolist()
+            which = which[order[contending[order]][:_MOST_RIVALS]]
+            self._sum_merits_afresh(which)
+            gains = self._gains(which, value)[0]
         return int(which[gains >= _least_tied(gains.max(), scale)].min())
 
     def share(self) -> float:
