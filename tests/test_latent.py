@@ -151,4 +151,6 @@ def test_half_a_count_may_reverse_the_sign_by_any_amount(events):
     table = np.array([[12 - sum(events), events[0]], [events[1], 0]])
     cuts = [np.r_[-np.inf, special.ndtri(1 - count / 12), np.inf] for count in events[::-1]]
     expected = naive.polychoric_of_table(table + np.array([[1, -1], [-1, 1]]) / 2, *cuts)
-    assert_close(estimate(rows_of(table), zero_cells="half"), expected, 1e-6)
+    for signs in (1, 1), (1, -1), (-1, 1):
+        found = estimate(rows_of(table) * signs, zero_cells="half")
+        assert_close(found, expected * np.prod(signs), 1e-6)
