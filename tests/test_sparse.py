@@ -316,7 +316,7 @@ def test_covariates_with_gaps_in_sparse_data(method):
 
 @pytest.mark.parametrize("method", ["predictive", "pearson"])
 def test_covariates_and_gaps_do_not_make_sparse_data_dense(method):
-    data = sparse.random_array((20_000, 200), density=0.01, random_state=0, format="csr")
+    data = sparse.random_array((6000, 200), density=0.01, random_state=0, format="csr")
     data.data[::20] = np.nan
-    options = {"method": method, "covariates": np.arange(20_000.0) % 7, "threads": 1}
-    assert peak_of(lambda: fastpva.select(data, 2, **options)) < 8 * 20_000 * 200
+    options = {"method": method, "covariates": np.arange(6000.0) % 7, "threads": 1}
+    assert peak_of(lambda: fastpva.select(data, 2, **options)) < 8 * 6000 * 200
