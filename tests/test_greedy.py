@@ -147,3 +147,12 @@ def test_results_are_frozen_and_print():
         iter(selection)
     assert "a\\x1b[2J" in str(selection)
     assert "82.0%" in str(selection)
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_of_two_walks_that_explain_everything_the_cheaper_is_kept(seed):
+    data = np.random.default_rng(seed).normal(size=(12, 60))
+    costs = np.r_[np.full(30, 1e-6), np.ones(30)]
+    found = fastpva.select(data, method="covariance", costs=costs, budget=50)
+    assert (found.stopped, len(found.indices)) == ("rank", 11)
+    assert found.indices.max() < 30

@@ -10,6 +10,7 @@ import fastpva
 from fastpva._linalg.stored import Stored
 from fastpva._scoring import compact
 from fastpva._selection.objectives import predictive
+from fastpva._selection.searches import greedy
 
 from .helpers import assert_close, factor_data, mixed_data, seeds
 from .naive_prediction import discounted_greedy, scored
@@ -113,3 +114,22 @@ def test_picks_after_the_important_columns_take_few_passes(storage, slight, monk
     later = discounted_greedy(left, 3)[0] if slight else [0, 1, 2]
     assert (sorted(found.indices[:2]), found.indices[2:].tolist()) == ([5, 700], later)
     assert sum(vectors) < 300
+
+
+@pytest.mark.parametrize("storage", ["written", "sparse", "unscreened"])
+def test_a_free_column_does_not_widen_the_ties_among_the_others(storage, monkeypatch):
+    if storage == "unscreened":
+        monkeypatch.undo()
+    # Only the walk by gain per cost is at issue, and the better of two walks would hide it.
+    monkeypatch.setattr(greedy, "walk", lambda *x, walk=greedy.walk, **_: walk(*x, per_cost=True))
+    rng = np.random.default_rng(0)
+    data = rng.normal(size=(60, 1)) + rng.normal(size=(60, 400))
+    # Near copies of a good column, which differ from it in one pair of neighbouring ranks.
+    data[:, 1:40] = data[:, 1:].mean(axis=1, keepdims=True)
+    for column, pair in zip(data.T[1:40], np.argsort(data[:, 1])[np.c_[10:49, 11:50]], strict=True):
+        column[pair] = column[pair[::-1]]
+    scores = scored(data, data)
+    left = scores - np.outer(scores[:, 0], scores[:, 0] @ scores) / (scores[:, 0] @ scores[:, 0])
+    options = {"costs": np.r_[0, np.ones(399)], "budget": 3, "include": [0]}
+    found = fastpva.select(STORAGE.get(storage, np.asarray)(data), **options)
+    assert found.indices.tolist()[1:] == discounted_greedy(left, 3, exclude=[0])[0]

@@ -320,3 +320,9 @@ def test_covariates_and_gaps_do_not_make_sparse_data_dense(method):
     data.data[::20] = np.nan
     options = {"method": method, "covariates": np.arange(6000.0) % 7, "threads": 1}
     assert peak_of(lambda: fastpva.select(data, 2, **options)) < 8 * 6000 * 200
+
+
+def test_a_masked_diagonal_is_no_sign_of_a_matrix():
+    data = np.random.default_rng(0).integers(0, 3, (12, 12)).astype(float)
+    data = np.where(np.eye(12), np.nan, np.triu(data) + np.triu(data, 1).T)
+    assert_same(fastpva.select(masked(data), 3), fastpva.select(data, 3))

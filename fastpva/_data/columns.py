@@ -26,7 +26,7 @@ _BLOCK_VALUES = 2**16
 
 @dataclass(frozen=True)
 class ColumnSet:
-    """Columns of real numbers, with NaN for a gap and no infinities.
+    """Columns of real numbers, with no infinities. A gap is NaN, but `gap` in a one-byte `source`.
 
     `source` is rows by variables in any layout and type, or sparse by columns, and is never
     written to. `positions` picks the variables in use. All other arrays and lists cover every

@@ -13,7 +13,7 @@ from .._runtime.memory import require_memory
 from .._runtime.parallel import Runner, spans
 from .containers import read_table
 from .sparse import is_sparse
-from .table import Table
+from .table import Table, with_nan
 
 # On the scale of a correlation. These allow for rounding in the matrix's type and little else.
 _SYMMETRY_TOLERANCE = {np.dtype(np.float64): 1e-9, np.dtype(np.float32): 1e-5}
@@ -94,8 +94,8 @@ def looks_like_matrix(table: Table) -> bool:
     ):
         return False
     # A few rows settle it, and keep the test cheap.
-    rows, columns = values[:50].astype(float), values[:, :50].T.astype(float)
-    variances = values.diagonal().astype(float)
+    parts = values[:50], values[:, :50].T, values.diagonal()
+    rows, columns, variances = (with_nan(part, table.gap).astype(float) for part in parts)
     if (variances < 0).any() or np.isinf(rows).any() or not (variances > 0).any():
         return False
     bound = np.sqrt(variances[:50, None]) * np.sqrt(variances)

@@ -18,7 +18,7 @@ EXACT_INTEGERS = 2**53
 
 @dataclass(frozen=True)
 class Table:
-    """Rows by variables, with NaN for a gap. `values` may be the caller's own memory."""
+    """Rows by variables, with NaN or `gap` for a gap. `values` may be the caller's own memory."""
 
     # An array, or a sparse array by columns where the reader was asked to keep one.
     values: Any

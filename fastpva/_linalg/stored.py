@@ -171,7 +171,7 @@ class WrittenColumns(Stored):
 
     def _raised(self, span: Span, power: int) -> np.ndarray:
         block = self.values[slice(*span)]
-        return block if power == 1 else block * block
+        return block if power == 1 else block**power
 
     def times(self, span: Span, panels: np.ndarray, power: int = 1) -> np.ndarray:
         out = np.zeros((span[1] - span[0], WIDTH * len(panels)))

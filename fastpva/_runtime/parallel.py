@@ -35,7 +35,7 @@ def spans(size: int, step: int, start: int = 0) -> list[Span]:
 
 @contextlib.contextmanager
 def _pool(threads: int) -> Iterator[ThreadPoolExecutor]:
-    """A pool that outlived the user's call would hang in a forked child."""
+    """Threads for one block. A pool that outlived the user's call would hang in a forked child."""
     pool = ThreadPoolExecutor(threads, thread_name_prefix="fastpva")
     try:
         yield pool
@@ -60,7 +60,10 @@ class Runner:
 
     @contextlib.contextmanager
     def keeping_threads(self) -> Iterator["Runner"]:
-        """Yield a runner for many short jobs in a row, which starts their threads only once."""
+        """Yield a runner for many short jobs in a row, which starts their threads only once.
+
+        Its tasks must not use it, as they could wait for each other's threads.
+        """
         with _pool(self.threads) as pool:
             yield replace(self, _kept=pool)
 

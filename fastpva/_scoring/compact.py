@@ -18,7 +18,7 @@ _ENTRIES_PER_TASK = 2**18
 
 
 def stays_compact(columns: ColumnSet) -> bool:
-    """Covariates give each gap a score of its own, which a code cannot hold."""
+    """Whether they can. Covariates give each gap a score of its own, which a code cannot hold."""
     if columns.is_sparse:
         return True
     if columns.roles.covariates.size and columns.has_gaps[: columns.source.shape[1]].any():

@@ -102,13 +102,16 @@ class _Growth:
         return np.where(self.variances > self._noise, self.variances, 0.0)
 
     def best(self, allowed: np.ndarray, value: np.ndarray) -> int:
-        if not (self.importance * self.finish()).any():
-            return first_of(allowed & (self.variances > self._noise))
         while True:
-            # No chance part exceeds this, so adding it makes all gains positive, in the same order.
-            lift = 2 * (self._row_loads * self._per_count).max() * value.max()
+            usable = allowed & (self.variances > self._noise)
+            if not usable.any() or not (self.importance * self.finish()).any():
+                return first_of(usable)
+            numerators = (self._norms - 2 * self._chance) * value
+            top = np.flatnonzero(usable)[(numerators[usable] / self.variances[usable]).argmax()]
+            # The leader's chance part is below this, so adding it makes that gain positive.
+            lift = 2 * (self._row_loads * self._per_count).max() * value[top]
             j, doubtful = schur.leader(
-                (self._norms - 2 * self._chance) * value + lift * self.variances,
+                numerators + lift * self.variances,
                 self._fresh_norms * value,
                 self.variances,
                 self._noise,

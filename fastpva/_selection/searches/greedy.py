@@ -69,8 +69,11 @@ def greedy(objective: Objective, request: Request, runner: Runner) -> Path:
         return path
     other = walk(objective, request, runner, per_cost=True)
 
-    def badness(each: Path) -> tuple[float, float]:
+    def badness(each: Path) -> tuple[float, float, float]:
         size = len(each.picks) if each.stopped == "target" else np.inf
-        return size, objective.loss(sorted(each.picks), runner)
+        # Where both leave nothing, their losses differ by rounding alone.
+        is_whole = each.explained and reaches(each.explained[-1], 1) and each.stopped == "rank"
+        loss = -np.inf if is_whole else objective.loss(sorted(each.picks), runner)
+        return size, loss, request.constraints.costs[each.picks].sum() if is_whole else 0
 
     return min(path, other, key=badness)

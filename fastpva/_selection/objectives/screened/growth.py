@@ -10,17 +10,13 @@ from .residuals import residuals_for
 
 # Gains closer than this, relatively, are a tie.
 _TIE = 1e-11
-# A variance that has been updated is rounding below this share of its start.
+# Below this share of its start, a variance that has been updated is only rounding error.
 _EXHAUSTED = 1e-12
 # The leaders that are worked out at once. They often settle the step, and suggest the next ones.
 _FIRST_BATCH = 16
-# Leaders that one pass sums afresh. The drift is a worst case, so the best is among the first few.
+# Leaders that count as likely picks, or are summed afresh in one pass. The drift is a worst case,
+# so the best is among the first few.
 _MOST_RIVALS = 32
-
-
-def _least_tied(gain: float, scale: float) -> float:
-    """`scale` is the size of the chance parts, which may all but cancel a gain."""
-    return gain - _TIE * (abs(gain) + scale)
 
 
 class ScreenedGrowth:
@@ -96,19 +92,22 @@ class ScreenedGrowth:
             np.einsum("kj,kj,j->k", products, products, self.importance) - 2 * loaded
         )
 
-    def _leaders(
-        self, usable: np.ndarray, value: np.ndarray, scale: float
-    ) -> tuple[np.ndarray, np.ndarray]:
+    def _least_tied(self, gains: np.ndarray, values: np.ndarray) -> float:
+        """Of the gains that tie with the largest, whose chance part may all but cancel it."""
+        top = gains.argmax()
+        return gains[top] - _TIE * (abs(gains[top]) + self._loads.max() * values[top])
+
+    def _leaders(self, usable: np.ndarray, value: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Some columns, among them all that could win, and their `_gains`."""
         bounds, waiting, count = self._bounds(usable, value), np.flatnonzero(usable), _FIRST_BATCH
-        batches, gains, floor, may_renew = [], [], -np.inf, True
+        batches, gains, least, may_renew = [], [], -np.inf, True
         while waiting.size:
             leading = np.argpartition(bounds[waiting], max(waiting.size - count, 0))[-count:]
             batches.append(which := waiting[leading])
             gains.append(self._gains(which, value))
             self._spent += which.size * (count > _FIRST_BATCH)
-            floor, bounds[which] = max(floor, np.subtract(*gains[-1]).max()), -np.inf
-            least = _least_tied(floor, 2 * scale)
+            least = max(least, self._least_tied(np.subtract(*gains[-1]), value[which]))
+            waiting = np.delete(waiting, leading)
             waiting, count = waiting[bounds[waiting] >= least], 4 * count
             # Renewing once loose bounds have cost as much keeps either from being most of the work.
             if may_renew and self._spent + waiting.size > self.residuals.whole_cost:
@@ -121,17 +120,16 @@ class ScreenedGrowth:
         usable = allowed & (self.variances > self._noise)
         if not usable.any() or not (self.importance * self.finish()).any():
             return first_of(usable)
-        scale = self._loads.max() * value.max()
-        which, (gains, drifts) = self._leaders(usable, value, scale)
+        which, (gains, drifts) = self._leaders(usable, value)
         order = np.lexsort((which, -gains))
         self._likely = which[order[:_MOST_RIVALS]].tolist()
         contending = gains + drifts >= (gains - drifts).max()
         # Merits cancel as a residual shrinks, until they cannot tell close rivals apart.
-        if gains[contending].min() < _least_tied(gains.max(), scale):
+        if gains[contending].min() < self._least_tied(gains, value[which]):
             which = which[order[contending[order]][:_MOST_RIVALS]]
             self._sum_merits_afresh(which)
             gains = self._gains(which, value)[0]
-        return int(which[gains >= _least_tied(gains.max(), scale)].min())
+        return int(which[gains >= self._least_tied(gains, value[which])].min())
 
     def share(self) -> float:
         return share_explained(self.importance[: self.width], self.finish(), self.initial)

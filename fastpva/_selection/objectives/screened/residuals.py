@@ -77,7 +77,7 @@ class Residuals:
 
 
 class _Sparse(Residuals):
-    """Writing out every column would cost as much as dense data do."""
+    """Sums all the columns from inner products, as writing them out would cost as much as dense."""
 
     def __init__(self, ahead: Lookahead, variances: np.ndarray, per_count: np.ndarray) -> None:
         super().__init__(ahead, variances, per_count)
