@@ -59,11 +59,12 @@ def test_runs_to_the_rank_of_nearly_collinear_columns(storage, wide):
 
 
 @pytest.mark.parametrize("storage", ["written", "sparse"])
-def test_columns_that_differ_from_a_pick_in_a_few_neighbouring_ranks(storage):
-    rng, n = np.random.default_rng(0), 4000
-    data = np.tile(np.arange(n, dtype=float)[:, None], 40)
+@pytest.mark.parametrize(("n", "p"), [(4000, 40), (4000, 200), (400, 1000)])
+def test_columns_that_differ_from_a_pick_in_a_few_neighbouring_ranks(storage, n, p):
+    rng = np.random.default_rng(0)
+    data = np.tile(np.arange(n, dtype=float)[:, None], p)
     for column in data.T[1:]:
-        for row in 2 * rng.choice(np.arange(990, 1010), 4, replace=False):
+        for row in 2 * rng.choice(n // 4 + np.arange(-10, 10), 4, replace=False):
             column[[row, row + 1]] = column[[row + 1, row]]
     scores = scored(data, data)
     left = scores - np.outer(scores[:, 0], scores[:, 0] @ scores) / (scores[:, 0] @ scores[:, 0])

@@ -3,7 +3,6 @@
 import numpy as np
 
 from ...._kernels.screening import bound_gains
-from ...._linalg.projected import orthogonal_part
 from ..covariance import first_of, share_explained
 from .lookahead import Lookahead
 from .residuals import residuals_for
@@ -14,9 +13,10 @@ _TIE = 1e-11
 _EXHAUSTED = 1e-12
 # The leaders that are worked out at once. They often settle the step, and suggest the next ones.
 _FIRST_BATCH = 16
-# Leaders that count as likely picks, or are summed afresh in one pass. The drift is a worst case,
-# so the best is among the first few.
+# Leaders that count as likely picks, or whose merits are summed afresh to learn the real drift.
 _MOST_RIVALS = 32
+# The drift that is allowed for, over the largest that has been seen.
+_MARGIN = 4
 
 
 class ScreenedGrowth:
@@ -44,6 +44,8 @@ class ScreenedGrowth:
             within = np.einsum("kl,la->ka", np.einsum("ka,la->kl", images, directions), directions)
             loads += np.einsum("ka,ka->a", directions, within - 2 * images)
         self._loads = loads * self._per_count
+        # The share of its worst-case drift that each merit is taken to have.
+        self._drifted = np.zeros(variances.size)
         self._likely: list[int] = []
         self._renew_reference()
 
@@ -84,13 +86,27 @@ class ScreenedGrowth:
         variances = np.maximum(self.variances[which], self._noise[which])
         return np.array([numerators, self._drifts[which]]) * (value[which] / variances)
 
-    def _sum_merits_afresh(self, which: np.ndarray) -> None:
-        residuals = orthogonal_part(self.scores[which], self.ahead.directions)
-        products = self.scores.products(residuals, self.runner)
-        loaded = np.einsum("ka,ka,a->k", residuals, residuals, self.ahead.reference)
-        self._merits[which] = (
-            np.einsum("kj,kj,j->k", products, products, self.importance) - 2 * loaded
-        )
+    def _summed_afresh(self, which: np.ndarray, value: np.ndarray) -> np.ndarray:
+        self._merits[which], self._drifted[which] = self.ahead.merits(which), 0
+        return self._gains(which, value)[0]
+
+    def _settled(
+        self, which: np.ndarray, gains: np.ndarray, drifts: np.ndarray, value: np.ndarray
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """Those of some rivals, best first, that could really win, and their fresh gains.
+
+        The drifts are worst cases, so the first few rivals show how much of them to allow for.
+        """
+        first, rest = np.split(np.arange(which.size), [_MOST_RIVALS])
+        fresh = self._summed_afresh(which[first], value)
+        seen = (np.abs(fresh - gains[first]) / drifts[first]).max()
+        np.maximum(self._drifted, _MARGIN * seen, out=self._drifted)
+        self._drifted[which[first]] = 0
+        reach = gains[rest] + self._drifted[which[rest]] * drifts[rest]
+        others = which[rest[reach >= self._least_tied(fresh, value[which[first]])]]
+        if others.size:
+            fresh = np.r_[fresh, self._summed_afresh(others, value)]
+        return np.r_[which[first], others], fresh
 
     def _least_tied(self, gains: np.ndarray, values: np.ndarray) -> float:
         """Of the gains that tie with the largest, whose chance part may all but cancel it."""
@@ -126,9 +142,8 @@ class ScreenedGrowth:
         contending = gains + drifts >= (gains - drifts).max()
         # Merits cancel as a residual shrinks, until they cannot tell close rivals apart.
         if gains[contending].min() < self._least_tied(gains, value[which]):
-            which = which[order[contending[order]][:_MOST_RIVALS]]
-            self._sum_merits_afresh(which)
-            gains = self._gains(which, value)[0]
+            rivals = order[contending[order]]
+            which, gains = self._settled(which[rivals], gains[rivals], drifts[rivals], value)
         return int(which[gains >= self._least_tied(gains, value[which])].min())
 
     def share(self) -> float:

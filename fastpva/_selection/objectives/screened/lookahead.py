@@ -10,10 +10,12 @@ from ...._linalg.dense import times_vectors
 from ...._linalg.projected import orthogonal_part, project_off
 from ...._linalg.residual import with_more_rows
 from ...._linalg.stored import Stored
-from ...._runtime.parallel import Runner
+from ...._runtime.parallel import Runner, spans
 
 # A guess that has lost more of its variance than this is dropped, so that no digits cancel.
 _MOST_LOST = 0.5
+# Vectors whose products with every column are held at once.
+_MOST_VECTORS = 32
 
 
 class Step(NamedTuple):
@@ -59,6 +61,33 @@ class Lookahead:
         if self._row_gram is None:
             return self.scores.images(vectors, self.importance, self.runner)
         return times_vectors(self._row_gram, vectors, self.runner)
+
+    def merits(self, which: np.ndarray) -> np.ndarray:
+        """r (G - 2 diag(R)) r for some columns' residuals r, by sums in which nothing cancels."""
+        # Forming G takes two passes for each row, and saves one for each column.
+        through_rows = which.size > 2 * self.reference.size
+        if through_rows:
+            self._renew_row_gram()
+        out = np.empty(which.size)
+        for start, stop in spans(which.size, _MOST_VECTORS):
+            residuals = orthogonal_part(self.scores[which[start:stop]], self.directions)
+            if through_rows:
+                explained = np.einsum("ka,ka->k", residuals, self.images(residuals))
+            else:
+                products = self.scores.products(residuals, self.runner)
+                explained = np.einsum("kj,kj,j->k", products, products, self.importance)
+            loaded = np.einsum("ka,ka,a->k", residuals, residuals, self.reference)
+            out[start:stop] = explained - 2 * loaded
+        return out
+
+    def _renew_row_gram(self) -> None:
+        """Form G from the residuals alone, as the rounding in the first G may outweigh them."""
+        gram = np.eye(self.reference.size)
+        for start, stop in spans(len(gram), _MOST_VECTORS):
+            units = orthogonal_part(gram[start:stop], self.directions)
+            images = self.scores.images(units, self.importance, self.runner)
+            gram[start:stop] = project_off(images, self.directions)
+        self._row_gram, self._guesses = gram, {}
 
     def hold_fixed(self, reference: np.ndarray) -> None:
         self.reference, self._guesses = reference, {}
