@@ -126,6 +126,11 @@ class Projected:
             directions = np.vstack([directions, left / np.sqrt(np.einsum("kr,kr->", left, left))])
         return replace(self, directions=directions, _gram=self._gram[:])
 
+    def row_images(self, vectors: np.ndarray, weights: np.ndarray, runner: Runner) -> np.ndarray:
+        """vectors @ E' W E, the matrix among the rows."""
+        inside = project_off(vectors.copy(), self.directions)
+        return project_off(self.scores.images(inside, weights, runner), self.directions)
+
     def largest_eigenvalues(self, weights: np.ndarray, count: int) -> np.ndarray:
         from .eigen import extremes
 
@@ -135,8 +140,7 @@ class Projected:
         def product(vectors: np.ndarray) -> np.ndarray:
             if size <= depth:
                 return self.times(vectors * roots, runner) * roots
-            inside = project_off(vectors.copy(), self.directions)
-            return project_off(self.scores.images(inside, weights, runner), self.directions)
+            return self.row_images(vectors, weights, runner)
 
         side = min(size, depth)
 

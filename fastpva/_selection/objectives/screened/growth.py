@@ -87,7 +87,7 @@ class ScreenedGrowth:
         return np.array([numerators, self._drifts[which]]) * (value[which] / variances)
 
     def _summed_afresh(self, which: np.ndarray, value: np.ndarray) -> np.ndarray:
-        self._merits[which], self._drifted[which] = self.ahead.merits(which), 0
+        self._merits[which] = self.ahead.merits(which)
         return self._gains(which, value)[0]
 
     def _settled(
@@ -101,12 +101,13 @@ class ScreenedGrowth:
         fresh = self._summed_afresh(which[first], value)
         seen = (np.abs(fresh - gains[first]) / drifts[first]).max()
         np.maximum(self._drifted, _MARGIN * seen, out=self._drifted)
-        self._drifted[which[first]] = 0
         reach = gains[rest] + self._drifted[which[rest]] * drifts[rest]
         others = which[rest[reach >= self._least_tied(fresh, value[which[first]])]]
         if others.size:
             fresh = np.r_[fresh, self._summed_afresh(others, value)]
-        return np.r_[which[first], others], fresh
+        summed = np.r_[which[first], others]
+        self._drifted[summed] = 0
+        return summed, fresh
 
     def _least_tied(self, gains: np.ndarray, values: np.ndarray) -> float:
         """Of the gains that tie with the largest, whose chance part may all but cancel it."""

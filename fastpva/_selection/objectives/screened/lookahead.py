@@ -7,7 +7,7 @@ import numpy as np
 from ...._kernels.lanes import WIDTH
 from ...._kernels.screening import follow_step
 from ...._linalg.dense import times_vectors
-from ...._linalg.projected import orthogonal_part, project_off
+from ...._linalg.projected import Projected, orthogonal_part, project_off
 from ...._linalg.residual import with_more_rows
 from ...._linalg.stored import Stored
 from ...._runtime.parallel import Runner, spans
@@ -82,11 +82,10 @@ class Lookahead:
 
     def _renew_row_gram(self) -> None:
         """Form G from the residuals alone, as the rounding in the first G may outweigh them."""
+        current = Projected(self.scores, self.directions, self.runner.threads)
         gram = np.eye(self.reference.size)
         for start, stop in spans(len(gram), _MOST_VECTORS):
-            units = orthogonal_part(gram[start:stop], self.directions)
-            images = self.scores.images(units, self.importance, self.runner)
-            gram[start:stop] = project_off(images, self.directions)
+            gram[start:stop] = current.row_images(gram[start:stop], self.importance, self.runner)
         self._row_gram, self._guesses = gram, {}
 
     def hold_fixed(self, reference: np.ndarray) -> None:
