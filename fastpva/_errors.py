@@ -64,10 +64,13 @@ class InputError(ValueError):
         return f"{self.problem}. {self.remedy.value}"
 
 
-def warn_once(notes: Sequence[str]) -> None:
-    """Raise one warning for all notes, at the line that called the public function."""
+def warn_once(notes: Sequence[str], depth: int = 0) -> None:
+    """Raise one warning for all notes, at the line that called the public function.
+
+    `depth` is the number of calls between that function and this one.
+    """
     if notes:
-        warnings.warn(" ".join(notes), FastPVAWarning, stacklevel=3)
+        warnings.warn(" ".join(notes), FastPVAWarning, stacklevel=3 + depth)
 
 
 def listed(names: Sequence[Any], most: int = 5) -> str:

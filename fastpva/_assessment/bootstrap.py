@@ -15,7 +15,7 @@ from .._selection.job import Job
 from .._selection.run import select_from_source
 from .._tabular import Tabular, View, with_labels
 from .._types import TableLike
-from .resampling import read_groups, share_threads
+from .resampling import share_threads
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -122,9 +122,8 @@ def stability(
     runner, job = Runner.of(checked), Job.of(data, q, checked)
     if not job.request.has_end:
         raise ValueError("stability needs q, a target or a budget")
-    samples, groups = check_count("samples", samples, most=MOST_REPEATS), checked["groups"]
-    groups = job.columns.groups if groups is None else groups
-    labels = None if groups is None else read_groups(groups, job.columns)
+    samples = check_count("samples", samples, most=MOST_REPEATS)
+    labels = job.columns.groups
     if labels is not None and not labels.any():
         raise ValueError("groups has only one label, so there is nothing to resample")
     whole = select_from_source(job.source(runner), job.request, runner)

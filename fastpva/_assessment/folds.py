@@ -6,7 +6,6 @@ import numpy as np
 
 from .._data.columns import ColumnSet
 from .._options import Options
-from .resampling import read_groups
 
 # A fold's share is a ratio of its sums of squares, which means little in fewer rows.
 LEAST_ROWS_PER_FOLD = 5
@@ -54,12 +53,8 @@ class Folds:
 
 
 def make_folds(columns: ColumnSet, options: Options) -> Folds:
-    weights, groups, count, seed = (
-        columns.weights,
-        columns.groups if options["groups"] is None else options["groups"],
-        options["folds"],
-        options["seed"],
-    )
+    weights, groups = columns.weights, columns.groups
+    count, seed = options["folds"], options["seed"]
     if groups is None and weights.has_counts:
         # A count stands for as many rows, each of which falls in a fold of its own choosing.
         divided = np.random.default_rng(seed).multinomial(
@@ -67,7 +62,7 @@ def make_folds(columns: ColumnSet, options: Options) -> Folds:
         )
         folds, fewest = Folds(count, None, divided), divided.sum(axis=0).min()
     else:
-        of_row = _assign_folds(read_groups(groups, columns), count, seed)
+        of_row = _assign_folds(np.arange(columns.n_rows) if groups is None else groups, count, seed)
         folds, fewest = Folds(count, of_row, None), np.bincount(of_row).min()
     if fewest < LEAST_ROWS_PER_FOLD:
         raise TooFewRowsError(

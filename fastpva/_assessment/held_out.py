@@ -10,15 +10,15 @@ import numpy as np
 from .._declared import documented, read_options
 from .._errors import check_count, warn_once
 from .._options import CrossValidateOptions, Options
+from .._prediction.model import Model
+from .._prediction.shares import Shares, predicted_shares
 from .._runtime.parallel import Runner
 from .._selection.constraints import ConstraintError
 from .._selection.job import Job
 from .._selection.methods import SCALE_NAMES, after_covariates
 from .._selection.outcomes import outcome_importance
 from .._selection.picks import find_picks, usable_request
-from .._selection.regression import Model
-from .._selection.shares import Shares, predicted_shares
-from .._selection.source import left_out_note
+from .._selection.source import Source, left_out_note
 from .._selection.training import Training
 from .._tabular import Tabular, View
 from .._types import TableLike
@@ -95,9 +95,9 @@ class CrossValidation(Tabular):
         )
 
 
-def _subsets_by_size(job: Job, runner: Runner, every_size: bool) -> list[list[int]]:
+def _subsets_by_size(job: Job, source: Source, runner: Runner, every_size: bool) -> list[list[int]]:
     """A size that the constraints rule out takes the first picks of the next size up."""
-    request, source = replace(job.request, target=None), job.source(runner)
+    request = replace(job.request, target=None)
     nested = request.options["search"] == "greedy" and request.constraints.is_plain
     subsets = [find_picks(source, request, runner, resample=True).path.picks]
     for size in range((request.q or 0) - 1 if every_size else 0, 0, -1):
@@ -117,7 +117,8 @@ class Scoring:
     """How each fold is scored."""
 
     folds: Folds
-    model: Model
+    # One model for all the folds and methods, in place of the one that each would have.
+    model: Model | None = None
     every_size: bool = True
     # A number from 0 for each row, if shares are wanted by group.
     groups: np.ndarray | None = None
@@ -127,7 +128,11 @@ def _score_fold(shared: tuple[Job, Scoring, int], fold: int) -> list[Shares]:
     """Those of the columns, and then of any outcomes."""
     job, how, threads = shared
     runner, (training, testing) = Runner(threads), how.folds.split(job.columns, fold)
-    subsets = _subsets_by_size(replace(job, columns=training), runner, how.every_size)
+    job = replace(job, columns=training)
+    source = job.source(runner)
+    model = how.model or job.model_for(source)
+    subsets = _subsets_by_size(job, source, runner, how.every_size)
+    del source
     groups = (
         None
         if how.groups is None
@@ -135,9 +140,9 @@ def _score_fold(shared: tuple[Job, Scoring, int], fold: int) -> list[Shares]:
     )
     importances = [job.request.importance]
     if training.roles.outcome_names:
-        importances.append(outcome_importance(training, how.model.scale))
+        importances.append(outcome_importance(training, model.scale))
     return [
-        predicted_shares(training, testing, subsets, how.model, each, runner, groups)
+        predicted_shares(training, testing, subsets, model, each, runner, groups)
         for each in importances
     ]
 
@@ -225,7 +230,7 @@ def cross_validate(
 def cross_validate_again(training: Training) -> CrossValidation:
     """The call that made a selection, up to the size that it reached."""
     request = replace(training.job.request, q=len(training.picks))
-    options = cast(Options, {**request.options, "groups": None, "by": None})
+    options = cast(Options, {**request.options, "by": None})
     return _cross_validate(
         replace(training.job, request=request), options, Runner(training.threads)
     )
@@ -239,7 +244,7 @@ def _cross_validate(job: Job, checked: Options, runner: Runner) -> CrossValidati
     usable_request(job.columns.names, ~job.columns.is_constant, job.request)
     division = make_folds(job.columns, checked)
     labels, groups = read_by(checked["by"], job.columns)
-    found, *of_outcomes = score_folds(job, Scoring(division, job.model, groups=groups), runner)
+    found, *of_outcomes = score_folds(job, Scoring(division, groups=groups), runner)
     shares = pooled(found)
     every_row = None
     if division.of_row is not None:
@@ -253,7 +258,7 @@ def _cross_validate(job: Job, checked: Options, runner: Runner) -> CrossValidati
         suggested=_suggest(found, job.request.target),
         fold_of_row=every_row,
         share_of=predicted_share_of(job),
-        grouped=checked["groups"] is not None or job.columns.groups is not None,
+        grouped=job.columns.groups is not None,
         by_group=_within_groups(found, labels),
     )
     for folds in of_outcomes:

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from .._data.columns import ColumnSet
-from .._data.labels import in_row_order, is_gap
+from .._data.groups import numbered_groups
 from .._data.names import find_columns
 from .._data.table import labels_of
 from .._errors import OptionValueError
@@ -29,18 +29,6 @@ def share_threads(job: Job, runner: Runner) -> tuple[Runner, int]:
     return runner, 1
 
 
-def read_groups(groups: Any, columns: ColumnSet) -> np.ndarray:
-    """A number from 0 for each row in use; without groups, every row is its own."""
-    if groups is None:
-        return np.arange(columns.n_rows)
-    if isinstance(groups, str):
-        raise TypeError(
-            f"groups must be one label per row, not a name; pass data[{groups!r}], and leave "
-            "that column out of data"
-        )
-    return _numbered(groups, columns, "groups")[1]
-
-
 def read_by(by: Any, columns: ColumnSet) -> tuple[list[Hashable], np.ndarray | None]:
     """The labels in their order, and the place of each row's among them."""
     if by is None:
@@ -49,22 +37,8 @@ def read_by(by: Any, columns: ColumnSet) -> tuple[list[Hashable], np.ndarray | N
         (j,) = find_columns(by, columns.names, "by")
         values, by = columns.values_of(np.array([j]))[0], np.full(columns.kept_rows.size, None)
         by[columns.kept_rows] = labels_of(values, columns.categories.get(j))
-    labels, numbers = _numbered(by, columns, "by")
+    labels, numbers = numbered_groups(by, columns.row_labels, columns.kept_rows, "by")
     if len(labels) > _MOST_LABELS:
         raise OptionValueError("by", f"has {len(labels):,} labels, and may have {_MOST_LABELS}")
     order = sorted(range(len(labels)), key=lambda k: (isinstance(labels[k], str), labels[k]))
     return [labels[k] for k in order], np.argsort(order)[numbers]
-
-
-def _numbered(given: Any, columns: ColumnSet, argument: str) -> tuple[list[Any], np.ndarray]:
-    labels = np.asarray(in_row_order(given, columns.row_labels, argument), dtype=object)
-    if labels.shape != columns.kept_rows.shape:
-        raise ValueError(
-            f"{argument} must have one label for each of the {columns.kept_rows.size} rows, not "
-            f"shape {labels.shape}. For groups of columns, use subscales"
-        )
-    numbers: dict[Any, int] = {}
-    found = [numbers.setdefault(label, len(numbers)) for label in labels[columns.kept_rows]]
-    if any(map(is_gap, numbers)):
-        raise ValueError(f"{argument} has missing labels; give such rows a label of their own")
-    return list(numbers), np.array(found)

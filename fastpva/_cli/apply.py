@@ -1,12 +1,14 @@
 """`fastpva apply`: a saved result's scores or predictions for the rows of a new file."""
 
 import argparse
+import warnings
+from collections.abc import Hashable, Iterable
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from .. import Selection, ShortForm, load
+from .. import FastPVAWarning, Selection, ShortForm, load
 from .._data.schema import Schema
 from .._errors import counted, listed
 from .._files.new_rows import NewRows, read_new_rows, read_new_sparse_rows
@@ -38,14 +40,50 @@ def _read(arguments: argparse.Namespace, result: Selection | ShortForm) -> NewRo
     return read_new_rows(path, schema, result.codebook, arguments.id, options)
 
 
-def _predicted(selection: Selection, rows: NewRows, notes: list[str]) -> dict[str, Any]:
-    assert selection._fit is not None
-    values = selection._fit.predictor.predict(rows.table, notes)
-    if empty := int(np.isnan(rows.table.values).all(axis=1).sum()):
+def _named(names: Iterable[Hashable], values: np.ndarray, suffix: str = "") -> dict[str, Any]:
+    return {f"{name}{suffix}": column for name, column in zip(names, values.T, strict=True)}
+
+
+def _with_intervals(
+    columns: dict[str, Any], lower: dict[str, Any], upper: dict[str, Any]
+) -> dict[str, Any]:
+    """Each column is followed by the ends of its interval, unless it has none."""
+    is_empty = require("pandas", "cli").isna
+    out = {}
+    for (name, values), *ends in zip(columns.items(), lower.items(), upper.items(), strict=True):
+        out[name] = values
+        for label, end in ends:
+            if label in columns:
+                raise ValueError(f"the interval of {name!r} would replace the column {label!r}")
+            if not is_empty(end).all():
+                out[label] = end
+    return out
+
+
+def _predicted(
+    selection: Selection, rows: NewRows, arguments: argparse.Namespace, notes: list[str]
+) -> dict[str, Any]:
+    table, level = rows.table, arguments.interval
+    with warnings.catch_warnings(record=True) as raised:
+        warnings.simplefilter("always", FastPVAWarning)
+        predict = selection.predict_outcomes if arguments.outcomes else selection.predict
+        values = predict(table)
+        ends = level is not None and selection.predict_interval(
+            table, level, outcomes=arguments.outcomes
+        )
+    notes += dict.fromkeys(str(each.message) for each in raised)
+    if empty := int(np.isnan(table.values).all(axis=1).sum()):
         notes.append(f"No pick has a value in {counted(empty, 'row')}, so each got typical values.")
+    names = selection.outcome_columns if arguments.outcomes else selection.columns
     # An id that was analysed by mistake is known, and need not be predicted.
-    columns = zip(map(str, selection.columns), values.T, strict=True)
-    return {name: column for name, column in columns if name not in rows.ids}
+    wanted = [j for j, name in enumerate(names) if str(name) not in rows.ids]
+    names = [names[j] for j in wanted]
+    columns = _named(names, values[:, wanted])
+    if not ends:
+        return columns
+    lower = _named(names, ends[0][:, wanted], "_lower")
+    upper = _named(names, ends[1][:, wanted], "_upper")
+    return _with_intervals(columns, lower, upper)
 
 
 def _scored(form: ShortForm, rows: NewRows, notes: list[str]) -> dict[str, Any]:
@@ -58,12 +96,14 @@ def _scored(form: ShortForm, rows: NewRows, notes: list[str]) -> dict[str, Any]:
 def _run(arguments: argparse.Namespace) -> None:
     check_destination("-o", arguments.output, arguments.file, TABLES)
     result, notes = load(arguments.saved), list[str]()
+    if isinstance(result, ShortForm) and (arguments.outcomes or arguments.interval is not None):
+        raise ValueError("--outcomes and --interval need a selection, not a short form")
     rows = _read(arguments, result)
     if isinstance(result, ShortForm):
         columns = _scored(result, rows, notes)
         made = f"scores on {counted(len(columns), 'scale')}"
     else:
-        columns = _predicted(result, rows, notes)
+        columns = _predicted(result, rows, arguments, notes)
         made = f"{counted(len(columns), 'column')} from {counted(len(result.names), 'pick')}"
     frame = require("pandas", "cli").DataFrame(columns).infer_objects()
     for place, (name, values) in enumerate(rows.ids.items()):
@@ -89,6 +129,20 @@ def register(commands: Any) -> None:
     )
     parser.add_argument(
         "--id", metavar="COLUMN", help="the columns to copy (default: the file's id)", **LIST
+    )
+    add = parser.add_argument_group("for a selection").add_argument
+    add(
+        "--outcomes",
+        action="store_true",
+        help="write the outcomes instead of the columns, with a chance for each class",
+    )
+    add(
+        "--interval",
+        type=float,
+        nargs="?",
+        const=0.9,
+        metavar="LEVEL",
+        help="follow each column with the two ends of its interval (default level: 0.9)",
     )
     add = parser.add_argument_group("the file").add_argument
     add_layout_flags(add)

@@ -12,6 +12,7 @@ from .._kernels.jit import read_only
 from .._runtime.memory import require_memory
 from .._runtime.parallel import Runner, Span, spans
 from .containers import read_table
+from .groups import numbered_groups
 from .labels import in_row_order
 from .masked import bytes_with_gaps, marked_extremes
 from .matrix import looks_like_matrix
@@ -49,8 +50,9 @@ class ColumnSet:
     roles: Roles
     layer: str | None = None
     notes: tuple[str, ...] = ()
-    # The variable labels and the groups of rows that came with a file.
+    # The variable labels that came with a file.
     labels: Mapping[Any, str] = field(default_factory=dict)
+    # A number from 0 for each row, if rows belong together.
     groups: np.ndarray | None = None
     # The value that stands for a gap in a one-byte `source`.
     gap: int | None = None
@@ -92,7 +94,12 @@ class ColumnSet:
                 if self.source.flags.c_contiguous
                 else self.source.T[:, rows].T
             )
-        taken = replace(self, roles=self.roles.take(rows), weights=self.weights.take(rows, counts))
+        taken = replace(
+            self,
+            roles=self.roles.take(rows),
+            weights=self.weights.take(rows, counts),
+            groups=None if self.groups is None else self.groups[rows],
+        )
         return taken.with_values(values)
 
     def with_values(self, values: np.ndarray) -> "ColumnSet":
@@ -201,8 +208,9 @@ def _rows_with_gaps(table: Table, roles: Roles) -> np.ndarray:
 def read_columns(
     data: Any, options: Mapping[str, Any] | None = None, allow_nominal: bool = False
 ) -> ColumnSet:
-    """Of the `options`, this reads weights, counts, missing and the roles."""
+    """Of the `options`, this reads weights, counts, groups, missing and the roles."""
     options = options or {}
+    takes_groups = "groups" in options
     table = keep_integers_apart(
         read_table(bytes_with_gaps(data) or data, True, options.get("layer"))
     )
@@ -241,6 +249,9 @@ def read_columns(
             f"too few rows: data has {counted(values.shape[0], 'row')}{qualifier}, and a "
             f"correlation needs at least {MIN_ROWS}"
         )
+    groups = None
+    if takes_groups and options.get("groups") is not None:
+        groups = numbered_groups(options["groups"], table.row_labels, kept, "groups")[1]
     names = table.names
     if extra := roles.is_indicator.size:
         names = type(names)([*names, *(f"outcome {k}" for k in range(extra))])
@@ -260,7 +271,7 @@ def read_columns(
         layer=options.get("layer") or table.layer,
         notes=tuple(notes),
         labels=table.labels,
-        groups=table.by_row.get("groups"),
+        groups=groups,
         gap=table.gap,
     ).with_values(values)
     if not allow_nominal:

@@ -26,14 +26,37 @@ _MOST_LEVELS = 1000
 
 
 @dataclass(frozen=True)
+class Outcome:
+    """How an outcome was coded."""
+
+    name: Hashable
+    categories: list[Any] | None
+    is_nominal: bool
+    # What was subtracted from very large integers.
+    origin: int
+    # Its position, if it is a column of the data.
+    column: int | None
+
+    @property
+    def width(self) -> int:
+        """How many columns hold it."""
+        classes = len(self.categories or ()) if self.is_nominal else 0
+        return classes if classes > 2 else 1
+
+
+@dataclass(frozen=True)
 class Roles:
     # [column of the data]: whether it has another role, and so is no candidate and no target.
     set_aside: np.ndarray
-    outcome_names: list[Hashable]
+    described: list[Outcome]
     outcomes: np.ndarray  # [row, column], with a nominal outcome as its indicators
     is_indicator: np.ndarray  # [column of `outcomes`]
     covariate_names: list[Hashable]
     covariates: np.ndarray  # [row, column], likewise
+
+    @property
+    def outcome_names(self) -> list[Hashable]:
+        return [outcome.name for outcome in self.described]
 
     def take(self, rows: np.ndarray) -> "Roles":
         return replace(self, outcomes=self.outcomes[rows], covariates=self.covariates[rows])
@@ -125,6 +148,20 @@ def _with_indicators(table: Table, argument: str) -> tuple[np.ndarray, np.ndarra
     return np.hstack(parts), np.array(nominal, bool)
 
 
+def _described(outcomes: Table, k: int, table: Table, set_aside: list[int]) -> Outcome:
+    name = outcomes.names[k]
+    categories = outcomes.categories.get(k)
+    origin = outcomes.origins.get(k)
+    same = (
+        j
+        for j in set_aside
+        if (table.names[j], table.categories.get(j), table.origins.get(j))
+        == (name, categories, origin)
+        and np.array_equal(columns_at(table, [j]).values[:, 0], outcomes.values[:, k], True)
+    )
+    return Outcome(name, categories, k in outcomes.unordered, origin or 0, next(same, None))
+
+
 def read_roles(table: Table, options: Mapping[str, Any]) -> Roles:
     outcomes, explained = read_role(options.get("outcomes"), table, "outcomes")
     covariates, removed = read_role(options.get("covariates"), table, "covariates")
@@ -136,7 +173,7 @@ def read_roles(table: Table, options: Mapping[str, Any]) -> Roles:
         set_aside[find_columns(by, table.names, "by")] = True
     return Roles(
         set_aside,
-        outcomes.names,
+        [_described(outcomes, k, table, explained) for k in range(len(outcomes.names))],
         *_with_indicators(outcomes, "outcomes"),
         covariates.names,
         _with_indicators(covariates, "covariates")[0],

@@ -46,6 +46,11 @@ class Weights:
         return self.values / self.values.sum()
 
     @property
+    def effective_rows(self) -> float:
+        """Kish's number of equally weighted observations that would tell as much."""
+        return float(1 / (self.shares**2 / self.counts).sum())
+
+    @property
     def are_ones(self) -> bool:
         return bool((self.values == 1).all())
 

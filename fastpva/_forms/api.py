@@ -139,7 +139,7 @@ def short_form(
     (held_out, lengths), (item_total, item_total_lengths) = study.held_out(full)
     warn_once(notes)
     scoring = answers.scoring.only(short)
-    is_grouped = checked["groups"] is not None or columns.groups is not None
+    is_grouped = columns.groups is not None
     return ShortForm(
         scoring=scoring,
         held_out=held_out,

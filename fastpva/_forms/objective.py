@@ -6,6 +6,7 @@ import numpy as np
 
 from .._runtime.parallel import Runner
 from .._selection.objectives.base import Objective
+from .._selection.request import Request
 from .reliability import alpha_from_sums
 
 # One less a correlation is at most this, so any subset that reaches `min_alpha` beats all others.
@@ -61,7 +62,7 @@ class UnitWeighted(Objective):
     def loss(self, picks: list[int], runner: Runner) -> float:
         return float(self.losses(self.marks(picks[1:]))[0, picks[0]])
 
-    def growth(self, runner: Runner) -> "_Growth":
+    def growth(self, request: Request, runner: Runner) -> "_Growth":
         return _Growth(self, [])
 
     def exchanges(self, picks: list[int], runner: Runner) -> "_Exchanges":

@@ -1,4 +1,4 @@
-"""Numba types for eight float64 values, or four, that are worked on at once.
+"""Numba types for eight float64 values, or for 4 or 32, that are worked on at once.
 
 The automatic vectoriser gives up on loops that call `exp` or keep several running sums, which
 describes every hot loop in this package. LLVM maps this type to whatever vectors the CPU has.
@@ -16,6 +16,7 @@ from numba.extending import intrinsic as _intrinsic
 from numba.extending import lower_builtin, models, register_model, type_callable
 
 WIDTH = 8
+WIDE = 4 * WIDTH
 BYTES = 8 * WIDTH
 
 Lanes = Any  # for annotations: the type exists only inside compiled code
@@ -36,7 +37,9 @@ class _LanesType(types.Type):
         self.vector = ir.VectorType(ir.DoubleType(), width)
 
 
-_LANES, _HALF = _LanesType(WIDTH), _LanesType(WIDTH // 2)
+_LANES = _LanesType(WIDTH)
+_HALF = _LanesType(WIDTH // 2)
+_WIDE = _LanesType(WIDE)
 
 
 @register_model(_LanesType)
@@ -86,7 +89,7 @@ def _define_operator(operation: Any, instruction: str) -> None:
     def infer(context: Any) -> Any:
         def typer(left: Any, right: Any) -> Any:
             others = {kind for kind in (left, right) if not isinstance(kind, types.Number)}
-            return others.pop() if others in ({_LANES}, {_HALF}) else None
+            return others.pop() if others in ({_LANES}, {_HALF}, {_WIDE}) else None
 
         return typer
 
@@ -183,14 +186,22 @@ def _flat_access(kind: _LanesType) -> tuple[Any, Any]:
 get, put = _flat_access(_LANES)
 # The same in halves, for loops with too many values for AVX2's registers.
 get_half, put_half = _flat_access(_HALF)
+# And four at a time, for processors with many registers.
+get_wide, put_wide = _flat_access(_WIDE)
 
 
-@intrinsic
-def splat_half(typing: Any, value: Any) -> Any:
-    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        return _repeat(builder, values[0], _HALF.vector.count)
+def _splat_to(kind: _LanesType) -> Any:
+    def repeat(typing: Any, value: Any) -> Any:
+        def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+            return _repeat(builder, values[0], kind.vector.count)
 
-    return _HALF(types.float64), generate
+        return kind(types.float64), generate
+
+    return intrinsic(repeat)
+
+
+splat_half = _splat_to(_HALF)
+splat_wide = _splat_to(_WIDE)
 
 
 @intrinsic

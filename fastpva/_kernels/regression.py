@@ -1,7 +1,8 @@
-"""Least squares of many targets on one design, and on each leading part of it.
+"""Ridge regressions of many targets on one design, and on each leading part of it.
 
-With M G M' = I for lower triangular M and the design's Gram matrix G, the fit on k + 1 functions
-is the fit on k plus (M[k] . cross) times the function M[k] . x. Arrays are padded to WIDTH.
+With M G M' = I for lower triangular M and the design's penalised Gram matrix G, the fit on k + 1
+functions is the fit on k plus (M[k] . cross) times the function M[k] . x. So one sweep serves all
+the sizes that have the same penalty. Arrays are padded to WIDTH.
 """
 
 import math
@@ -23,19 +24,20 @@ class Design(NamedTuple):
 
     rows: np.ndarray  # [row, function]
     weights: np.ndarray  # [row], adding up to 1
-    gram: np.ndarray
-    whitener: np.ndarray  # M
-    ridges: np.ndarray  # [function]: the part of the diagonal of `gram` that no row gave
+    gram: np.ndarray  # without a penalty
+    ridges: np.ndarray  # [penalty, function]: what is added to its diagonal
+    whiteners: np.ndarray  # M, for each penalty
     # Added to the Gram matrix of a target with gaps, in proportion to the weight that it lacks.
-    prior: np.ndarray
+    priors: np.ndarray
     ends: np.ndarray  # [size]: how many functions it uses
+    choices: np.ndarray  # [size]: its penalty
 
 
 class NewRows(NamedTuple):
     """The same functions in rows that are to be predicted, with 0 in a gap."""
 
     functions: np.ndarray  # [function, row]
-    whitened: np.ndarray  # M @ functions
+    whitened: np.ndarray  # M @ functions, for each penalty
     weights: np.ndarray  # [row]
     starts: np.ndarray  # [group + 1]: the rows of a group are together, from a multiple of WIDTH
     gap_rows: np.ndarray  # [gap], in the order of their functions
@@ -44,9 +46,9 @@ class NewRows(NamedTuple):
 
 
 @helper
-def _whiten(gram: np.ndarray, work: np.ndarray, out: np.ndarray) -> None:
+def _whiten(gram: np.ndarray, count: int, work: np.ndarray, out: np.ndarray) -> None:
     """out = M, by elimination. A function that the earlier ones determine gets a row of zeros."""
-    count, width = out.shape
+    width = -(-count // WIDTH) * WIDTH
     for k in range(count):
         for c in range(width):
             work[k, c], out[k, c] = gram[k, c], c == k
@@ -67,7 +69,7 @@ def _whiten(gram: np.ndarray, work: np.ndarray, out: np.ndarray) -> None:
 
 @kernel
 def whiten(gram: np.ndarray, out: np.ndarray) -> None:
-    _whiten(gram, np.empty_like(out), out)
+    _whiten(gram, len(gram), np.empty_like(out), out)
 
 
 @helper
@@ -89,8 +91,11 @@ def _add_mixture(
 
 
 @helper
-def _gram_where_observed(design: Design, target: np.ndarray, out: np.ndarray) -> None:
-    """The upper triangle, from the gaps or from the other rows, whichever weigh less."""
+def _gram_where_observed(design: Design, target: np.ndarray, out: np.ndarray) -> float:
+    """The upper triangle, from the gaps or from the other rows, whichever weigh less.
+
+    Returns the weight of the gaps.
+    """
     rows, weights, count = design.rows, design.weights, out.shape[0]
     lacking = 0.0
     for a in range(weights.size):
@@ -98,8 +103,7 @@ def _gram_where_observed(design: Design, target: np.ndarray, out: np.ndarray) ->
     from_gaps = lacking < 0.5
     for k in range(count):
         for c in range(out.shape[1]):
-            out[k, c] = from_gaps * design.gram[k, c] + lacking * design.prior[k, c]
-        out[k, k] += (not from_gaps) * design.ridges[k]
+            out[k, c] = from_gaps * design.gram[k, c]
     chosen, amounts = np.empty((_GATHERED, out.shape[1])), np.empty((count, _GATHERED))
     held = 0
     for a in range(weights.size):
@@ -113,6 +117,7 @@ def _gram_where_observed(design: Design, target: np.ndarray, out: np.ndarray) ->
             for k in range(count):
                 _add_mixture(amounts[k], held, chosen, k, out[k])
             held = 0
+    return lacking
 
 
 @helper
@@ -127,6 +132,25 @@ def _squared_error(
     return total(sums)
 
 
+@helper
+def _score(
+    running: np.ndarray, slopes: np.ndarray, count: int, size: int, new: NewRows,
+    target: np.ndarray, bounds: np.ndarray, predicted: np.ndarray, errors: np.ndarray,
+) -> None:  # fmt: skip
+    """Each group's error, for the predictions of `count` functions that take gaps as 0."""
+    for a in range(0, running.size, WIDTH):
+        store(predicted, a, load(running, a))
+    for gap in range(new.gap_rows.size):
+        if new.gap_functions[gap] >= count:
+            break
+        predicted[new.gap_rows[gap]] += slopes[new.gap_functions[gap]] * new.fills[size, gap]
+    for group in range(new.starts.size - 1):
+        part = slice(new.starts[group], new.starts[group + 1])
+        errors[group] = _squared_error(
+            predicted[part], target[part], new.weights[part], bounds[0], bounds[1]
+        )
+
+
 @kernel
 def regress(
     design: Design, targets: np.ndarray, has_gaps: np.ndarray, cross: np.ndarray,
@@ -135,52 +159,54 @@ def regress(
 ) -> None:  # fmt: skip
     """Fit each target on the rows that have it, and score its bounded predictions of new rows.
 
-    `cross` is [target, function]. `coefficients` starts at 0 and ends as those of the largest
-    size. `fitted` is [target, size] and `errors` [target, size, group]: sums of squares.
+    `cross` is [target, function], and `coefficients` gets those of the largest size. `fitted` is
+    [target, size] and `errors` [target, size, group]: sums of squares.
     """
-    gram, work = np.empty_like(design.gram), np.empty_like(design.gram)
-    own_whitener, own_whitened = np.empty_like(design.gram), np.empty(new.weights.size)
+    gram, penalised = np.zeros_like(design.gram), np.zeros_like(design.gram)
+    work, own_whitener = np.empty_like(design.gram), np.empty_like(design.gram)
     running, predicted = np.empty(new.weights.size), np.empty(new.weights.size)
+    slopes = np.empty(cross.shape[1])
+    last_sizes = np.zeros(len(design.ridges), np.int64)
+    for size in range(design.ends.size):
+        last_sizes[design.choices[size]] = size
     for j in range(targets.shape[0]):
-        whitener, slopes, explained, size = design.whitener, coefficients[j], 0.0, 0
-        if has_gaps[j]:
-            _gram_where_observed(design, targets[j], gram)
-            _whiten(gram, work, own_whitener)
-            whitener = own_whitener
-        running[:] = 0.0
-        for k in range(gram.shape[0]):
-            overlap = splat(0.0)
-            for c in range(0, k + 1, WIDTH):
-                overlap += load(whitener, (k, c)) * load(cross, (j, c))
-            amount, function = total(overlap), new.whitened[k]
-            explained += amount * amount
-            for c in range(0, k + 1, WIDTH):
-                store(slopes, c, load(slopes, c) + amount * load(whitener, (k, c)))
+        lacking = _gram_where_observed(design, targets[j], gram) if has_gaps[j] else 0.0
+        for choice in range(last_sizes.size):
+            whitener, count = design.whiteners[choice], design.ends[last_sizes[choice]]
             if has_gaps[j]:
-                function = own_whitened
-                function[:] = 0.0
-                _add_mixture(whitener[k], k + 1, new.functions, 0, function)
-            for a in range(0, running.size, WIDTH):
-                store(running, a, load(running, a) + amount * load(function, a))
-            while size < design.ends.size and design.ends[size] == k + 1:
-                for a in range(0, running.size, WIDTH):
-                    store(predicted, a, load(running, a))
-                for gap in range(new.gap_rows.size):
-                    if new.gap_functions[gap] > k:
-                        break
-                    slope = slopes[new.gap_functions[gap]]
-                    predicted[new.gap_rows[gap]] += slope * new.fills[size, gap]
-                fitted[j, size] = explained
-                for group in range(new.starts.size - 1):
-                    part = slice(new.starts[group], new.starts[group + 1])
-                    errors[j, size, group] = _squared_error(
-                        predicted[part],
-                        new_targets[j, part],
-                        new.weights[part],
-                        bounds[j, 0],
-                        bounds[j, 1],
-                    )
-                size += 1
+                for k in range(count):
+                    for c in range(count):
+                        penalised[k, c] = gram[k, c] + lacking * design.priors[choice, k, c]
+                    penalised[k, k] += design.ridges[choice, k]
+                _whiten(penalised, count, work, own_whitener)
+                whitener = own_whitener
+            running[:] = 0.0
+            slopes[:] = 0.0
+            explained, size = 0.0, 0
+            for k in range(count):
+                overlap = splat(0.0)
+                for c in range(0, k + 1, WIDTH):
+                    overlap += load(whitener, (k, c)) * load(cross, (j, c))
+                amount = total(overlap)
+                explained += amount * amount
+                for c in range(0, k + 1, WIDTH):
+                    store(slopes, c, load(slopes, c) + amount * load(whitener, (k, c)))
+                if not has_gaps[j]:
+                    function = new.whitened[choice, k]
+                    for a in range(0, running.size, WIDTH):
+                        store(running, a, load(running, a) + amount * load(function, a))
+                while size < design.ends.size and design.ends[size] == k + 1:
+                    if design.choices[size] == choice:
+                        if has_gaps[j]:
+                            running[:] = 0.0
+                            _add_mixture(slopes, k + 1, new.functions, 0, running)
+                        fitted[j, size] = explained
+                        known = new, new_targets[j], bounds[j], predicted
+                        _score(running, slopes, k + 1, size, *known, errors[j, size])
+                    size += 1
+            if choice == design.choices[-1]:
+                for c in range(slopes.size):
+                    coefficients[j, c] = slopes[c]
 
 
 @kernel

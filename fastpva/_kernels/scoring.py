@@ -1,4 +1,4 @@
-"""Scores for a column's levels, for new values between them, and the way back to values.
+"""Scores for a column's levels, and for new values between them.
 
 Tables have one row per column, with the levels from place 1 on, as their codes are.
 """
@@ -8,9 +8,9 @@ import math
 import numpy as np
 
 from .jit import helper, kernel
-from .lanes import WIDTH, absolute, if_less, load, splat, store, total
+from .lanes import WIDTH, if_less, load, store
 from .levels import accumulate
-from .normal import density, quantile, upper_tail
+from .normal import density, quantile
 
 EXPECTED_NORMAL, RANK, NORMAL_RANK, RECORDED, STANDARD = range(5)
 
@@ -18,10 +18,6 @@ EXPECTED_NORMAL, RANK, NORMAL_RANK, RECORDED, STANDARD = range(5)
 _NARROW = 1e-6
 # The quantile of 1e-16. A weight too small to move a share still gets a score in the range.
 _FURTHEST = 8.2
-# Latent means at which a curve is evaluated: they cover a million rows in steps of 0.16.
-_REACH, NODES = 5.0, 64
-# Thresholds closer than this share one term of a curve.
-_MERGED = 0.04
 
 
 @helper
@@ -130,49 +126,6 @@ def interpolate(
                 # Halving keeps the difference of two huge values finite.
                 part = (0.5 * x - 0.5 * xs[low]) / (0.5 * xs[high] - 0.5 * xs[low])
                 out[j, row] = min(max((1 - part) * ys[low] + part * ys[high], ys[low]), ys[high])
-
-
-@kernel
-def expected_curves(
-    cumulative: np.ndarray, scores: np.ndarray, values: np.ndarray, levels: np.ndarray,
-    spreads: np.ndarray, mean_scores: np.ndarray, mean_values: np.ndarray,
-) -> None:  # fmt: skip
-    """The mean score and the mean value, when the latent variable is normal about each node.
-
-    Both are sums over the thresholds of a step times the chance of passing it. The tables that
-    are filled have NODES + 2 entries: the first and last are the lowest and the highest level.
-    """
-    cuts = np.zeros(scores.shape[1] + WIDTH)
-    steps = np.empty((3, int(2 * _FURTHEST / _MERGED) + 2 * WIDTH))
-    for j in range(levels.size):
-        count, found, a = levels[j], 0, 1
-        if count == 0:
-            continue
-        _fill_cuts(cumulative[j], count, cuts)
-        while a < count:
-            first = a
-            while a < count and cuts[a] < cuts[first] + _MERGED:
-                a += 1
-            steps[0, found] = 0.5 * (cuts[first] + cuts[a - 1])
-            steps[1, found] = scores[j, a] - scores[j, first]
-            steps[2, found] = 0.5 * values[j, a] - 0.5 * values[j, first]
-            found += 1
-        for spare in range(found, found + WIDTH):
-            steps[0, spare] = steps[1, spare] = steps[2, spare] = 0.0
-        mean_scores[j, 1], mean_scores[j, NODES + 2] = scores[j, 1], scores[j, count]
-        mean_values[j, 1], mean_values[j, NODES + 2] = values[j, 1], values[j, count]
-        for node in range(NODES):
-            centre, score, value = _REACH * (2 * node / (NODES - 1) - 1), splat(0.0), splat(0.0)
-            for k in range(0, found, WIDTH):
-                distance = (load(steps, (0, k)) - centre) / max(spreads[j], 1e-3)
-                tail = upper_tail(absolute(distance))
-                passing = if_less(distance, 0.0, 1.0 - tail, tail)
-                score += passing * load(steps, (1, k))
-                value += passing * load(steps, (2, k))
-            mean_scores[j, node + 2] = min(scores[j, 1] + total(score), scores[j, count])
-            mean_values[j, node + 2] = min(
-                values[j, 1] + total(value) + total(value), values[j, count]
-            )
 
 
 @kernel

@@ -1,10 +1,15 @@
 """Scores of sparse columns, and passes over them. Column j is starts[j]:starts[j + 1]."""
 
+from typing import Any
+
 import numpy as np
 
-from .jit import kernel
-from .lanes import WIDTH, load, splat, store
+from .jit import helper, kernel
+from .lanes import WIDE, WIDTH, get, get_wide, load, put, put_wide, store
 from .scoring import RECORDED, STANDARD, score_column
+
+# Values of a panel that stay in the second-level cache while the columns go by.
+_CACHED_VALUES = 2**15
 
 
 @kernel
@@ -53,67 +58,111 @@ def score_sparse(
 
 
 @kernel
-def add_panel_norms(
-    starts: np.ndarray, rows: np.ndarray, values: np.ndarray, importance: np.ndarray, first: int,
-    panel_starts: np.ndarray, panel_columns: np.ndarray, panel_values: np.ndarray, span: tuple,
-    norms: np.ndarray, panel_norms: np.ndarray,
+def add_band_norms(
+    starts: np.ndarray, rows: np.ndarray, values: np.ndarray, columns: np.ndarray,
+    weights: np.ndarray, band_starts: np.ndarray, band_places: np.ndarray,
+    band_values: np.ndarray, span: tuple, norms: np.ndarray, band_norms: np.ndarray,
 ) -> None:  # fmt: skip
-    """Add the squared products of the columns in `span` with a panel, to the norms of both.
+    """Add the squared products of a `span` of the columns with a band, to the norms of both.
 
-    The panel holds the columns from `first` on, by rows. No matrix of products is kept.
+    The band holds the first of the `columns`, by rows. No matrix of products is kept.
     """
-    products = np.zeros(panel_norms.size)
-    for j in range(span[0], span[1]):
+    products = np.zeros(band_norms.size)
+    for place in range(span[0], span[1]):
+        j = columns[place]
         visited = 0
         for entry in range(starts[j], starts[j + 1]):
             row, value = rows[entry], values[entry]
-            low, high = np.uint64(panel_starts[row]), np.uint64(panel_starts[row + 1])
-            visited += panel_starts[row + 1] - panel_starts[row]
+            low, high = np.uint64(band_starts[row]), np.uint64(band_starts[row + 1])
+            visited += band_starts[row + 1] - band_starts[row]
             for k in range(low, high):
-                products[np.uint32(panel_columns[k])] += value * panel_values[k]
-        # Pairs within the panel come up from both sides.
-        norm, mirrored = 0.0, importance[j] * (j < first)
+                products[np.uint32(band_places[k])] += value * band_values[k]
+        # Pairs within the band come up from both sides.
+        mirrored = weights[place] if place >= products.size else 0.0
+        norm = 0.0
         if visited < products.size:  # so few that finding them again beats a scan
             for entry in range(starts[j], starts[j + 1]):
-                for i in panel_columns[panel_starts[rows[entry]] : panel_starts[rows[entry] + 1]]:
-                    norm += importance[first + i] * products[i] ** 2
-                    panel_norms[i] += mirrored * products[i] ** 2
+                for i in band_places[band_starts[rows[entry]] : band_starts[rows[entry] + 1]]:
+                    norm += weights[i] * products[i] ** 2
+                    band_norms[i] += mirrored * products[i] ** 2
                     products[i] = 0.0
         else:
-            for place in range(products.size):
-                norm += importance[first + place] * products[place] ** 2
-                panel_norms[place] += mirrored * products[place] ** 2
-                products[place] = 0.0
-        norms[j] += norm
+            for i in range(products.size):
+                norm += weights[i] * products[i] ** 2
+                band_norms[i] += mirrored * products[i] ** 2
+                products[i] = 0.0
+        norms[place] += norm
+
+
+def _one_panel(get: Any, put: Any, width: int) -> Any:
+    """The products with a panel of the width that these functions work on."""
+
+    @helper
+    def add_panel_products(
+        starts: np.ndarray, rows: np.ndarray, values: np.ndarray, columns: np.ndarray,
+        panels: np.ndarray, depth: int, group: int, out: np.ndarray,
+    ) -> None:  # fmt: skip
+        cursors = starts[columns]
+        entries = (starts[columns + 1] - cursors).sum()
+        # A visit to a column should find some entries to work on.
+        stretch = max(_CACHED_VALUES // width, 4 * depth * columns.size // (entries + 1))
+        for stop in range(stretch, depth + stretch, stretch):
+            for place in range(columns.size):
+                entry = np.uint64(cursors[place])
+                end = np.uint64(starts[columns[place] + 1])
+                target = place * (out.shape[1] // width) + group
+                sums = get(out, target)
+                while entry < end and rows[entry] < stop:
+                    sums += values[entry] * get(panels, group * depth + rows[entry])
+                    entry += np.uint64(1)
+                put(out, target, sums)
+                cursors[place] = entry
+
+    return add_panel_products
+
+
+_add_narrow = _one_panel(get, put, WIDTH)
+_add_wide = _one_panel(get_wide, put_wide, WIDE)
 
 
 @kernel
-def panel_products(
-    starts: np.ndarray, rows: np.ndarray, values: np.ndarray, power: int, panels: np.ndarray,
-    out: np.ndarray,
+def add_products(
+    starts: np.ndarray, rows: np.ndarray, values: np.ndarray, columns: np.ndarray,
+    panels: np.ndarray, depth: int, wide: int, out: np.ndarray,
 ) -> None:  # fmt: skip
-    """out[j] = column j, to the power of 1, 2 or 4, times each vector of `panels`."""
-    for group in range(panels.shape[0]):
-        panel = panels[group]
-        for j in range(out.shape[0]):
-            column, places, sums = values[starts[j] : starts[j + 1]], rows[starts[j] :], splat(0.0)
-            for k in range(column.size):
-                x = column[k] if power == 1 else column[k] * column[k]
-                sums += (x * x if power == 4 else x) * load(panel, (np.uint32(places[k]), 0))
-            store(out, (j, group * WIDTH), sums)
+    """out[k] += column columns[k] times each vector of `panels`; see `products`.
+
+    If there are wide panels, a row of `out` is a multiple of WIDE long.
+    """
+    for group in range(wide // WIDE):
+        _add_wide(starts, rows, values, columns, panels, depth, group, out)
+    for group in range(wide // WIDTH, panels.size // (depth * WIDTH)):
+        _add_narrow(starts, rows, values, columns, panels, depth, group, out)
 
 
 @kernel
-def add_panel_mixtures(
-    starts: np.ndarray, rows: np.ndarray, values: np.ndarray, power: int, amounts: np.ndarray,
+def sum_squares(
+    starts: np.ndarray, rows: np.ndarray, values: np.ndarray, weights: np.ndarray, out: np.ndarray
+) -> None:
+    for j in range(out.size):
+        total = 0.0
+        for entry in range(np.uint64(starts[j]), np.uint64(starts[j + 1])):
+            total += weights[np.uint32(rows[entry])] * values[entry] ** 2
+        out[j] = total
+
+
+@kernel
+def add_mixtures(
+    starts: np.ndarray, rows: np.ndarray, values: np.ndarray, squared: bool, amounts: np.ndarray,
     panels: np.ndarray,
 ) -> None:  # fmt: skip
-    """Add column j, to the power of 1 or 2, to each vector of `panels`, in amounts[j]."""
+    """Add column j, or its squares, to each vector of `panels`, in amounts[j]."""
     for group in range(panels.shape[0]):
         panel = panels[group]
         for j in range(amounts.shape[0]):
             column, places = values[starts[j] : starts[j + 1]], rows[starts[j] :]
             factors = load(amounts, (j, group * WIDTH))
             for k in range(column.size):
-                x, row = column[k] if power == 1 else column[k] * column[k], np.uint32(places[k])
+                x = column[k] * column[k] if squared else column[k]
+                row = np.uint32(places[k])
                 store(panel, (row, 0), load(panel, (row, 0)) + x * factors)

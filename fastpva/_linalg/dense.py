@@ -8,10 +8,10 @@ import numpy as np
 
 from .._kernels import schur
 from .._kernels.jit import read_only
-from .._kernels.lanes import WIDTH, padded
-from .._kernels.products import ROWS, add_panel_products
+from .._kernels.products import ROWS
 from .._runtime.memory import require_memory
 from .._runtime.parallel import Runner, Span, spans
+from .products import inner_products
 
 # Entries of a matrix per task: some tenths of a millisecond's reading.
 _TASK_ENTRIES = 2**19
@@ -20,35 +20,26 @@ PRECISION = {np.dtype(np.float64): 256 * 2.0**-52, np.dtype(np.float32): 8 * 2.0
 
 
 def over_rows(
-    array: np.ndarray, work: Callable[[slice], object], runner: Runner, passes: float = 1
+    array: Any,
+    work: Callable[[slice], object],
+    runner: Runner,
+    passes: float = 1,
+    stage: str | None = None,
 ) -> None:
     """Run `work` on slices that cover the rows of `array`."""
 
     def run(span: Span) -> None:
         work(slice(*span))
 
-    step = ROWS * max(_TASK_ENTRIES // (ROWS * array.shape[1]), 1)
-    runner.map(run, spans(len(array), step), 5e-10 * passes * array.size)
+    rows, columns = array.shape
+    step = ROWS * max(_TASK_ENTRIES // (ROWS * columns), 1)
+    runner.map(run, spans(rows, step), 5e-10 * passes * rows * columns, stage)
 
 
-def as_panels(vectors: np.ndarray) -> np.ndarray:
-    """[group, entry, lane]: the vectors, WIDTH to a group, as the product kernels read them."""
-    stacked = np.zeros((padded(len(vectors)), vectors.shape[1]))
-    stacked[: len(vectors)] = vectors
-    return stacked.reshape(-1, WIDTH, vectors.shape[1]).transpose(0, 2, 1).copy()
-
-
-def times_vectors(array: np.ndarray, vectors: np.ndarray, runner: Runner) -> np.ndarray:
-    """vectors @ array.T, in one pass over `array`."""
-    panels, frozen = as_panels(vectors), read_only(array)
-    out = np.empty((len(vectors), len(array)))
-
-    def work(part: slice) -> None:
-        products = np.zeros((len(frozen[part]), WIDTH * len(panels)))
-        add_panel_products(frozen[part], panels, products)
-        out[:, part] = products[:, : len(vectors)].T
-
-    over_rows(array, work, runner, len(panels))
+def row_squares(rows: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    """The weighted sum of squares of each row, on this thread."""
+    out = np.empty(len(rows))
+    schur.weighted_norms(read_only(rows), weights, out)
     return out
 
 
@@ -69,9 +60,20 @@ class Dense:
 
     def norms(self, weights: np.ndarray, runner: Runner) -> np.ndarray:
         """The weighted sum of squares of each row."""
-        out, frozen = np.empty(len(self.matrix)), read_only(self.matrix)
-        over_rows(frozen, lambda r: schur.weighted_norms(frozen[r], weights, out[r]), runner)
+        out = np.empty(len(self.matrix))
+
+        def work(part: slice) -> None:
+            out[part] = row_squares(self.matrix[part], weights)
+
+        over_rows(self.matrix, work, runner)
         return out
+
+    def blocks(
+        self, which: np.ndarray, weights: np.ndarray, runner: Runner
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """The entries among some variables of S, and of S diag(weights) S."""
+        rows = self.rows(which, runner)
+        return rows[:, which], inner_products(rows, rows, runner, weights)
 
     def rows_and_images(
         self, which: np.ndarray, weights: np.ndarray, runner: Runner
@@ -82,7 +84,7 @@ class Dense:
 
     def times(self, vectors: np.ndarray, runner: Runner) -> np.ndarray:
         """vectors @ S."""
-        return times_vectors(self.matrix, vectors, runner)
+        return inner_products(vectors, self.matrix, runner)
 
     def working_copy(self) -> "Dense":
         size = len(self.matrix)
@@ -98,8 +100,10 @@ class Dense:
 
         over_rows(matrix, work, runner, len(steps))
 
-    def without(self, steps: np.ndarray, picks: list[int], runner: Runner) -> "Dense":
-        """The residual after these steps, in place if this matrix is disposable."""
+    def without(
+        self, steps: np.ndarray, picks: list[int], noises: list[float], runner: Runner
+    ) -> "Dense":
+        """The residual after the steps of these picks, in place if this matrix is disposable."""
         result = self if self.disposable else self.working_copy()
         result.downdate(steps, runner)
         return result

@@ -5,26 +5,30 @@ from typing import Any
 
 import numpy as np
 
-from .._kernels.jit import read_only
-from .._kernels.lanes import WIDTH
-from .._kernels.products import add_column_products, mirror, pack_form, quadratic_forms
+from .._kernels.lanes import WIDE
+from .._kernels.products import mirror
 from .._runtime.memory import require_memory
 from .._runtime.parallel import Runner, Span, spans
-from .dense import leading_eigenvalues, over_rows, times_vectors
+from .._runtime.progress import reporter
+from .dense import leading_eigenvalues, over_rows
+from .products import SECONDS_PER_TERM, Panels, inner_products, product
 
 # Variables packed at a time.
 _CHUNK = 256
+# A quadratic form is summed in bands of this many of its matrix's columns, up to the diagonal.
+_BAND = 3 * WIDE
 # The variables are summed in this many parts at most, unless one would hold over 4096.
 _PARTS, _MOST_CHUNKS = 8, 16
 # Values in the partial sums that are held at once.
 _HELD_VALUES = 2**23
 
 
-def _partial_gram(shared: tuple[np.ndarray, np.ndarray], task: Span) -> np.ndarray:
+def _partial_gram(shared: tuple[Any, np.ndarray], task: Span) -> np.ndarray:
     loadings, weights = shared
     out = np.zeros((loadings.shape[1],) * 2)
     for start, stop in spans(task[1], _CHUNK, task[0]):
-        add_column_products(read_only(loadings[start:stop]), weights[start:stop].copy(), out)
+        block = loadings[start:stop]
+        Panels.of(block, weights[start:stop]).add_product(block.T, out, upper_only=True)
     return out
 
 
@@ -37,25 +41,35 @@ def weighted_gram(loadings: Any, weights: np.ndarray, runner: Runner) -> np.ndar
     tasks = spans(size, min(-(-size // parts), _CHUNK * _MOST_CHUNKS))
     gram = np.zeros((depth, depth))
     at_once = len(tasks) if runner.executor else max(_HELD_VALUES // gram.size, runner.threads)
-    for start, stop in spans(len(tasks), at_once):
-        seconds = 3e-11 * gram.size * (tasks[stop - 1][1] - tasks[start][0])
-        shared = loadings, weights
-        for part in runner.distribute(_partial_gram, shared, tasks[start:stop], seconds, None):
-            gram += part
+    with reporter(
+        runner.progress, "products of rows", len(tasks), gram.size * size < 1e8
+    ) as report:
+        for start, stop in spans(len(tasks), at_once):
+            report(start)
+            seconds = SECONDS_PER_TERM * gram.size * (tasks[stop - 1][1] - tasks[start][0])
+            shared = loadings, weights
+            for part in runner.distribute(_partial_gram, shared, tasks[start:stop], seconds, None):
+                gram += part
+        report(len(tasks))
     mirror(gram)
     return gram
 
 
 def row_norms(loadings: Any, gram: np.ndarray, runner: Runner) -> np.ndarray:
-    """Each z G z'."""
-    panels, out = np.empty((len(gram) // WIDTH, len(gram), WIDTH)), np.empty(len(loadings))
-    pack_form(gram, panels)
-    over_rows(
-        loadings,
-        lambda r: quadratic_forms(read_only(loadings[r]), panels, out[r]),
-        runner,
-        len(gram) / 16,
-    )
+    """Each z G z'. What lies above G's diagonal counts twice, and the rest is skipped."""
+    bands = [
+        (start, stop, Panels.of(gram[:stop, start:stop], np.where(np.arange(stop) < start, 2, 1)))
+        for start, stop in spans(len(gram), _BAND)
+    ]
+    out = np.zeros(len(loadings))
+
+    def work(part: slice) -> None:
+        block = loadings[part]
+        for start, stop, panels in bands:
+            images = panels.product(block[:, :stop])
+            out[part] += np.einsum("ja,ja->j", images, block[:, start:stop])
+
+    over_rows(loadings, work, runner, len(gram) / 32, "first gains")
     return out
 
 
@@ -80,31 +94,44 @@ class Factor:
         return self._gram[1]
 
     def rows(self, which: np.ndarray, runner: Runner) -> np.ndarray:
-        rows = times_vectors(self.loadings, self.loadings[which], runner)
+        rows = inner_products(self.loadings[which], self.loadings, runner)
         rows[np.arange(which.size), which] += self.unique[which]
         return rows
 
     def times(self, vectors: np.ndarray, runner: Runner) -> np.ndarray:
-        return times_vectors(self.loadings, vectors @ self.loadings, runner) + vectors * self.unique
+        mixtures = product(vectors, self.loadings, runner)
+        return inner_products(mixtures, self.loadings, runner) + vectors * self.unique
 
     def norms(self, weights: np.ndarray, runner: Runner) -> np.ndarray:
         out = row_norms(self.loadings, self.gram_for(weights, runner), runner)
         return out + weights * self.unique * (2 * self.variances - self.unique)
 
+    def blocks(
+        self, which: np.ndarray, weights: np.ndarray, runner: Runner
+    ) -> tuple[np.ndarray, np.ndarray]:
+        own, unique = self.loadings[which], self.unique[which]
+        common = inner_products(own, own, runner)
+        images = inner_products(product(own, self.gram_for(weights, runner), runner), own, runner)
+        weighted = weights[which] * unique
+        images += common * (weighted + weighted[:, None]) + np.diag(weighted * unique)
+        return common + np.diag(unique), images
+
     def rows_and_images(
         self, which: np.ndarray, weights: np.ndarray, runner: Runner
     ) -> tuple[np.ndarray, np.ndarray]:
         own = self.loadings[which]
-        through = np.einsum("kn,nm->km", own, self.gram_for(weights, runner))
+        through = product(own, self.gram_for(weights, runner), runner)
         through += own * (weights * self.unique)[which, None]
-        rows, images = np.split(times_vectors(self.loadings, np.vstack([own, through]), runner), 2)
-        if self.unique.any():
-            rows[np.arange(which.size), which] += self.unique[which]
-            images += rows * (weights * self.unique)
+        rows, images = np.split(inner_products(np.vstack([own, through]), self.loadings, runner), 2)
+        rows[np.arange(which.size), which] += self.unique[which]
+        images += rows * (weights * self.unique)
         return rows, images
 
-    def without(self, steps: np.ndarray, picks: list[int], runner: Runner) -> "Factor":
+    def without(
+        self, steps: np.ndarray, picks: list[int], noises: list[float], runner: Runner
+    ) -> "Factor":
         """The residual has the same form: Z loses its part along the picks."""
+        assert not any(noises), "only correlation methods make a factor, and they read exactly"
         depth = self.loadings.shape[1]
         picked = np.hstack([self.loadings[picks], np.diag(np.sqrt(self.unique[picks]))])
         basis = np.linalg.qr(picked.T)[0]

@@ -1,152 +1,187 @@
-"""The covariance of compact scores, less their parts along some directions among the rows."""
+"""The covariance of stored scores X, less its part along some directions U among the rows.
+
+That covariance is X M X', with M = I - U'U. The residual of a column x is r = M x. With importance
+W, the matrix among the rows is G = X'W X, and r'G r is the column's norm.
+"""
 
 from dataclasses import dataclass, field, replace
-from functools import cached_property
-from typing import Any, cast
+from typing import Any
 
 import numpy as np
 
-from .._kernels.projection import add_overlaps, subtract_mixtures
-from .._runtime.parallel import Runner, Span
-from .dense import PRECISION, times_vectors
+from .._kernels.lanes import WIDE
+from .._runtime.parallel import Runner, Span, spans
+from .dense import PRECISION
 from .factor import row_norms, weighted_gram
-from .stored import SparseColumns, Stored
+from .products import ONE_THREAD, Panels, add_product, inner_products, product
+from .stored import Stored
 
 # With more than this share of a column left, one projection loses under one digit.
 _LITTLE_LEFT = 0.05
+# A variance that is found by subtraction is rounding below this share of the sum of squares.
+_ROUNDING = 16 * PRECISION[np.dtype(float)]
 
 
-def project_off(vectors: np.ndarray, directions: np.ndarray) -> np.ndarray:
-    """In place, and on this thread."""
+def _take_off(vectors: np.ndarray, directions: np.ndarray, runner: Runner) -> None:
     if len(directions):
-        amounts = np.zeros((len(vectors), len(directions)))
-        add_overlaps(vectors, directions, amounts)
-        subtract_mixtures(amounts, directions, vectors)
-    return vectors
-
-
-def orthogonal_part(columns: np.ndarray, directions: np.ndarray) -> np.ndarray:
-    """In place. Where much of a column cancels, a second projection keeps the rest orthogonal."""
-    before = np.einsum("kr,kr->k", columns, columns)
-    after = np.einsum("kr,kr->k", project_off(columns, directions), columns)
-    return project_off(columns, directions) if (after < _LITTLE_LEFT * before).any() else columns
+        add_product(-inner_products(vectors, directions, runner), directions, vectors, runner)
 
 
 @dataclass(frozen=True)
 class Projected:
-    """The operations of `Dense`, for E = scores (I - U'U), each in a few passes over the scores.
+    """The operations of `Dense`, each in a few passes over the scores.
 
     Centring is such a projection, which is what lets sparse scores stay sparse.
     """
 
     scores: Stored
-    directions: np.ndarray  # U: [direction, row], orthonormal
-    threads: int
+    directions: np.ndarray  # U: [direction, row]
+    # How many of the first directions are orthonormal. The others come from noisy readings.
+    exact: int
+    variances: np.ndarray
+    # For each column, the variance that cannot be told from 0.
+    rounding: np.ndarray
     precision: float = PRECISION[np.dtype(float)]
     disposable: bool = False
-    # The weights last used, and the rows' Gram matrix under them.
+    # The weights last used, and G under them.
     _gram: list[Any] = field(default_factory=list, compare=False)
 
-    def columns(self, which: np.ndarray) -> np.ndarray:
-        return project_off(self.scores[which], self.directions)
+    @classmethod
+    def of(cls, scores: Stored, directions: np.ndarray, runner: Runner) -> "Projected":
+        """From orthonormal directions."""
+        squares = scores.squares(np.ones(scores.shape[1]), runner)
+        left = squares - (scores.products(directions, runner) ** 2).sum(axis=0)
+        rounding = _ROUNDING * squares
+        variances = np.where(left < rounding, 0, left)
+        return cls(scores, directions, len(directions), variances, rounding)
+
+    def diagonal(self) -> np.ndarray:
+        return self.variances.copy()
+
+    def residuals(self, vectors: np.ndarray, runner: Runner) -> np.ndarray:
+        """vectors @ M. Where much of one cancels, a second projection keeps the rest orthogonal."""
+        if not len(self.directions):
+            return vectors
+        left = vectors.copy()
+        _take_off(left, self.directions, runner)
+        before, after = (np.einsum("ka,ka->k", x, x) for x in (vectors, left))
+        if self.exact == len(self.directions) and (after < _LITTLE_LEFT * before).any():
+            _take_off(left, self.directions, runner)
+        return left
+
+    # With these three, the residuals can stand where an array of scores would.
+    def __getitem__(self, which: Any) -> np.ndarray:
+        return self.residuals(self.scores[which], ONE_THREAD)
+
+    def __len__(self) -> int:
+        return len(self.scores)
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        return self.scores.shape
+
+    def gram_for(self, weights: np.ndarray, runner: Runner) -> np.ndarray | None:
+        """G, without the exact directions. None if a pass over the scores costs less than G's."""
+        if self.shape[1] ** 2 > self.scores.size:
+            return None
+        if not self._gram or self._gram[0] is not weights:
+            base = replace(self, directions=self.directions[: self.exact])
+            self._gram[:] = weights, weighted_gram(base, weights, runner)
+        return self._gram[1]
+
+    def with_new_gram(self) -> "Projected":
+        """Once little is left, the rounding in a G that was formed earlier outweighs it."""
+        return replace(self, _gram=[])
+
+    def _images(self, vectors: np.ndarray, weights: np.ndarray, runner: Runner) -> np.ndarray:
+        """vectors @ X'W X, by two passes."""
+        return self.scores.mixtures(self.scores.products(vectors, runner) * weights, runner)
 
     def _less_directions(self, whole: np.ndarray, images: np.ndarray, runner: Runner) -> np.ndarray:
-        """Each E_j M E_j', from the same before projection and the `images` U M."""
-        directions, count = self.directions, len(self.directions)
+        """Each r'Q r for some matrix Q, from each x'Q x and the `images` U Q."""
+        count = len(self.directions)
         if not count:
             return whole
-        middle = np.einsum("kr,lr->kl", images, directions)
-        panels = self.scores.panels(
-            np.vstack([directions, np.einsum("kl,lr->kr", middle, directions) - 2 * images])
-        )
+        within = product(inner_products(images, self.directions), self.directions)
+        panels = Panels.of(np.vstack([self.directions, within - 2 * images]).T)
 
         def work(span: Span) -> np.ndarray:
             products = self.scores.times(span, panels)
-            return np.einsum("jk,jk->j", products[:, :count], products[:, count : 2 * count])
+            return np.einsum("jk,jk->j", products[:, :count], products[:, count:])
 
         parts = runner.map(work, self.scores.tasks(), self.scores.seconds(2 * count))
         return whole + np.concatenate(parts)
 
     def squares(self, row_weights: np.ndarray, runner: Runner) -> np.ndarray:
-        """Each column's sum of squares, with these weights on the rows."""
-        before = self.scores.products(row_weights[None], runner, power=2)[0]
-        return self._less_directions(before, self.directions * row_weights, runner)
+        """Each residual's sum of squares, with these weights on the rows."""
+        whole = self.scores.squares(row_weights, runner)
+        return self._less_directions(whole, self.directions * row_weights, runner)
 
-    @cached_property
-    def _variances(self) -> np.ndarray:
-        runner = Runner(self.threads)
-        before = self.scores.products(np.ones((1, self.scores.shape[1])), runner, power=2)[0]
-        left = before - (self.scores.products(self.directions, runner) ** 2).sum(axis=0)
-        return np.where(left <= 16 * self.precision * before, 0, left)
-
-    def diagonal(self) -> np.ndarray:
-        return self._variances.copy()
-
-    def gram_for(self, weights: np.ndarray, runner: Runner) -> np.ndarray | None:
-        """scores' W scores, before projection. Sparse scores do without it."""
-        if isinstance(self.scores, SparseColumns):
-            return None
-        if not self._gram or self._gram[0] is not weights:
-            self._gram[:] = weights, weighted_gram(self.scores, weights, runner)
-        return self._gram[1]
+    def row_squares(self, weights: np.ndarray, runner: Runner) -> np.ndarray:
+        """Each row's weighted sum of squared residuals."""
+        whole = self.scores.mixtures(weights[None], runner, squared=True)[0]
+        if not len(self.directions):
+            return whole
+        images = self._images(self.directions, weights, runner)
+        within = product(inner_products(images, self.directions), self.directions)
+        return whole + np.einsum("ka,ka->a", self.directions, within - 2 * images)
 
     def norms(self, weights: np.ndarray, runner: Runner) -> np.ndarray:
-        gram, directions = self.gram_for(weights, runner), self.directions
-        if gram is None:
-            whole = cast(SparseColumns, self.scores).norms(weights, runner)
-        else:
-            whole = row_norms(self.scores, gram, runner)
-        if not len(directions):
-            return whole
-        images = (
-            self.scores.images(directions, weights, runner)
-            if gram is None
-            else times_vectors(gram, directions, runner)
-        )
-        return self._less_directions(whole, images, runner)
+        has_gram = self.gram_for(weights, runner) is not None
+        if has_gram or (whole := self.scores.norms(weights, runner)) is None:
+            return self.norms_of_residuals(weights, runner)
+        return self._less_directions(whole, self._images(self.directions, weights, runner), runner)
+
+    def norms_of_residuals(self, weights: np.ndarray, runner: Runner) -> np.ndarray:
+        """`norms` by sums in which nothing cancels. For sparse scores that takes much longer."""
+        if (gram := self.gram_for(weights, runner)) is not None:
+            return row_norms(self, gram, runner)
+        blocks = (self.rows(np.arange(*span), runner) for span in spans(len(self), 2 * WIDE))
+        return np.concatenate([np.einsum("kj,kj,j->k", rows, rows, weights) for rows in blocks])
 
     def rows(self, which: np.ndarray, runner: Runner) -> np.ndarray:
-        return self.scores.products(self.columns(which), runner)
+        return self.scores.products(self.residuals(self.scores[which], runner), runner)
 
     def times(self, vectors: np.ndarray, runner: Runner) -> np.ndarray:
-        return self.scores.products(
-            project_off(self.scores.mixtures(vectors, runner), self.directions), runner
-        )
+        mixtures = self.scores.mixtures(vectors, runner)
+        return self.scores.products(self.residuals(mixtures, runner), runner)
 
-    def rows_and_images(
-        self, which: np.ndarray, weights: np.ndarray, runner: Runner
-    ) -> tuple[np.ndarray, np.ndarray]:
-        rows = self.rows(which, runner)
-        return rows, self.times(rows * weights, runner)
-
-    def without(self, steps: np.ndarray, picks: list[int], runner: Runner) -> "Projected":
-        directions = self.directions
-        for column in self.scores[np.array(picks, int)]:
-            left = orthogonal_part(column[None], directions)
-            directions = np.vstack([directions, left / np.sqrt(np.einsum("kr,kr->", left, left))])
-        return replace(self, directions=directions, _gram=self._gram[:])
-
-    def row_images(self, vectors: np.ndarray, weights: np.ndarray, runner: Runner) -> np.ndarray:
-        """vectors @ E' W E, the matrix among the rows."""
-        inside = project_off(vectors.copy(), self.directions)
-        return project_off(self.scores.images(inside, weights, runner), self.directions)
+    def without(
+        self, steps: np.ndarray, picks: list[int], noises: list[float], runner: Runner
+    ) -> "Projected":
+        left = self
+        for j, noise in zip(picks, noises, strict=True):
+            column = self.scores[np.array([j])]
+            residual = left.residuals(column, runner)
+            direction = residual / np.sqrt(np.einsum("ka,ka->", residual, column) + noise)
+            exact = left.exact + (left.exact == len(left.directions) and not noise)
+            left = replace(left, directions=np.vstack([left.directions, direction]), exact=exact)
+        variances = self.variances - (steps**2).sum(axis=0)
+        variances[variances < self.rounding] = 0
+        return replace(left, variances=variances).with_new_gram()
 
     def largest_eigenvalues(self, weights: np.ndarray, count: int) -> np.ndarray:
         from .eigen import extremes
 
-        runner, roots, (size, depth) = Runner(self.threads), np.sqrt(weights), self.scores.shape
+        runner = Runner.of({})
+        roots = np.sqrt(weights)
+        size, depth = self.shape
+        gram = self.gram_for(weights, runner)
 
         # The matrix among the rows has the same eigenvalues, so the smaller one is used.
-        def product(vectors: np.ndarray) -> np.ndarray:
+        def times(vectors: np.ndarray) -> np.ndarray:
+            if gram is not None:
+                return vectors @ gram
             if size <= depth:
                 return self.times(vectors * roots, runner) * roots
-            return self.row_images(vectors, weights, runner)
+            images = self._images(self.residuals(vectors, runner), weights, runner)
+            return self.residuals(images, runner)
 
         side = min(size, depth)
 
         def whole() -> np.ndarray:
             return np.vstack(
-                [product(np.eye(min(64, side - k), side, k)) for k in range(0, side, 64)]
+                [times(np.eye(min(64, side - k), side, k)) for k in range(0, side, 64)]
             )
 
-        return extremes(lambda x: product(x[None])[0], whole, side, min(count, side), "largest")[0]
+        return extremes(lambda x: times(x[None])[0], whole, side, min(count, side), "largest")[0]

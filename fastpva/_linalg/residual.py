@@ -5,13 +5,14 @@ import math
 import numpy as np
 
 from .._kernels import schur
-from .._kernels.lanes import WIDTH, padded
+from .._kernels.lanes import WIDTH
 from .._runtime.parallel import Runner
 from .covariance import Covariance
 from .dense import Dense
+from .readings import EXACT, Readings
 
 # A residual variance further below 0 than both of these is no rounding error.
-_NEGATIVE_SHARE, _NEGATIVE_NOISES = 1e-8, 64
+_NEGATIVE_SHARE, _NEGATIVE_ROUNDINGS = 1e-8, 64
 
 
 class IndefiniteError(ValueError):
@@ -33,49 +34,58 @@ class Residual:
         self.initial = covariance.diagonal()
         self.variances = self.initial.copy()
         self.size = self.initial.size
-        self.noise = covariance.precision * self.initial
+        self.rounding = covariance.precision * self.initial
         self._probes = np.empty((self.size, WIDTH))
         schur.start_probes(self.initial, self._probes)
-        self._steps = np.zeros((WIDTH, padded(self.size)))
+        self._steps = np.zeros((WIDTH, self.size))
         # The picks whose downdates are deferred.
         self.pending: list[int] = []
+        # The variance of the error with which each of them is read.
+        self.noises: list[float] = []
 
     @property
     def steps(self) -> np.ndarray:
         return self._steps[: len(self.pending)]
 
     def is_exhausted(self, j: int) -> bool:
-        return bool(self.variances[j] <= self.noise[j])
+        return bool(self.variances[j] <= self.rounding[j])
 
     def remaining(self) -> np.ndarray:
         return np.maximum(self.variances, 0.0)
 
-    def condition_on(self, j: int, row: np.ndarray) -> np.ndarray:
-        """Pick j, which is not exhausted, given its row of the covariance. Returns the step."""
+    def condition_on(self, j: int, row: np.ndarray, noise: float = 0.0) -> None:
+        """Pick j, which is not exhausted, given its row of the covariance."""
+        step = row.copy()
+        schur.deduct_pending(self.steps, j, step)
+        step[j] = self.variances[j]
+        self.take(j, step / math.sqrt(self.variances[j] + noise), noise)
+
+    def take(self, j: int, step: np.ndarray, noise: float) -> None:
+        """Pick j, given its row of the residual over the root of (its variance + noise)."""
         count = len(self.pending)
         if count == len(self._steps):
             self._steps = with_more_rows(self._steps)
-        step = self._steps[count]
-        step[: self.size] = row
-        schur.deduct_pending(self._steps[:count], self._steps, j, step)
-        step[j] = self.variances[j]
-        step /= math.sqrt(self.variances[j])
+        self._steps[count] = step
         self.pending.append(j)
+        self.noises.append(noise)
+        precision = self.covariance.precision
         schur.update_variances(
-            step, j, self.covariance.precision, self.variances, self._probes, self.noise
+            self._steps[count], j, noise, precision, self.variances, self._probes, self.rounding
         )
         if self.strict:
-            floor = np.maximum(_NEGATIVE_SHARE * self.initial, _NEGATIVE_NOISES * self.noise)
+            floor = np.maximum(_NEGATIVE_SHARE * self.initial, _NEGATIVE_ROUNDINGS * self.rounding)
             if (self.variances < -floor).any():
                 worst = int(np.argmin(self.variances + floor))
                 raise IndefiniteError(worst, float(self.variances[worst]))
-        return step
 
     def apply_pending(self) -> None:
-        self.covariance = self.covariance.without(self.steps, self.pending, self.runner)
+        self.covariance = self.covariance.without(
+            self.steps, self.pending, self.noises, self.runner
+        )
         if self.covariance is self._original:
             self._applied.append(self.steps.copy())
         self.pending = []
+        self.noises = []
 
     def restore(self) -> None:
         """Undo, up to rounding, what was done in place to a disposable matrix."""
@@ -90,10 +100,12 @@ def with_more_rows(array: np.ndarray) -> np.ndarray:
     return grown
 
 
-def residual_after(covariance: Covariance, subset: list[int], runner: Runner) -> Residual:
+def residual_after(
+    covariance: Covariance, subset: list[int], runner: Runner, readings: Readings = EXACT
+) -> Residual:
     """Condition on each variable in turn, passing over those that add nothing."""
     residual = Residual(covariance, runner)
     for j, row in zip(subset, covariance.rows(np.array(subset, int), runner), strict=True):
         if not residual.is_exhausted(j):
-            residual.condition_on(j, row)
+            residual.condition_on(j, row, readings.noise_at(len(residual.pending)))
     return residual

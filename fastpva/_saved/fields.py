@@ -42,6 +42,10 @@ class Field:
         """The field, or None where it is null."""
         return None if (field := self[key]).value is None else field
 
+    def if_present(self, key: str) -> "Field | None":
+        """The same for a field that a file need not have."""
+        return self.optional(key) if key in self._typed(dict, "an object") else None
+
     def named(self) -> dict[str, "Field"]:
         return {key: self[key] for key in self._typed(dict, "an object")}
 

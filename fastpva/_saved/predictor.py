@@ -1,18 +1,24 @@
 """The model of a selection. Compiled code trusts these shapes, so each is checked on reading."""
 
+from collections.abc import Hashable
 from typing import Any
 
 import numpy as np
 
+from .._data.roles import Outcome
 from .._kernels.lanes import padded
+from .._prediction.fitted import Fitted, Outputs
+from .._prediction.intervals import CHANCES, Intervals
+from .._prediction.outcomes import Outcomes
+from .._prediction.predictor import Predictor
+from .._prediction.terms import Inputs
 from .._runtime.memory import require_memory
 from .._scoring.bases import IndicatorBasis, SplineBasis
 from .._scoring.scales import LikeliestLevel, Lines, Polylines
 from .._scoring.splines import ColumnFunctions, Splines
-from .._selection.predictor import Outputs, Predictor
-from .._selection.regression import Inputs
 from .columns import SavedColumns
 from .fields import Field, numbers_as_json
+from .labels import labels_as_json, read_distinct
 
 _MOST_DEGREE = 3
 
@@ -58,10 +64,18 @@ def _functions_as_json(functions: ColumnFunctions | None) -> dict[str, Any] | No
     }
 
 
-def predictor_as_json(predictor: Predictor) -> dict[str, Any]:
-    precision = predictor.inputs.precision
+def _intervals_as_json(intervals: Intervals) -> dict[str, Any]:
     return {
-        "to_terms": _map_as_json(predictor.inputs.to_functions),
+        "to_scores": _map_as_json(intervals.to_scores),
+        "errors": numbers_as_json(intervals.errors),
+        "variances": numbers_as_json(intervals.variances),
+    }
+
+
+def _fitted_as_json(fitted: Fitted) -> dict[str, Any]:
+    precision = fitted.inputs.precision
+    return {
+        "to_terms": _map_as_json(fitted.inputs.to_functions),
         "precision": numbers_as_json(precision[:, : len(precision)]),
         "regressions": [
             {
@@ -69,10 +83,29 @@ def predictor_as_json(predictor: Predictor) -> dict[str, Any]:
                 "coefficients": numbers_as_json(block.coefficients),
                 "bounds": numbers_as_json(block.bounds),
                 "to_values": _map_as_json(block.to_values),
+                "intervals": block.intervals and _intervals_as_json(block.intervals),
             }
-            for block in predictor.outputs
+            for block in fitted.outputs
         ],
     }
+
+
+def _outcomes_as_json(outcomes: Outcomes) -> dict[str, Any]:
+    described = [
+        {
+            "labels": None if each.categories is None else labels_as_json(each.categories),
+            "nominal": each.is_nominal,
+            "origin": each.origin,
+            "column": each.column,
+        }
+        for each in outcomes.described
+    ]
+    return {"described": described, **_fitted_as_json(outcomes.fitted)}
+
+
+def predictor_as_json(predictor: Predictor) -> dict[str, Any]:
+    outcomes = predictor.outcomes and _outcomes_as_json(predictor.outcomes)
+    return {**_fitted_as_json(predictor.fitted), "outcomes": outcomes}
 
 
 def _read_lines(field: Field, count: int) -> Lines:
@@ -124,6 +157,14 @@ def _read_inputs(field: Field, picks: int) -> Inputs:
     return Inputs(to_functions, np.pad(precision, [(0, 0), (0, padded(terms) - terms)]))
 
 
+def _read_intervals(field: Field, count: int) -> Intervals:
+    return Intervals(
+        _read_polylines(field["to_scores"], count),
+        field["errors"].numbers([count, CHANCES.size]),
+        field["variances"].numbers([count]),
+    )
+
+
 def _read_outputs(field: Field, width: int, terms: int) -> Outputs:
     columns, mapping = field["columns"].positions(width), field["to_values"]
     to_values: Polylines | Lines | LikeliestLevel
@@ -136,25 +177,52 @@ def _read_outputs(field: Field, width: int, terms: int) -> Outputs:
         to_values = LikeliestLevel(levels, _read_lines(mapping["chances"], targets))
     else:
         to_values = (_read_lines if kind == "lines" else _read_polylines)(mapping, targets)
+    intervals = field.if_present("intervals")
     return Outputs(
         np.array(columns),
         field["coefficients"].numbers([targets, terms]),
         field["bounds"].numbers([targets, 2], gaps=True),
         to_values,
+        _read_intervals(intervals, targets) if intervals else None,
     )
 
 
-def read_predictor(field: Field, columns: SavedColumns, picks: list[int]) -> Predictor:
-    inputs, width = _read_inputs(field, len(picks)), len(columns.names)
+def _read_fitted(field: Field, picks: int, width: int) -> Fitted:
+    inputs = _read_inputs(field, picks)
     blocks = field["regressions"].each()
     outputs = [_read_outputs(block, width, len(inputs.precision)) for block in blocks]
     if sorted(j for block in outputs for j in block.columns.tolist()) != list(range(width)):
         field["regressions"].refuse("hold every column once")
+    return Fitted(inputs, outputs)
+
+
+def _read_outcome(field: Field, name: Hashable, width: int) -> Outcome:
+    is_nominal, column = field["nominal"].truth(), field.optional("column")
+    labels = field["labels"] if is_nominal else field.optional("labels")
+    return Outcome(
+        name,
+        read_distinct(labels.each()) if labels else None,
+        is_nominal,
+        field["origin"].integer(-(2**63), 2**64),
+        column.integer(0, width - 1) if column else None,
+    )
+
+
+def _read_outcomes(field: Field, names: list[Hashable], picks: int, width: int) -> Outcomes:
+    entries = zip(field["described"].each(len(names)), names, strict=True)
+    described = [_read_outcome(entry, name, width) for entry, name in entries]
+    return Outcomes(described, _read_fitted(field, picks, sum(each.width for each in described)))
+
+
+def read_predictor(
+    field: Field, columns: SavedColumns, picks: list[int], outcome_names: list[Hashable]
+) -> Predictor:
+    width, outcomes = len(columns.names), field.if_present("outcomes")
     return Predictor(
         columns.schema(picks),
-        inputs,
-        outputs,
+        _read_fitted(field, len(picks), width),
         columns.names,
         dict(columns.categories),
         dict(columns.origins),
+        _read_outcomes(outcomes, outcome_names, len(picks), width) if outcomes else None,
     )

@@ -96,10 +96,11 @@ def read_selection(field: Field) -> Selection:
     method, rows, kinds = map(field.optional, ["method", "n_rows", "kinds"])
     repair, flagged = map(field.optional, ["repair", "flagged"])
     model, noise, of_outcomes = map(field.optional, ["model", "noise_share", "outcome_explained"])
+    outcomes = read_labels(field["outcomes"])
     restored = None
     if model:
         restored = Restored(
-            read_predictor(model, columns, picks), noise.number() if noise else None
+            read_predictor(model, columns, picks, outcomes), noise.number() if noise else None
         )
     return Selection(
         indices=np.array(picks),
@@ -119,7 +120,7 @@ def read_selection(field: Field) -> Selection:
         kinds=[kind.text() for kind in kinds.each(width)] if kinds else None,
         flagged=_read_flagged(flagged, names) if flagged else None,
         notes=tuple(field["notes"].texts()),
-        outcomes=read_labels(field["outcomes"]),
+        outcomes=outcomes,
         covariates=read_labels(field["covariates"]),
         outcome_explained=of_outcomes.numbers([len(picks)], gaps=True) if of_outcomes else None,
         _file=read_file_record(field["file"]),

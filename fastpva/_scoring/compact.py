@@ -6,10 +6,12 @@ from .._data.columns import ColumnSet
 from .._data.table import with_nan
 from .._kernels.lanes import padded
 from .._kernels.sparse import score_sparse
-from .._linalg.stored import CodedColumns, SparseColumns, Stored
+from .._linalg.sparse import SparseColumns
+from .._linalg.stored import CodedColumns, Stored
 from .._runtime.memory import require_memory
 from .._runtime.parallel import Runner, Span, spans
 from .covariates import Adjustment
+from .outcomes import outcome_scores
 from .scales import KINDS, LevelScale, fit_scale
 
 # Smaller one-byte data are written out, as that takes no memory to speak of and is quicker.
@@ -26,16 +28,6 @@ def stays_compact(columns: ColumnSet) -> bool:
     return columns.source.itemsize == 1 and columns.source.size >= _FEWEST_CODED
 
 
-def _outcomes(columns: ColumnSet, scale: str, adjustment: Adjustment | None) -> np.ndarray:
-    values = columns.values_of(np.arange(columns.source.shape[1], columns.count))
-    out, weights = np.zeros((len(values), padded(columns.n_rows))), columns.weights
-    if len(values):
-        fit_scale(scale, values, weights.values).write(0.0, np.sqrt(weights.shares), out)
-        if adjustment:
-            adjustment.take_out(out[:, : columns.n_rows], np.isnan(values))
-    return out
-
-
 def _sparse(
     columns: ColumnSet,
     scale: str,
@@ -43,7 +35,7 @@ def _sparse(
     levels: np.ndarray,
     runner: Runner,
 ) -> SparseColumns:
-    source, outcomes = columns.source, _outcomes(columns, scale, adjustment)
+    source, outcomes = columns.source, outcome_scores(columns, scale, adjustment)
     count, rows = source.shape[1], np.require(source.indices, np.int32, ["C", "W"])
     starts = np.append(
         source.indptr, source.nnz + outcomes.shape[1] * np.arange(1, len(outcomes) + 1)
@@ -63,9 +55,8 @@ def _sparse(
             *own, columns.weights.values, KINDS[scale], levels[first:stop], values[entries]
         )
 
-    runner.map(
-        fill, spans(count, _ENTRIES_PER_TASK * count // (source.nnz + count)), 5e-8 * source.nnz
-    )
+    tasks = spans(count, _ENTRIES_PER_TASK * count // (source.nnz + count))
+    runner.map(fill, tasks, 5e-8 * source.nnz, "scores")
     if adjustment:
         for j in np.flatnonzero(columns.has_gaps[:count]):
             entries = slice(starts[j], starts[j + 1])
@@ -104,10 +95,10 @@ def _coded(
         if isinstance(fitted, LevelScale):
             levels[part] = fitted.coded.levels
 
-    runner.map(fill, spans(count, 2**17 // depth), 1e-8 * source.size)
+    runner.map(fill, spans(count, 2**17 // depth), 1e-8 * source.size, "scores")
     tables[columns.is_constant[:count]] = tables[:, grid == columns.gap] = 0
     roots = np.pad(np.sqrt(weights.shares), (0, depth - columns.n_rows))
-    return CodedColumns(codes, tables, roots, _outcomes(columns, scale, adjustment))
+    return CodedColumns(codes, tables, roots, outcome_scores(columns, scale, adjustment))
 
 
 def compact_scores(

@@ -34,6 +34,9 @@ class Polylines:
         kernels.interpolate(self.x, self.y, self.counts, np.ascontiguousarray(points), out)
         return out
 
+    def inverse(self) -> "Polylines":
+        return Polylines(self.y, self.x, self.counts)
+
     def thinned(self) -> "Polylines":
         """With knots spaced evenly in `y`, which keeps the tails."""
         if self.counts.max() <= _MOST_KNOTS:
@@ -90,25 +93,9 @@ class LevelScale:
         level_values[:, 0] = self.table[:, 0] = 0
         return Polylines(level_values, self.table, self.coded.levels)
 
-    def to_values(self, unexplained: np.ndarray) -> Polylines:
-        """From a predicted score to the mean value, when that share of variance is unexplained.
-
-        Mapping the score straight back would give a median, too low for a skewed column.
-        """
-        levels, (scores, values) = (
-            self.coded.levels,
-            np.zeros((2, len(self.table), kernels.NODES + 3)),
-        )
-        kernels.expected_curves(
-            self.cumulative,
-            self.table,
-            self.to_scores.x,
-            levels,
-            np.sqrt(unexplained),
-            scores,
-            values,
-        )
-        return Polylines(scores, values, np.where(levels > 0, kernels.NODES + 2, 0))
+    @property
+    def to_values(self) -> Polylines:
+        return self.to_scores.inverse()
 
 
 class LinearScale:
@@ -128,7 +115,8 @@ class LinearScale:
     def write(self, gap: float, factors: np.ndarray, out: np.ndarray) -> None:
         kernels.write_lines(self.values, self.means, self.to_scores.slopes, gap, factors, out)
 
-    def to_values(self, unexplained: np.ndarray) -> Lines:
+    @property
+    def to_values(self) -> Lines:
         return Lines(np.zeros(len(self.means)), self.deviations, self.means)
 
 
@@ -167,9 +155,6 @@ class IndicatorScale:
         """A level that was not seen in fitting counts as a gap."""
         indicators = values == self.levels[:, None]
         return np.where(indicators.any(axis=0), self._scores(indicators), np.nan)
-
-    def to_values(self, unexplained: np.ndarray) -> LikeliestLevel:
-        return LikeliestLevel(self.levels, self.to_chances)
 
 
 Scale = LevelScale | LinearScale | IndicatorScale

@@ -4,23 +4,23 @@ import numpy as np
 
 from .._data.columns import ColumnSet
 from .._errors import listed
-from .._kernels.jit import read_only
 from .._kernels.lanes import padded
-from .._kernels.products import add_products
-from .._linalg.covariance import Covariance
 from .._linalg.dense import PRECISION, Dense
-from .._linalg.factor import Factor
+from .._linalg.products import SECONDS_PER_TERM, Panels, product
 from .._linalg.projected import Projected
-from .._linalg.stored import CodedColumns
+from .._linalg.stored import CodedColumns, Stored, WrittenColumns
 from .._runtime.memory import require_memory
 from .._runtime.parallel import Runner, Span, spans
 from .coding import SECONDS_PER_VALUE
 from .compact import compact_scores, stays_compact
 from .covariates import Adjustment
+from .outcomes import keep_straight_outcomes
 from .scales import LINEAR_SCALES, LevelScale, fit_scale
 
-# A multiple of the product kernel's 6 x 8 block, whose rows fit the second-level cache.
+# A multiple of the product kernel's blocks, whose rows fit the second-level cache.
 _TILE = 192
+# Rows whose products are summed at a time, which bounds the room that their panels take.
+_ROWS_AT_ONCE = 2048
 # A gain sums fourth powers, which must stay within float64.
 _LEAST_VARIANCE, _MOST_VARIANCE = 1e-140, 1e140
 
@@ -33,38 +33,37 @@ def wide_is_cheaper(columns: ColumnSet) -> bool:
     return columns.count > 2 * columns.n_rows or (columns.is_sparse and stays_compact(columns))
 
 
-def _tile_of_products(scores: np.ndarray, tile: tuple[Span, Span]) -> np.ndarray:
-    left, right = (read_only(scores[start:stop]) for start, stop in tile)
-    out = np.zeros((len(left), padded(len(right))))
-    add_products(left, right, np.ones(scores.shape[1]), tile[0] == tile[1], out)
-    return out[:, : len(right)]
+def _tile_of_products(shared: tuple[np.ndarray, np.ndarray], tile: tuple[Span, Span]) -> np.ndarray:
+    scores, row_weights = shared
+    left, right = (scores[start:stop] for start, stop in tile)
+    out = np.zeros((len(left), len(right)))
+    for start, stop in spans(scores.shape[1], _ROWS_AT_ONCE):
+        panels = Panels.of(right[:, start:stop].T, row_weights[start:stop])
+        panels.add_product(left[:, start:stop], out, upper_only=tile[0] == tile[1])
+    return np.triu(out) + np.triu(out, 1).T if tile[0] == tile[1] else out
 
 
-def _require_matrix(size: int, dtype: np.dtype, beside: float) -> None:
-    advice = "Greedy search on the trace needs no matrix unless wide=False."
-    require_memory(dtype.itemsize * size**2 + beside, f"a matrix of {size:,} variables", advice)
-
-
-def _products(scores: np.ndarray, dtype: np.dtype, runner: Runner) -> np.ndarray:
+def _products(
+    scores: np.ndarray, row_weights: np.ndarray, dtype: np.dtype, runner: Runner
+) -> np.ndarray:
     size = len(scores)
-    _require_matrix(size, dtype, 2 * scores.nbytes)
     out = np.empty((size, size), dtype)
 
     def receive(tile: tuple[Span, Span], values: np.ndarray) -> None:
-        if tile[0] == tile[1]:
-            values = np.triu(values) + np.triu(values, 1).T
         rows, columns = (slice(*span) for span in tile)
-        out[rows, columns], out[columns, rows] = values, values.T
+        out[rows, columns] = values
+        out[columns, rows] = values.T
 
     pieces = spans(size, min(_TILE, padded(size // 2 + 8)))
     tiles = [(rows, columns) for k, rows in enumerate(pieces) for columns in pieces[k:]]
-    seconds = 3e-11 * size * scores.size
-    runner.distribute(_tile_of_products, scores, tiles, seconds, "covariances", receive)
+    seconds = SECONDS_PER_TERM * size * scores.size
+    shared = scores, row_weights
+    runner.distribute(_tile_of_products, shared, tiles, seconds, "covariances", receive)
     return out
 
 
 class Scores:
-    """A search uses dense scores up as working space, so they are made again if need be."""
+    """The scores in the storage that suits them, and their covariance as the route needs it."""
 
     def __init__(
         self,
@@ -74,56 +73,39 @@ class Scores:
         dtype: np.dtype,
         runner: Runner,
         may_stay_compact: bool,
+        may_keep_outcomes: bool = False,
     ) -> None:
+        """With `may_keep_outcomes`, those in `as_recorded` are standardised instead of scored."""
         self.columns, self.scale, self.wide, self.dtype = columns, scale, wide, dtype
-        self._matrix: Dense | None = None
+        self._matrices: dict[np.dtype, Dense] = {}
         # The number of distinct values in each column, where the scale looks at that.
         self._levels = np.zeros(columns.count, int)
         self.levels = None if scale in LINEAR_SCALES else self._levels
         self._adjustment = Adjustment.of(columns, scale) if columns.roles.covariates.size else None
-        self._variances, self._unused = np.empty(columns.count), []
-        self.compact = (
-            self._make_compact(runner) if may_stay_compact and stays_compact(columns) else None
-        )
-        if not self.compact:
-            self._unused.append(self._make(runner))
+        # The constant and the covariates.
+        self.fitted_terms = len(self._adjustment.basis) if self._adjustment else 1
+        is_compact = may_stay_compact and stays_compact(columns)
+        if is_compact:
+            stored = compact_scores(columns, scale, self._adjustment, self._levels, runner)
+        else:
+            stored = self._written(runner)
+        self.as_recorded = frozenset[int]()
+        if may_keep_outcomes:
+            self.as_recorded = keep_straight_outcomes(stored, columns, self._adjustment, runner)
+        directions = self._directions(stored.shape[1])[: None if is_compact else 0]
+        with np.errstate(over="ignore", invalid="ignore"):
+            self.projected = Projected.of(stored, directions, runner)
         if scale == "recorded":
             self._check_range()
 
-    def _make_compact(self, runner: Runner) -> Projected:
-        scores = compact_scores(self.columns, self.scale, self._adjustment, self._levels, runner)
-        basis = (
-            self._adjustment.basis
-            if self._adjustment
-            else np.sqrt(self.columns.weights.shares)[None]
-        )
-        basis = basis if self.columns.is_sparse else basis[1:]  # coded scores are centred already
-        directions = np.pad(basis, ((0, 0), (0, scores.shape[1] - basis.shape[1])))
-        with np.errstate(over="ignore", invalid="ignore"):
-            covariance = Projected(scores, directions, runner.threads)
-            self._variances = covariance.diagonal()
-        return covariance
+    def _directions(self, depth: int) -> np.ndarray:
+        """What is still to be taken out of compact scores. Coded ones are centred already."""
+        roots = np.sqrt(self.columns.weights.shares)
+        basis = self._adjustment.basis if self._adjustment else roots[None]
+        basis = basis if self.columns.is_sparse else basis[1:]
+        return np.pad(basis, ((0, 0), (0, depth - basis.shape[1])))
 
-    def _compact_matrix(self, compact: Projected, runner: Runner) -> np.ndarray:
-        scores, size = compact.scores, len(compact.scores)
-        _require_matrix(size, np.dtype(float), 8 * size**2)
-        if not isinstance(scores, CodedColumns):
-            out = np.vstack([compact.rows(np.arange(*span), runner) for span in spans(size, 32)])
-            return (out + out.T) / 2
-        along = scores.products(compact.directions, runner)
-        out = -along.T @ along
-        for span in spans(scores.shape[1], padded(max(2**22 // size, 512))):
-            out += _products(scores.by_rows(slice(*span)), out.dtype, runner)
-        return out
-
-    def diagonal(self) -> np.ndarray:
-        return self._variances
-
-    def values(self, runner: Runner) -> np.ndarray:
-        """[column, row], padded, and times the roots of the rows' shares of the weight."""
-        return self._unused.pop() if self._unused else self._make(runner)
-
-    def _make(self, runner: Runner) -> np.ndarray:
+    def _written(self, runner: Runner) -> Stored:
         columns, roots = self.columns, np.sqrt(self.columns.weights.shares)
         shape = columns.count, padded(columns.n_rows)
         require_memory(
@@ -141,38 +123,67 @@ class Scores:
             block[:, columns.n_rows :] = block[columns.is_constant[part]] = 0
             if self._adjustment:
                 self._adjustment.take_out(block[:, : columns.n_rows], np.isnan(values))
-            with np.errstate(over="ignore"):
-                self._variances[part] = np.einsum("jr,jr->j", block, block)
 
-        runner.map(fill, columns.blocks(), SECONDS_PER_VALUE * out.size)
+        runner.map(fill, columns.blocks(), SECONDS_PER_VALUE * out.size, "scores")
+        return WrittenColumns(out)
+
+    def diagonal(self) -> np.ndarray:
+        return self.projected.variances
+
+    def row_shares(self, importance: np.ndarray, runner: Runner) -> np.ndarray:
+        """Each row's share of the variance that counts, for one of the observations it holds."""
+        squares = self.projected.row_squares(importance, runner)
+        squares[: self.columns.n_rows] /= squares.sum() * self.columns.weights.counts
+        return squares
+
+    def matrix(
+        self, runner: Runner, row_weights: np.ndarray | None = None, dtype: type = float
+    ) -> np.ndarray:
+        """The products of the columns, with these weights on the rows."""
+        projected, stored = self.projected, self.projected.scores
+        size, depth = stored.shape
+        weights = np.ones(depth) if row_weights is None else row_weights
+        advice = "Greedy search on the trace needs no matrix unless wide=False."
+        copies = 1 if isinstance(stored, WrittenColumns) else 2
+        needed = copies * np.dtype(dtype).itemsize * size**2 + 2 * self.columns.nbytes
+        require_memory(needed, f"a matrix of {size:,} variables", advice)
+        if isinstance(stored, WrittenColumns):
+            return _products(stored.values, weights, np.dtype(dtype), runner)
+        if isinstance(stored, CodedColumns):
+            out = self._along_directions(weights, runner)
+            for span in spans(depth, padded(max(2**22 // size, 512))):
+                part = slice(*span)
+                out += _products(stored.by_rows(part), weights[part], out.dtype, runner)
+        else:
+            blocks = (projected[start:stop] * weights for start, stop in spans(size, 32))
+            out = np.vstack(
+                [stored.products(projected.residuals(x, runner), runner) for x in blocks]
+            )
+        out = (out + out.T) / 2
+        out[projected.variances == 0] = out[:, projected.variances == 0] = 0
         return out
 
-    def covariance_of(self, values: np.ndarray, runner: Runner, dtype: type = float) -> Covariance:
-        if not self.wide:
-            return Dense(_products(values, np.dtype(dtype), runner), PRECISION[np.dtype(dtype)])
-        variances = np.einsum("ij,ij->i", values, values)
-        return Factor(values, np.zeros(len(values)), variances, PRECISION[values.dtype])
+    def _along_directions(self, weights: np.ndarray, runner: Runner) -> np.ndarray:
+        """What taking the directions out adds to `matrix`, once that is made symmetric."""
+        stored, directions = self.projected.scores, self.projected.directions
+        within = product(product(directions, directions.T, weights=weights), directions)
+        changes = stored.products(within - 2 * directions * weights, runner)
+        return product(stored.products(directions, runner).T, changes, runner)
 
-    def covariance(self, runner: Runner, values: np.ndarray | None = None) -> Covariance:
-        """The matrix is kept. A factor is as large as the data, and quick to make again."""
-        if self._matrix is not None:
-            return self._matrix
-        found: Covariance
-        if self.compact is None:
-            found = self.covariance_of(
-                self.values(runner) if values is None else values, runner, self.dtype.type
-            )
-        elif self.wide:
-            found = self.compact
-        else:
-            matrix = self._compact_matrix(self.compact, runner)
-            matrix[self._variances == 0] = matrix[:, self._variances == 0] = 0
-            found = Dense(matrix, self.compact.precision)
-        self._matrix = found if isinstance(found, Dense) else None
-        return found
+    def _dense(self, dtype: np.dtype, runner: Runner) -> Dense:
+        if dtype not in self._matrices:
+            matrix = self.matrix(runner, dtype=dtype.type)
+            self._matrices[dtype] = Dense(matrix, PRECISION[matrix.dtype])
+        return self._matrices[dtype]
+
+    def in_float64(self, runner: Runner) -> Dense:
+        return self._dense(np.dtype(float), runner)
+
+    def covariance(self, runner: Runner) -> Dense | Projected:
+        return self.projected if self.wide else self._dense(self.dtype, runner)
 
     def _check_range(self) -> None:
-        variances = self._variances
+        variances = self.diagonal()
         limits = np.finfo(self.dtype)
         least, most = max(_LEAST_VARIANCE, limits.tiny), min(_MOST_VARIANCE, float(limits.max))
         extreme = ~self.columns.is_constant & ~((least < variances) & (variances < most))

@@ -42,6 +42,11 @@ class Constraints:
         """How many more picks each subscale needs."""
         return np.maximum(self.least - self.counts(picks), 0)
 
+    def is_owed(self, picks: Sequence[int]) -> np.ndarray:
+        """For each column, whether its subscale needs more picks."""
+        owed = self.owed(picks) > 0
+        return owed[self.subscale] if owed.any() else np.zeros(self.subscale.size, bool)
+
     def _open(self, picks: Sequence[int]) -> np.ndarray:
         open_ = self.eligible.copy()
         open_[picks] = False

@@ -26,7 +26,7 @@ def _unexplained(source: Source, subset: Any, argument: str, runner: Runner) -> 
     else:
         positions = find_columns(subset, source.names, argument)
     residual = residual_after(source.covariance(runner), list(positions), runner)
-    left = residual.variances[residual.variances > residual.noise]
+    left = residual.variances[residual.variances > residual.rounding]
     return float(left.sum() / residual.initial.sum())
 
 

@@ -9,14 +9,15 @@ from .._correlation.impute import fill_gaps
 from .._data.columns import ColumnSet, nominal_columns, read_columns
 from .._errors import OptionValueError, listed
 from .._options import Options
+from .._prediction.model import Model
 from .._runtime.parallel import Runner
 from .._scoring.blocks import build_blocks, check_categories
 from .._scoring.scores import Scores, wide_is_cheaper
 from .methods import SELECTION_METHODS
+from .noise import readings_for
 from .outcomes import outcome_importance
 from .partial import partial_covariances
 from .picks import find_picks
-from .regression import Model
 from .request import Request, read_request
 from .searches.greedy import Path
 from .source import Source, from_columns, from_correlation
@@ -50,6 +51,10 @@ class Job:
             raise OptionValueError(
                 "criterion", "cannot be 'determinant' with outcomes, which it would ignore"
             )
+        if options["noise"] and not SELECTION_METHODS[options["method"]].takes_noise:
+            raise OptionValueError(
+                "noise", f"needs the predictive or the covariance method, not {options['method']}"
+            )
         estimator = Estimator.of(options["method"], options, columns)
         return cls(
             columns,
@@ -64,6 +69,13 @@ class Job:
     @property
     def model(self) -> Model:
         return SELECTION_METHODS[self.method].model
+
+    def model_for(self, source: Source) -> Model:
+        """With what the rows of that source settle."""
+        if not isinstance(source.data, Scores):
+            return self.model
+        noise = readings_for(source, self.request).stated
+        return replace(self.model, noise=noise, as_recorded=source.data.as_recorded)
 
     @property
     def seconds(self) -> float:
@@ -140,6 +152,7 @@ class Job:
                 estimator.dtype,
                 runner,
                 is_exact,
+                SELECTION_METHODS[self.method].allows_for_chance,
             )
             source = from_columns(scores, columns, self.method, scores.levels, wide)
             return source if is_exact else approximated(source, scores, estimator, runner)

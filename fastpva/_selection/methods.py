@@ -4,7 +4,7 @@ from collections.abc import Hashable
 from dataclasses import dataclass
 
 from .._errors import listed
-from .regression import Model
+from .._prediction.model import Model
 
 DEFAULT_MODEL = Model("expected normal")
 # What each scale's variance is that of, for printing.
@@ -24,6 +24,10 @@ class SelectionMethod:
     model: Model
     # Whether its own share is of latent variables, which recorded answers cannot reach.
     is_latent: bool = False
+    # Whether it takes each pick as a noisy reading, and discounts gains for chance.
+    allows_for_chance: bool = False
+    # Whether the error of future readings can be stated.
+    takes_noise: bool = False
 
     @property
     def share_of(self) -> str:
@@ -35,13 +39,15 @@ class SelectionMethod:
 
 
 SELECTION_METHODS = {
-    "predictive": SelectionMethod("picked for prediction from", DEFAULT_MODEL),
+    "predictive": SelectionMethod(
+        "picked for prediction from", DEFAULT_MODEL, allows_for_chance=True, takes_noise=True
+    ),
     "latent": SelectionMethod("from latent correlations of", DEFAULT_MODEL, is_latent=True),
     "pearson": SelectionMethod("from pearson correlations of", Model("standard")),
     "spearman": SelectionMethod("from spearman correlations of", Model("ranks")),
     "copula": SelectionMethod("from copula correlations of", Model("normal ranks")),
     "polychoric": SelectionMethod("from polychoric correlations of", DEFAULT_MODEL, is_latent=True),
-    "covariance": SelectionMethod("from covariances of", Model("recorded")),
+    "covariance": SelectionMethod("from covariances of", Model("recorded"), takes_noise=True),
     "additive": SelectionMethod("from additive fits to", Model("normal ranks", curved=True)),
 }
 

@@ -12,7 +12,7 @@ from .constraints import ConstraintError
 from .objectives import objective_for
 from .outcomes import with_outcomes
 from .request import Request
-from .searches.greedy import Path
+from .searches.greedy import Path, reaches
 from .searches.run import search
 from .source import Source
 
@@ -76,3 +76,17 @@ def shortfalls(path: Path, request: Request) -> list[str]:
         seconds = request.options["time_limit"]
         notes.append(f"Not proved optimal within time_limit={seconds:g} seconds.")
     return notes
+
+
+def rows_used_up(path: Path, source: Source) -> list[str]:
+    """Only a method that reads its picks exactly can get there."""
+    if source.n_rows is None or not reaches(path.explained[-1], 1):
+        return []
+    terms = 1 + len(source.roles.covariate_names if source.roles else ())
+    has_dropped = len(path.picks) < source.varies[: source.width].sum()
+    if len(path.picks) + terms < source.n_rows or not has_dropped:
+        return []
+    return [
+        f"The picks have used up the {counted(source.n_rows, 'row')}, so any others would explain "
+        "100% too. See cross_validate for the share that holds, or use the default method."
+    ]

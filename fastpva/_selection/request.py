@@ -25,6 +25,10 @@ class Request:
     options: Options
 
     @property
+    def most_picks(self) -> int:
+        return self.q or int(self.constraints.eligible.sum())
+
+    @property
     def has_end(self) -> bool:
         """Whether anything stops the search before every column is picked."""
         return bool(self.q or self.target) or self.constraints.budget < np.inf

@@ -1,18 +1,21 @@
 """The result of `select` and `select_matrix`."""
 
 import os
-from collections.abc import Hashable, Mapping
+from collections.abc import Callable, Hashable, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
+from numbers import Real
 from typing import Any
 
 import numpy as np
 
 from .._correlation.result import FlaggedPairs
+from .._declared import check_truth
 from .._errors import check_count, counted, listed, warn_once
 from .._files.codebook import Codebook
 from .._files.record import FileRecord
 from .._linalg.repair import Repair
+from .._prediction.predictor import Predictor
 from .._tabular import Tabular, View
 from .._types import TableLike
 from .details import Coverage, Substitutes
@@ -23,6 +26,13 @@ from .training import Restored, Training
 
 # A pick is among a variable's main ones if it contributes this share of what the first does.
 _MAIN_SHARE = 0.1
+
+
+def _with_warning(predict: Callable[..., Any], *arguments: Any) -> Any:
+    notes: list[str] = []
+    predicted = predict(*arguments, notes)
+    warn_once(notes, depth=1)
+    return predicted
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -171,15 +181,85 @@ class Selection(Tabular):
         >>> selection.predict({"a": [2.5]})["b"]
         array([25.])
         """
+        return _with_warning(self._predictor.predict, data)
+
+    def predict_outcomes(self, data: TableLike) -> Any:
+        """The outcomes, from the picked columns.
+
+        Parameters
+        ----------
+        data : table
+            New rows, as for `predict`.
+
+        Returns
+        -------
+        table
+            Of the same kind as `data`, with the columns that `outcome_columns` names. A nominal
+            outcome has one for each class, which holds that class's chance.
+
+        Examples
+        --------
+        >>> import fastpva
+        >>> data = {"a": [1, 2, 3, 4], "total": [10, 20, 30, 40]}
+        >>> selection = fastpva.select(data, 1, outcomes="total", method="pearson")
+        >>> selection.predict_outcomes({"a": [2.5]})["total"].round(1)
+        array([25.])
+        """
+        return _with_warning(self._outcome_predictor.predict_outcomes, data)
+
+    def predict_interval(
+        self, data: TableLike, level: float = 0.9, *, outcomes: bool = False
+    ) -> tuple[Any, Any]:
+        """The range in which each recorded value is expected to lie.
+
+        Parameters
+        ----------
+        data : table
+            New rows, as for `predict`.
+        level : float, default 0.9
+            The share of new values that should lie within their interval.
+        outcomes : bool, default False
+            Whether the intervals are for the result of `predict_outcomes`, not that of `predict`.
+
+        Returns
+        -------
+        lower, upper : table
+            Each is shaped like the predictions. A column of unordered classes is left empty.
+
+        Examples
+        --------
+        >>> import fastpva, numpy as np
+        >>> rng = np.random.default_rng(0)
+        >>> data = rng.normal(size=(2000, 1)) + 0.3 * rng.normal(size=(2000, 2))
+        >>> lower, upper = fastpva.select(data, 1, include=0).predict_interval([[0.0]])
+        >>> print(lower[0].round(1), upper[0].round(1))
+        [ 0.  -0.7] [0.  0.7]
+        """
+        if not isinstance(level, Real) or not 0 < level < 1:
+            raise ValueError(f"level must be a number between 0 and 1, such as 0.9, not {level!r}")
+        if check_truth("outcomes", outcomes):
+            return _with_warning(self._outcome_predictor.predict_outcome_interval, data, level)
+        return _with_warning(self._predictor.predict_interval, data, level)
+
+    @property
+    def outcome_columns(self) -> list[Hashable]:
+        """The columns of `predict_outcomes`: an outcome's name, or "name=class" for each class."""
+        return self._outcome_predictor.outcome_names if self.outcomes else []
+
+    @property
+    def _predictor(self) -> Predictor:
         if self._fit is None:
             raise ValueError(
                 "this selection was made from a matrix, and predict needs rows: give the data "
                 "themselves to select"
             )
-        notes: list[str] = []
-        predicted = self._fit.predictor.predict(data, notes)
-        warn_once(notes)
-        return predicted
+        return self._fit.predictor
+
+    @property
+    def _outcome_predictor(self) -> Predictor:
+        if not self.outcomes:
+            raise ValueError("this selection has no outcomes: name them with outcomes= in select")
+        return self._predictor
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write a JSON file from which `fastpva.load` can predict. It holds no rows of the data.

@@ -7,7 +7,7 @@ import numpy as np
 
 from .._runtime.parallel import Runner
 from .job import Job
-from .picks import Picks, find_picks, shortfalls
+from .picks import Picks, find_picks, rows_used_up, shortfalls
 from .request import Request
 from .result import Selection
 from .source import Source
@@ -36,7 +36,7 @@ def _searched(source: Source, request: Request, runner: Runner) -> tuple[Picks, 
         n_rows=source.n_rows,
         kinds=source.kinds and source.kinds[: source.width],
         flagged=source.flagged,
-        notes=(*source.summary(), *shortfalls(path, request)),
+        notes=(*source.summary(), *shortfalls(path, request), *rows_used_up(path, source)),
         _request=request,
         _gaps_as_mean=source.gaps_as_mean,
         # On the wide route it would be as large as the data, and it is quick to make again.
@@ -49,9 +49,13 @@ def select_from_source(source: Source, request: Request, runner: Runner) -> Sele
 
 
 def select_from_rows(job: Job, runner: Runner) -> Selection:
-    found, fields = _searched(job.source(runner), job.request, runner)
-    # Copied only now, when the search has freed its working space.
-    training = Training(replace(job, columns=job.columns.detached(runner)), found, runner.threads)
+    source = job.source(runner)
+    model = job.model_for(source)
+    found, fields = _searched(source, job.request, runner)
+    # The columns are copied only once the search has freed its working space.
+    del source
+    job = replace(job, columns=job.columns.detached(runner))
+    training = Training(job, model, found, runner.threads)
     roles, fields["notes"] = job.columns.roles, (*fields["notes"], *training.thin_picks_note())
     return Selection(
         **fields,

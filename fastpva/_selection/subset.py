@@ -7,9 +7,11 @@ import numpy as np
 from .._kernels import exchange
 from .._linalg.covariance import Covariance
 from .._linalg.dense import leading_eigenvalues
+from .._linalg.readings import Readings
 from .._linalg.residual import Residual, residual_after
 from .._runtime.parallel import Runner
 from .._scoring.blocks import Blocks
+from .noise import readings_for
 from .objectives.additive import AdditiveGrowth
 from .objectives.conditional import dropping_vectors, ridge_of
 from .picks import Picks
@@ -25,9 +27,10 @@ class Subset:
     threads: int
     # The importance of the data's columns alone. That of `request` covers outcomes too.
     reported: np.ndarray
+    readings: Readings
 
     def residual(self) -> Residual:
-        return residual_after(self.covariance, self.picks, Runner(self.threads))
+        return residual_after(self.covariance, self.picks, Runner(self.threads), self.readings)
 
     @property
     def variances(self) -> np.ndarray:
@@ -36,9 +39,15 @@ class Subset:
     def coefficients(self) -> np.ndarray:
         """[pick, column]. A redundant pick has zeros."""
         residual = self.residual()
-        used, steps = residual.pending, residual.steps[:, : residual.size]
+        used, steps = residual.pending, residual.steps
+        # The Cholesky factor of the picks' covariance, with the noise on its diagonal.
+        factor = np.triu(steps[:, used])
+        own = factor.diagonal()
+        np.fill_diagonal(factor, (own + np.sqrt(own**2 + 4 * np.array(residual.noises))) / 2)
         out = np.zeros((len(self.picks), residual.size))
-        out[[self.picks.index(j) for j in used]] = np.linalg.solve(np.triu(steps[:, used]), steps)
+        out[[self.picks.index(j) for j in used]] = np.linalg.solve(factor, steps)
+        if not self.readings.stated:
+            out[:, used] = np.equal.outer(self.picks, used)
         return out
 
     def contributions(self) -> np.ndarray:
@@ -56,12 +65,16 @@ class Subset:
     def unique_parts(self) -> np.ndarray:
         """[pick, column]: the part of the column that no other pick can explain, as a loading."""
         rows = self.covariance.rows(np.array(self.picks), Runner(self.threads))
-        return dropping_vectors(rows, self.picks, ridge_of(self.covariance), list(range(len(rows))))
+        ridges = ridge_of(self.covariance)[self.picks] + self._noises()
+        return dropping_vectors(rows, self.picks, ridges, list(range(len(rows))))
+
+    def _noises(self) -> list[float]:
+        return [*map(self.readings.noise_at, range(len(self.picks)))]
 
     def exchange_losses(self) -> np.ndarray:
         """[pick, column]: the share lost by exchanging them; infinite where that is not allowed."""
         runner, weights, residual = Runner(self.threads), self.request.importance, self.residual()
-        left = self.covariance.without(residual.steps, residual.pending, runner)
+        left = self.covariance.without(residual.steps, residual.pending, residual.noises, runner)
         moments = np.array([left.diagonal(), left.norms(weights, runner), np.zeros(weights.size)])
         parts, ridge = self.unique_parts(), ridge_of(self.covariance)
         images = left.times(parts * weights, runner)
@@ -70,10 +83,10 @@ class Subset:
             np.empty(weights.size),
             np.empty_like(parts),
         )
-        for k, pick in enumerate(self.picks):
+        for k, (pick, noise) in enumerate(zip(self.picks, self._noises(), strict=True)):
             vectors = np.array([parts[k], images[k], moments[2]])
             dropped, _ = exchange.shift_moments(moments, vectors, weights, 1.0, shifted)
-            exchange.fill_gains(exchange.TRACE, shifted, ridge, weights, gains)
+            exchange.fill_gains(exchange.TRACE, shifted, ridge + noise, weights, gains)
             allowed = self.request.constraints.replacements(self.picks, pick)
             losses[k] = np.where(allowed, dropped - np.maximum(gains, 0), np.inf)
         return losses / self.total()
@@ -118,4 +131,5 @@ def subset_of(source: Source, found: Picks, threads: int) -> Subset | AdditiveSu
     if isinstance(source.data, Blocks):
         return AdditiveSubset.of(source.data, picks, reported)
     covariance = replace(source.covariance(Runner(threads)), disposable=False)
-    return Subset(covariance, picks, found.request, threads, reported)
+    readings = readings_for(source, found.request)
+    return Subset(covariance, picks, found.request, threads, reported, readings)

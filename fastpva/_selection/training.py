@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import cast
 
 import numpy as np
 
@@ -10,13 +11,15 @@ from .._data.columns import ColumnSet
 from .._data.sparse import shuffled_columns
 from .._data.weights import Weights
 from .._errors import listed
+from .._options import Options
+from .._prediction.model import Model
+from .._prediction.predictor import Predictor
+from .._prediction.shares import outcome_shares
 from .._runtime.memory import require_memory
 from .._runtime.parallel import Runner
 from .job import Job
 from .outcomes import outcome_importance
 from .picks import Picks
-from .predictor import Predictor
-from .shares import predicted_shares
 from .subset import AdditiveSubset, Subset, subset_of
 
 # Shuffles are averaged until they hold about this many values, by when their mean is steady.
@@ -57,6 +60,7 @@ class Restored:
 @dataclass(frozen=True)
 class Training:
     job: Job
+    model: Model
     found: Picks
     threads: int
 
@@ -66,7 +70,21 @@ class Training:
 
     @cached_property
     def predictor(self) -> Predictor:
-        return Predictor.fit(self.job.columns, self.picks, self.job.model, Runner(self.threads))
+        columns, runner = self.job.columns, Runner(self.threads)
+        importances = self.job.request.importance, outcome_importance(columns, self.model.scale)
+        return Predictor.fit(columns, self.picks, self.model, importances, self._repick, runner)
+
+    def _repick(self, rows: np.ndarray) -> list[int]:
+        """As many picks from some of the rows. A slower search would cost more than it told."""
+        request, columns = self.job.request, self.job.columns.with_rows(rows)
+        if not self.found.request.importance[columns.width :].any():
+            return self.picks
+        options = cast(Options, {**request.options, "search": "greedy"})
+        request = replace(request, q=len(self.picks), target=None, options=options)
+        try:
+            return replace(self.job, request=request).picks_on(columns, Runner(self.threads)).picks
+        except ValueError:  # these rows are too few, or too alike, to pick from
+            return self.picks
 
     def subset(self) -> Subset | AdditiveSubset:
         return subset_of(self.job.source(Runner(self.threads)), self.found, self.threads)
@@ -85,16 +103,8 @@ class Training:
         return [note] if lacking.size else []
 
     def outcome_shares(self) -> np.ndarray:
-        """In sample, after each pick, by the regressions that cross-validation scores."""
-        columns, model = self.job.columns, self.job.model
-        subsets = [self.picks[: size + 1] for size in range(len(self.picks))]
-        importance, one_row = (
-            outcome_importance(columns, model.scale),
-            columns.with_rows(np.arange(1)),
-        )
-        return predicted_shares(
-            columns, one_row, subsets, model, importance, Runner(self.threads)
-        ).in_sample
+        importance = outcome_importance(self.job.columns, self.model.scale)
+        return outcome_shares(self.job.columns, self.picks, self.model, importance)
 
     @property
     def _shuffles(self) -> int:

@@ -73,7 +73,7 @@ def _calibrate(
 
 def approximated(source: Source, scores: Scores, method: Estimator, runner: Runner) -> Source:
     """The scores, standardised and shrunk so as to stand in for the repaired matrix."""
-    loadings, variances = scores.values(runner), source.varies.astype(float)
+    loadings, variances = scores.projected[:], source.varies.astype(float)
     lengths = np.sqrt(np.einsum("ij,ij->i", loadings, loadings))
     loadings /= np.where(source.varies, lengths, 1)[:, None]
     share, report = _calibrate(scores.columns.varying(), method, loadings, runner)

@@ -240,7 +240,7 @@ def selection_diagnostics(selection: Selection, n_components: int | None = None)
     covariance, residual = selection._subset.covariance, selection._subset.residual()
     names, variances = selection.columns, covariance.diagonal()
     dropped = np.setdiff1d(np.flatnonzero(variances[: len(names)]), selection.indices)
-    floor = np.maximum(_NOISES * residual.noise, RANK_TOLERANCE * variances)
+    floor = np.maximum(_NOISES * residual.rounding, RANK_TOLERANCE * variances)
     is_open = residual.variances[dropped] > floor[dropped]
     kept, explained = dropped[is_open], [names[j] for j in dropped[~is_open]]
     if not kept.size:

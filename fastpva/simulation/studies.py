@@ -17,12 +17,12 @@ from .._data.columns import read_columns
 from .._declared import documented, read_options
 from .._errors import MOST_REPEATS, check_choice, check_count
 from .._options import Method, Options, StudyOptions
+from .._prediction.shares import predicted_shares
 from .._runtime.parallel import Runner, Span, spans
 from .._selection.job import Job
 from .._selection.methods import DEFAULT_MODEL, SELECTION_METHODS
 from .._selection.picks import find_picks
 from .._selection.request import read_request
-from .._selection.shares import predicted_shares
 from .._selection.source import read_source
 from .._tabular import Tabular, View
 from .._text import spreadsheet_text

@@ -2,33 +2,30 @@
 
 from importlib import import_module
 
-import numpy as np
-
 from ..._errors import OptionValueError
 from ..._scoring.blocks import Blocks
 from ..request import Request
 from ..source import Source
 from .additive import Additive
 from .base import Objective
-from .predictive import Predictive
 from .trace import Trace
 
 
-def _by_trace(source: Source, importance: np.ndarray) -> Objective:
+def _by_trace(source: Source, request: Request) -> Objective:
     if isinstance(source.data, Blocks):
-        return Additive(source.data, importance, source.width)
-    return (Predictive if source.method == "predictive" else Trace)(source, importance)
+        return Additive(source.data, request.importance, source.width)
+    return Trace(source, request)
 
 
 def objective_for(source: Source, request: Request) -> Objective:
     """The one place that chooses. Whatever the criterion, subsets are listed by the trace."""
-    objective = _by_trace(source, request.importance)
+    objective = _by_trace(source, request)
     criterion, search = request.options["criterion"], request.options["search"]
     if criterion != "trace":
         if not isinstance(objective, Trace):
             raise OptionValueError("criterion", f"must be 'trace' for the {source.method} method")
         module = import_module(f"{__name__}.{criterion}")
-        objective = module.objective(source, request.importance, objective)
+        objective = module.objective(source, request, objective)
     if search not in objective.searches:
         raise OptionValueError(
             "search",

@@ -4,6 +4,7 @@ import numpy as np
 
 from ..._runtime.parallel import Runner
 from ..._scoring.blocks import Blocks
+from ..request import Request
 from .base import Objective
 from .covariance import share_explained
 
@@ -85,11 +86,11 @@ class Additive(Objective):
     def __init__(self, blocks: Blocks, importance: np.ndarray, width: int) -> None:
         self.blocks, self.importance, self.width = blocks, importance, width
 
-    def growth(self, runner: Runner) -> AdditiveGrowth:
+    def growth(self, request: Request, runner: Runner) -> AdditiveGrowth:
         return AdditiveGrowth(self.blocks, self.importance, self.width)
 
     def loss(self, picks: list[int], runner: Runner) -> float:
-        state = self.growth(runner)
+        state = AdditiveGrowth(self.blocks, self.importance, self.width)
         for j in picks:
             state.add(j)
         return float(self.importance @ state.finish())

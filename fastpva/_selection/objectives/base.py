@@ -61,7 +61,8 @@ class Objective(ABC):
     searches: ClassVar[tuple[str, ...]] = ("greedy",)
 
     @abstractmethod
-    def growth(self, runner: Runner) -> Growth: ...
+    def growth(self, request: Request, runner: Runner) -> Growth:
+        """The request tells which picks are certain, and how many there will be at most."""
 
     @abstractmethod
     def loss(self, picks: list[int], runner: Runner) -> float:

@@ -5,11 +5,10 @@ import math
 import numpy as np
 
 from ..._kernels import exchange
-from ..._kernels.jit import read_only
-from ..._kernels.lanes import padded
-from ..._kernels.products import add_products
 from ..._linalg.covariance import Covariance
 from ..._linalg.dense import Dense, over_rows
+from ..._linalg.products import Panels
+from ..._linalg.readings import Readings
 from ..._linalg.residual import residual_after
 from ..._runtime.parallel import Runner
 
@@ -25,10 +24,10 @@ def ridge_of(covariance: Covariance) -> np.ndarray:
 
 
 def dropping_vectors(
-    rows: np.ndarray, picks: list[int], ridge: np.ndarray, places: list[int]
+    rows: np.ndarray, picks: list[int], ridges: np.ndarray, places: list[int]
 ) -> np.ndarray:
     """For each place among the picks, the u for which dropping it adds u u' to the residual."""
-    block = rows[:, picks] + np.diag(ridge[picks])
+    block = rows[:, picks] + np.diag(ridges)
     scales = np.sqrt(block.diagonal())
     inverse = np.linalg.inv(block / scales / scales[:, None])
     mixes = inverse[places] / scales / np.sqrt(np.abs(inverse.diagonal()[places]))[:, None]
@@ -44,6 +43,7 @@ class Conditional:
         picks: list[int],
         weights: np.ndarray,
         code: int,
+        noise: float,
         runner: Runner,
     ) -> None:
         assert isinstance(covariance, Dense), "what needs this never takes the wide route"
@@ -53,9 +53,11 @@ class Conditional:
             weights,
             code,
         )
-        self.ridge, self.runner = ridge_of(covariance), runner
+        self.ridge = ridge_of(covariance) + noise
+        self.runner = runner
         self.covariance = covariance.working_copy()
-        self.covariance.downdate(residual_after(covariance, picks, runner).steps, runner)
+        steps = residual_after(covariance, picks, runner, Readings(noise)).steps
+        self.covariance.downdate(steps, runner)
         self._dropping: dict[int, np.ndarray] = {}
         self.moments = np.zeros((3, self.weights.size))
         self._scale_when_fresh = np.inf
@@ -68,14 +70,12 @@ class Conditional:
         scale = self.moments[1].max()
         if self.criterion == exchange.FROBENIUS and scale < _STALE * self._scale_when_fresh:
             self._scale_when_fresh, size = scale, self.weights.size
-            matrix = read_only(self.covariance.matrix)
+            matrix = self.covariance.matrix
+            panels = Panels.of(matrix, self.weights)
 
             def fill(part: slice) -> None:
-                square = np.zeros((len(matrix[part]), padded(size)))
-                add_products(matrix[part], matrix, self.weights, False, square)
-                self.moments[2, part] = np.einsum(
-                    "ij,ij,j->i", square[:, :size], matrix[part], self.weights
-                )
+                square = panels.product(matrix[part])
+                self.moments[2, part] = np.einsum("ij,ij,j->i", square, matrix[part], self.weights)
 
             over_rows(matrix, fill, self.runner, size / 8)
 
@@ -95,7 +95,7 @@ class Conditional:
 
     def gains_without(self, places: list[int]) -> list[np.ndarray]:
         rows = self.original.rows(np.array(self.picks), self.runner)
-        vectors = dropping_vectors(rows, self.picks, self.ridge, places)
+        vectors = dropping_vectors(rows, self.picks, self.ridge[self.picks], places)
         self._dropping = dict(zip(places, vectors, strict=True))
         shifted, found = np.empty_like(self.moments), []
         for each in self._with_images(vectors):

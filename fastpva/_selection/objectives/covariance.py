@@ -1,12 +1,15 @@
 """What the objectives on a covariance matrix share."""
 
+from dataclasses import dataclass, field
 from typing import ClassVar
 
 import numpy as np
 
-from ..._kernels import schur
+from ..._kernels import rounds
+from ..._linalg.readings import Readings
 from ..._linalg.residual import Residual
 from ..._runtime.parallel import Runner
+from ..noise import readings_for
 from ..request import Request
 from ..source import Source
 from .base import Branches, Objective
@@ -16,7 +19,9 @@ from .conditional import Conditional
 
 def share_explained(importance: np.ndarray, remaining: np.ndarray, initial: np.ndarray) -> float:
     """Of the first columns, which `importance` covers. The share of outcomes is given apart."""
-    left, whole = ((importance * x[: importance.size]).sum() for x in (remaining, initial))
+    left, whole = (
+        np.einsum("j,j->", importance, x[: importance.size]) for x in (remaining, initial)
+    )
     return float(1 - left / whole)
 
 
@@ -25,37 +30,64 @@ def first_of(usable: np.ndarray) -> int:
     return int(usable.argmax()) if usable.any() else -1
 
 
+@dataclass(frozen=True)
+class Tally:
+    """Turns residual variances into the figures that are reported."""
+
+    initial: np.ndarray
+    importance: np.ndarray
+    width: int
+    readings: Readings
+    picks: list[int] = field(default_factory=list)
+
+    def remaining(self, variances: np.ndarray, rounding: np.ndarray) -> np.ndarray:
+        """Nothing is left of a pick, unless its readings really will have an error."""
+        remaining = np.where(variances > rounding, variances, 0.0)
+        if not self.readings.stated:
+            remaining[self.picks] = 0
+        return remaining
+
+    def share(self, remaining: np.ndarray) -> float:
+        return share_explained(self.importance[: self.width], remaining, self.initial)
+
+
 class ResidualGrowth:
     """Greedy steps on Cov(X | picks). A subclass gives the `gains`, which are not negative."""
 
-    def __init__(self, source: Source, importance: np.ndarray, runner: Runner) -> None:
+    def __init__(self, objective: "CovarianceObjective", runner: Runner) -> None:
+        source = objective.source
         self.residual = Residual(source.covariance(runner), runner, source.unchecked)
-        self.importance, self.width = importance, source.width
+        self.importance = objective.importance
+        self.readings = objective.readings
+        self._tally = Tally(self.residual.initial, self.importance, source.width, self.readings)
 
     def gains(self) -> np.ndarray:
         raise NotImplementedError
 
     def best(self, allowed: np.ndarray, value: np.ndarray) -> int:
-        variances, noise = self.residual.variances, self.residual.noise
-        norms, (no_drift, gains) = self.gains() * value * variances, np.zeros((2, value.size))
-        return int(schur.leader(norms, no_drift, variances, noise, allowed, gains)[0])
+        variances, rounding = self.residual.variances, self.residual.rounding
+        # As moments that have these gains, so that ties are settled by the one rule.
+        zeros, gains = np.zeros((2, value.size))
+        moments = np.array([variances, self.gains() * variances, zeros])
+        usable = allowed & (variances > rounding)
+        found = rounds.leader(moments, zeros, 0.0, 0.0, value, zeros, rounding, usable, gains)
+        return int(found[0])
 
     def condition_on(self, j: int, last: bool) -> None:
         residual = self.residual
-        residual.condition_on(j, residual.covariance.rows(np.array([j]), residual.runner)[0])
+        row = residual.covariance.rows(np.array([j]), residual.runner)[0]
+        residual.condition_on(j, row, self.readings.noise_at(len(residual.pending)))
 
     def add(self, j: int, last: bool) -> None:
         if not self.residual.is_exhausted(j):
             self.condition_on(j, last)
+        self._tally.picks.append(j)
 
     def share(self) -> float:
-        return share_explained(
-            self.importance[: self.width], self.residual.remaining(), self.residual.initial
-        )
+        return self._tally.share(self.finish())
 
     def finish(self) -> np.ndarray:
-        self.residual.restore()
-        return self.residual.remaining()
+        return self._tally.remaining(self.residual.variances, self.residual.rounding)
 
 
 class CovarianceObjective(Objective):
@@ -63,15 +95,17 @@ class CovarianceObjective(Objective):
     # Its number in `_kernels.exchange`, which swap and exact search need.
     code: ClassVar[int]
 
-    def __init__(
-        self, source: Source, importance: np.ndarray, listing: Objective | None = None
-    ) -> None:
-        self.source, self.importance, self._listing = source, importance, listing
+    def __init__(self, source: Source, request: Request, listing: Objective | None = None) -> None:
+        self.source = source
+        self.importance = request.importance
+        self.readings = readings_for(source, request)
+        # A subset that is searched as a whole has no first picks, so all are read like its last.
+        self.noise = self.readings.noise_at(request.most_picks - 1)
+        self._listing = listing
 
     def exchanges(self, picks: list[int], runner: Runner) -> Conditional:
-        return Conditional(
-            self.source.covariance(runner), picks, self.importance, self.code, runner
-        )
+        covariance = self.source.covariance(runner)
+        return Conditional(covariance, picks, self.importance, self.code, self.noise, runner)
 
     def branches(self, start: list[int], request: Request, runner: Runner) -> Branches | None:
         return plant(self.exchanges(request.constraints.include, runner), start, request)

@@ -4,25 +4,27 @@ import numpy as np
 
 from ..._kernels import exchange
 from ..._runtime.parallel import Runner
+from ..request import Request
 from .conditional import ridge_of
 from .covariance import CovarianceObjective, ResidualGrowth
 
 
 class _Growth(ResidualGrowth):
     def gains(self) -> np.ndarray:
-        return self.importance * self.residual.variances
+        noise = self.readings.noise_at(len(self.residual.pending))
+        return self.importance * (self.residual.variances + noise)
 
 
 class Determinant(CovarianceObjective):
     code = exchange.DETERMINANT
 
-    def growth(self, runner: Runner) -> _Growth:
-        return _Growth(self.source, self.importance, runner)
+    def growth(self, request: Request, runner: Runner) -> _Growth:
+        return _Growth(self, runner)
 
     def loss(self, picks: list[int], runner: Runner) -> float:
         covariance = self.source.covariance(runner)
         block = covariance.rows(np.array(picks, int), runner)[:, picks]
-        block[np.diag_indices(len(picks))] += ridge_of(covariance)[picks]
+        block[np.diag_indices(len(picks))] += ridge_of(covariance)[picks] + self.noise
         weights = np.maximum(self.importance[picks], 1e-300)
         return -float(np.linalg.slogdet(block)[1] + np.log(weights).sum())
 

@@ -4,6 +4,7 @@ import numpy as np
 
 from ..._kernels import exchange
 from ..._runtime.parallel import Runner
+from ..request import Request
 from .conditional import Conditional
 from .covariance import CovarianceObjective, ResidualGrowth
 
@@ -23,15 +24,14 @@ class _Growth(ResidualGrowth):
 class Frobenius(CovarianceObjective):
     code = exchange.FROBENIUS
 
-    def growth(self, runner: Runner) -> _Growth:
-        state = _Growth(self.source, self.importance, runner)
+    def growth(self, request: Request, runner: Runner) -> _Growth:
+        state = _Growth(self, runner)
         state.conditional = self.exchanges([], runner)
         return state
 
     def loss(self, picks: list[int], runner: Runner) -> float:
-        left = Conditional(
-            self.source.covariance(runner), picks, self.importance, exchange.TRACE, runner
-        )
+        covariance = self.source.covariance(runner)
+        left = Conditional(covariance, picks, self.importance, exchange.TRACE, self.noise, runner)
         return float((self.importance * left.moments[1]).sum())
 
 

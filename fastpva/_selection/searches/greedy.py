@@ -34,8 +34,9 @@ def walk(objective: Objective, request: Request, runner: Runner, per_cost: bool 
 
 
 def _walk(objective: Objective, request: Request, runner: Runner, per_cost: bool) -> Path:
-    state, constraints, q = objective.growth(runner), request.constraints, request.q
-    costs, limit = constraints.costs, q or int(constraints.eligible.sum())
+    state = objective.growth(request, runner)
+    constraints, q, limit = request.constraints, request.q, request.most_picks
+    costs = constraints.costs
     value = 1 / np.maximum(costs / costs.max(), 1e-9) if per_cost else np.ones(costs.size)
     picks: list[int] = []
     explained: list[float] = []
@@ -46,7 +47,7 @@ def _walk(objective: Objective, request: Request, runner: Runner, per_cost: bool
                 j = constraints.include[len(picks)]
             else:
                 allowed = constraints.allowed(picks, q)
-                owed = allowed & (constraints.owed(picks)[constraints.subscale] > 0)
+                owed = allowed & constraints.is_owed(picks)
                 wanted = owed if reached else allowed
                 j = state.best(wanted, value) if wanted.any() else -1
                 if j < 0 and owed.any():  # it adds nothing, but a subscale needs it

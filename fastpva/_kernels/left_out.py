@@ -1,0 +1,67 @@
+"""The error of a ridge regression in rows that are left out, as its terms are added one by one.
+
+The terms u are whitened with the penalty included, so the fit to a target y is the sum of
+(u . y) u, and a row's leverage h the sum of its weight times u^2. Leaving the row out turns its
+residual e into e / (1 - h).
+
+A target with gaps is fitted on its other rows, in which the terms are no longer quite orthogonal.
+One Gauss-Seidel sweep stands in for its exact fit. That is near enough to choose a penalty by.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from .jit import kernel
+from .lanes import WIDTH, clipped, if_less, load, splat, store
+
+# With less than this left of a term, or of a row's own say, the rest is rounding.
+_NOTHING_LEFT = 1e-9
+
+
+class RowWeights(NamedTuple):
+    fit: np.ndarray
+    # The part of that which goes when the row is left out.
+    own: np.ndarray
+    # In the sum of the errors.
+    scored: np.ndarray
+
+
+@kernel
+def add_terms(
+    terms: np.ndarray, prior: np.ndarray, is_end: np.ndarray, rows: RowWeights,
+    targets: np.ndarray, bounds: np.ndarray, state: np.ndarray, errors: np.ndarray,
+) -> None:  # fmt: skip
+    """Add each term to `state`, which is the fits and the leverages, [2, panel, row, lane].
+
+    `targets` is [panel, row, lane], with NaN in a gap. `errors` is [term, target], and is filled
+    for the terms at which a size ends.
+    """
+    for panel in range(len(targets)):
+        target, fitted, leverage = targets[panel], state[0, panel], state[1, panel]
+        low, high = load(bounds, (panel, 0, 0)), load(bounds, (panel, 1, 0))
+        lacking = splat(0.0)
+        for a in range(len(target)):
+            lacking += if_less(load(target, (a, 0)), np.inf, 0.0, rows.fit[a])
+        for k in range(len(terms)):
+            overlap = lost = splat(0.0)
+            for a in range(len(target)):
+                y, weighted = load(target, (a, 0)), rows.fit[a] * terms[k, a]
+                overlap += weighted * if_less(y, np.inf, y, load(fitted, (a, 0)))
+                lost += if_less(y, np.inf, 0.0, weighted * terms[k, a])
+            length = 1.0 - lost + prior[k] * lacking
+            inverse = if_less(length, _NOTHING_LEFT, 0.0, 1.0 / length)
+            amount, error = overlap * inverse, splat(0.0)
+            for a in range(len(target)):
+                u = terms[k, a]
+                fit = load(fitted, (a, 0)) + u * amount
+                own = load(leverage, (a, 0)) + rows.own[a] * u * u * inverse
+                store(fitted, (a, 0), fit)
+                store(leverage, (a, 0), own)
+                if is_end[k]:
+                    y = load(target, (a, 0))
+                    miss = y - clipped(y - (y - fit) / (1.0 - own), low, high)
+                    # Nothing else tells about a row that is fitted by itself alone.
+                    miss = if_less(1.0 - own, _NOTHING_LEFT, high - low, miss)
+                    error += if_less(y, np.inf, rows.scored[a] * miss * miss, 0.0)
+            store(errors, (k, panel * WIDTH), error)

@@ -1,0 +1,153 @@
+"""Matrix products that obey `threads=`, and whose every bit is the same for any thread count."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from llvmlite import binding
+from numpy.lib.stride_tricks import as_strided
+
+from .._kernels import products as kernels
+from .._kernels.lanes import BYTES, WIDE, WIDTH, padded
+from .._runtime.parallel import Runner, Span, spans
+
+# Wide panels give the same sums on any processor, but are quicker only with AVX-512's registers.
+_PREFERS_WIDE = bool(binding.get_host_cpu_features().get("avx512f"))
+# Roughly, for one multiplication and addition.
+SECONDS_PER_TERM = 3e-11
+# Multiplications in a task: some tenths of a millisecond's work.
+_TASK_TERMS = 2**23
+# A long sum with few entries is cut into at most this many parts, for threads to share.
+_MOST_PARTS = 16
+# Columns of the right-hand matrix that one task packs.
+_TASK_COLUMNS = 6 * WIDE
+
+ONE_THREAD = Runner()
+
+
+def _strided(matrix: np.ndarray, writeable: bool = False) -> kernels.Strided:
+    """All layouts look alike in this form, so the kernels are compiled once."""
+    if matrix.flags.c_contiguous:
+        memory, steps = matrix.reshape(-1), (matrix.shape[1], 1)
+    else:
+        steps = (matrix.strides[0] // matrix.itemsize, matrix.strides[1] // matrix.itemsize)
+        extent = (matrix.shape[0] - 1) * steps[0] + (matrix.shape[1] - 1) * steps[1] + 1
+        memory = as_strided(matrix, (extent,), (matrix.itemsize,))
+    memory = memory.view(np.ndarray)
+    memory.flags.writeable = writeable
+    return memory, *steps
+
+
+def _aligned(size: int) -> np.ndarray:
+    """Loads that straddle two cache lines take twice as long."""
+    room = np.empty(size + WIDTH)
+    start = -room.__array_interface__["data"][0] % BYTES // room.itemsize
+    return room[start : start + size]
+
+
+@dataclass(frozen=True)
+class Panels:
+    """The right-hand matrix of some products, laid out as `_kernels.products` reads it."""
+
+    values: np.ndarray
+    depth: int
+    columns: int
+    # How many of the columns are in wide panels.
+    wide: int
+
+    @classmethod
+    def of(cls, right: np.ndarray, weights: np.ndarray | None = None) -> "Panels":
+        """For diag(weights) @ right."""
+        depth, columns = right.shape
+        # A wide panel costs as much as two or three narrow ones.
+        wide = WIDE * ((columns + WIDE // 2 - 1) // WIDE) if _PREFERS_WIDE else 0
+        values = _aligned(depth * max(wide, padded(columns)))
+        if right.size:
+            factors = np.ones(depth) if weights is None else np.array(weights, float)
+            kernels.pack(_strided(right), factors, columns, wide, values)
+        return cls(values, depth, columns, wide)
+
+    def add_product(self, left: np.ndarray, out: np.ndarray, upper_only: bool = False) -> None:
+        """out += left @ right, on this thread. `upper_only` may skip what is below the diagonal."""
+        if left.size and self.columns:
+            shape = len(left), self.depth, self.columns
+            kernels.add_product(
+                _strided(left), self.values, self.wide, shape, upper_only, _strided(out, True)
+            )
+
+    def product(self, left: np.ndarray) -> np.ndarray:
+        out = np.zeros((len(left), self.columns))
+        self.add_product(left, out)
+        return out
+
+
+def row_tasks(rows: int, terms_per_row: int) -> list[Span]:
+    return spans(rows, kernels.ROWS * max(_TASK_TERMS // (kernels.ROWS * terms_per_row + 1), 8))
+
+
+def add_product(
+    left: np.ndarray,
+    right: np.ndarray,
+    out: np.ndarray,
+    runner: Runner = ONE_THREAD,
+    weights: np.ndarray | None = None,
+) -> None:
+    """out += left @ diag(weights) @ right. The work is cut along its longest side."""
+    rows, depth = left.shape
+    columns = right.shape[1]
+    terms = rows * depth * padded(columns)
+    seconds = SECONDS_PER_TERM * terms
+
+    if terms <= _TASK_TERMS:
+        Panels.of(right, weights).add_product(left, out)
+    elif depth > _MOST_PARTS * max(rows, columns):
+
+        def partial_sum(span: Span) -> np.ndarray:
+            part = slice(*span)
+            own = None if weights is None else weights[part]
+            return Panels.of(right[part], own).product(left[:, part])
+
+        parts = min(terms // _TASK_TERMS + 1, _MOST_PARTS)
+        for each in runner.map(partial_sum, spans(depth, -(-depth // parts)), seconds):
+            out += each
+    elif columns > max(rows, _TASK_COLUMNS):
+
+        def fill_columns(span: Span) -> None:
+            part = slice(*span)
+            Panels.of(right[:, part], weights).add_product(left, out[:, part])
+
+        step = _TASK_COLUMNS * max(_TASK_TERMS // (_TASK_COLUMNS * left.size), 1)
+        runner.map(fill_columns, spans(columns, step), seconds)
+    else:
+        panels = Panels.of(right, weights)
+
+        def fill_rows(span: Span) -> None:
+            panels.add_product(left[slice(*span)], out[slice(*span)])
+
+        runner.map(fill_rows, row_tasks(rows, right.size), seconds)
+
+
+def product(
+    left: np.ndarray,
+    right: np.ndarray,
+    runner: Runner = ONE_THREAD,
+    weights: np.ndarray | None = None,
+) -> np.ndarray:
+    """left @ diag(weights) @ right"""
+    out = np.zeros((len(left), right.shape[1]))
+    add_product(left, right, out, runner, weights)
+    return out
+
+
+def inner_products(
+    left: np.ndarray,
+    right: np.ndarray,
+    runner: Runner = ONE_THREAD,
+    weights: np.ndarray | None = None,
+) -> np.ndarray:
+    """left @ diag(weights) @ right.T. The side with fewer vectors is the one that is packed."""
+    out = np.zeros((len(left), len(right)))
+    if len(right) <= len(left):
+        add_product(left, right.T, out, runner, weights)
+    else:
+        add_product(right, left.T, out.T, runner, weights)
+    return out

@@ -1,0 +1,140 @@
+"""The terms of the regressions: a constant, any covariates, and functions of the picks."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from .._data.columns import ColumnSet
+from .._kernels import regression as kernels
+from .._kernels.lanes import padded
+from .._linalg.products import inner_products, product
+from .._scoring.covariates import covariate_functions
+from .._scoring.scales import Lines, Polylines, fit_scale
+from .._scoring.splines import Splines
+from .model import Model
+
+# Relative to each variance. It lets picks that are duplicates fill each other's gaps.
+_FILLING_RIDGE = 1e-9
+
+
+def pad(array: np.ndarray) -> np.ndarray:
+    """With zeros at the end of each row, up to the kernels' width."""
+    out = np.zeros((*array.shape[:-1], padded(array.shape[-1])))
+    out[..., : array.shape[-1]] = array
+    return out
+
+
+def whitener_of(gram: np.ndarray) -> np.ndarray:
+    """The lower triangular M for which M gram M' = I, but for zeros where a term adds nothing."""
+    out = np.empty((len(gram), padded(len(gram))))
+    kernels.whiten(pad(gram), out)
+    return out[:, : len(gram)]
+
+
+def precision_of(whitener: np.ndarray) -> np.ndarray:
+    return pad(product(whitener.T, whitener))
+
+
+def as_rows(*functions: np.ndarray) -> np.ndarray:
+    """[row, term], padded, with the constant first and NaN in a gap."""
+    return pad(np.vstack([np.ones(functions[0].shape[1]), *functions]).T)
+
+
+@dataclass(frozen=True)
+class Inputs:
+    """Turns the picks' recorded values into the terms."""
+
+    to_functions: Polylines | Lines | Splines
+    # The inverse of the terms' penalised Gram matrix in the training rows, with gaps as 0.
+    precision: np.ndarray
+
+    def rows(self, values: np.ndarray) -> np.ndarray:
+        return as_rows(self.to_functions(values))
+
+    def filled(self, rows: np.ndarray) -> np.ndarray:
+        """With each gap regressed on the rest of its row."""
+        out = rows.copy()
+        kernels.fill_gaps(self.precision, len(self.precision), rows, out)
+        return out
+
+
+@dataclass(frozen=True)
+class Terms:
+    picks: np.ndarray
+    inputs: Inputs
+    # The whitener that `inputs.precision` comes from. Its first rows serve fewer picks.
+    filler: np.ndarray
+    observed: np.ndarray  # [row, term], padded, with NaN in a gap
+    functions: np.ndarray  # [term, row], with gaps filled
+    # For each number of picks from 0, how many of the terms it uses.
+    ends: np.ndarray
+    # [term]: the penalty that it always has, and the one that is worth one row.
+    base_ridges: np.ndarray
+    row_ridges: np.ndarray
+
+    @classmethod
+    def of(cls, columns: ColumnSet, picks: Sequence[int], model: Model) -> "Terms":
+        """Gaps hold 0 until they are `filled`."""
+        values = columns.values_of(np.array(picks, int))
+        weights = columns.weights
+        to_functions: Polylines | Lines | Splines
+        if model.curved:
+            to_functions = Splines.of(values, [*map(columns.is_nominal, picks)], weights.values)
+            widths, curvature = to_functions.widths, to_functions.ridges()
+        else:
+            to_functions = fit_scale(model.scale, values, weights.values).to_scores.thinned()
+            widths, curvature = [1] * len(picks), np.zeros(len(picks))
+        covariates = covariate_functions(columns, columns, model.scale)
+        ends = np.cumsum([1 + len(covariates), *widths])
+        observed = as_rows(covariates, to_functions(values))
+        functions = np.ascontiguousarray(np.nan_to_num(observed.T[: ends[-1]]))
+        # Scores have a common scale. Recorded values may not, so each is measured by itself.
+        units = np.ones(curvature.size)
+        if model.scale == "recorded":
+            units = np.einsum("ka,ka,a->k", *[functions[ends[0] :]] * 2, weights.shares)
+        rows, unpenalised = weights.counts.sum(), (ends[0], 0)
+        return cls(
+            picks=np.array(picks, int),
+            inputs=Inputs(to_functions, np.empty((0, 0))),
+            filler=np.empty((0, 0)),
+            observed=observed,
+            functions=functions,
+            ends=ends,
+            base_ridges=np.pad(curvature / rows + model.noise, unpenalised),
+            row_ridges=np.pad(units / rows, unpenalised),
+        )
+
+    @property
+    def has_gaps(self) -> bool:
+        return bool(np.isnan(self.observed).any())
+
+    def is_picked(self, columns: np.ndarray, sizes: np.ndarray) -> np.ndarray:
+        """[column, size]"""
+        place = np.where(columns[:, None] == self.picks, np.arange(self.picks.size), np.inf)
+        return place.min(axis=1, initial=np.inf)[:, None] < sizes
+
+    def ridges(self, penalty: float | np.ndarray) -> np.ndarray:
+        """What a penalty of this many rows adds to the diagonal of the Gram matrix."""
+        return self.base_ridges + penalty * self.row_ridges
+
+    def gram(self, shares: np.ndarray) -> np.ndarray:
+        return inner_products(self.functions, self.functions, weights=shares)
+
+    def filled(self, shares: np.ndarray, penalty: float | np.ndarray) -> "Terms":
+        gram = self.gram(shares)
+        least = np.where(gram.diagonal() > 0, _FILLING_RIDGE * gram.diagonal(), 1.0)
+        filler = whitener_of(gram + np.diag(least + self.ridges(penalty)))
+        inputs = replace(self.inputs, precision=precision_of(filler))
+        functions = self.functions
+        if self.has_gaps:
+            functions = np.ascontiguousarray(inputs.filled(self.observed).T[: len(functions)])
+        return replace(self, inputs=inputs, filler=filler, functions=functions)
+
+    def prior(self, rows: float) -> np.ndarray:
+        """For each whitened term, the penalty of a target that lacks all the weight.
+
+        A target with few rows cannot support many slopes. The k-th new direction explains about
+        1 / k at most, which is what a prior of k rows says.
+        """
+        return np.maximum(np.arange(self.ends[-1]) + 1 - self.ends[0], 0) / rows

@@ -1,0 +1,1 @@
+"""The one greedy search on the trace. It works in rounds, whatever holds the covariance."""

@@ -1,0 +1,121 @@
+"""A remainder of a matrix or a factor. A vector has an entry for each column."""
+
+import numpy as np
+
+from ...._kernels.lanes import WIDE, WIDTH
+from ...._kernels.rounds import LUCK, NORM, VARIANCE
+from ...._linalg.dense import Dense
+from ...._linalg.factor import Factor
+from ...._linalg.products import add_product
+from ...._linalg.residual import Residual, with_more_rows
+from ...._runtime.parallel import Runner
+from .remainder import Pool
+
+# Each deferred step slows the later ones; beyond this many, applying them is cheaper.
+_MOST_PENDING = 256
+
+
+class AmongColumns:
+    """With the deferred steps C and changes V, R is S - C'C, and each other form Q + (C'V + V'C)/2.
+
+    So a step writes nothing to the matrix.
+    """
+
+    pool_size = 3 * WIDE
+    most_steps = WIDE
+
+    def __init__(
+        self,
+        covariance: Dense | Factor,
+        runner: Runner,
+        importance: np.ndarray | None = None,
+        luck: np.ndarray | None = None,
+        strict: bool = False,
+    ) -> None:
+        """NORM needs the `importance`. `luck` is that form's matrix, which is written to."""
+        self._start = covariance
+        self._runner = runner
+        self._importance = importance
+        self._luck = luck
+        self._residual = Residual(covariance, runner, strict)
+        self.rounding = self._residual.rounding
+        others = sum(each is not None for each in (importance, luck))
+        self._half_changes = [np.zeros((WIDTH, self._residual.size)) for _ in range(others)]
+
+    @property
+    def _base(self) -> Dense | Factor:
+        base = self._residual.covariance
+        assert isinstance(base, Dense | Factor)
+        return base
+
+    def moments(self) -> np.ndarray:
+        out = np.zeros((3, self._residual.size))
+        out[VARIANCE] = self._residual.initial
+        if self._importance is not None:
+            out[NORM] = self._base.norms(self._importance, self._runner)
+        if self._luck is not None:
+            out[LUCK] = self._luck.diagonal()
+        return out
+
+    def variances_only(self) -> "AmongColumns":
+        return AmongColumns(self._start, self._runner)
+
+    def _add_deferred(
+        self, form: int, rows: np.ndarray, columns: np.ndarray | slice, out: np.ndarray
+    ) -> None:
+        steps = self._residual.steps
+        if not len(steps):
+            return
+        if form == VARIANCE:
+            add_product(-steps[:, rows].T, steps[:, columns], out, self._runner)
+        else:
+            halves = self._half_changes[form - NORM][: len(steps)]
+            add_product(steps[:, rows].T, halves[:, columns], out, self._runner)
+            add_product(halves[:, rows].T, steps[:, columns], out, self._runner)
+
+    def _forms(
+        self, parts: list[np.ndarray], rows: np.ndarray, columns: np.ndarray | slice
+    ) -> np.ndarray:
+        """[form, row, column], from the `parts` of S and of S W S, before the deferred steps."""
+        if self._luck is not None:
+            parts = [*parts, self._luck[rows][:, columns]]
+        out = np.array(parts)
+        for form, each in enumerate(out):
+            self._add_deferred(form, rows, columns, each)
+        return out
+
+    def examine(self, which: np.ndarray) -> Pool:
+        base, importance, runner = self._base, self._importance, self._runner
+        if importance is None:
+            rows = self._forms([base.rows(which, runner)], which, slice(None))
+            return Pool(rows[:, :, which].copy(), lambda places: rows[VARIANCE, places, None])
+
+        def vectors(places: np.ndarray) -> np.ndarray:
+            parts = base.rows_and_images(which[places], importance, runner)
+            return self._forms([*parts], which[places], slice(None)).transpose(1, 0, 2)
+
+        return Pool(self._forms([*base.blocks(which, importance, runner)], which, which), vectors)
+
+    def read(self, vectors: np.ndarray) -> np.ndarray:
+        return vectors
+
+    def take(self, j: int, vectors: np.ndarray, noise: float) -> None:
+        count = len(self._residual.pending)
+        self._residual.take(j, vectors[VARIANCE], noise)
+        for k, change in enumerate(vectors[NORM:]):
+            if count == len(self._half_changes[k]):
+                self._half_changes[k] = with_more_rows(self._half_changes[k])
+            self._half_changes[k][count] = change / 2
+
+    def is_stale(self) -> bool:
+        return len(self._residual.pending) >= _MOST_PENDING
+
+    def renewed_norms(self) -> np.ndarray:
+        assert self._importance is not None
+        if self._luck is not None:
+            self._add_deferred(LUCK, np.arange(len(self._luck)), slice(None), self._luck)
+        self._residual.apply_pending()
+        return self._base.norms(self._importance, self._runner)
+
+    def release(self) -> None:
+        self._residual.restore()

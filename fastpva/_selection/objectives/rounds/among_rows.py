@@ -1,0 +1,123 @@
+"""A remainder that needs no p by p matrix. A vector has an entry for each row of the data."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from ...._kernels.lanes import WIDE, WIDTH
+from ...._kernels.rounds import LUCK, NORM, VARIANCE
+from ...._linalg.products import SECONDS_PER_TERM as SECONDS
+from ...._linalg.products import Panels, inner_products, row_tasks
+from ...._linalg.projected import Projected
+from ...._linalg.residual import with_more_rows
+from ...._runtime.parallel import Runner, Span
+from .remainder import Pool
+
+
+class AmongRows:
+    """In the symbols of `Projected`, the rows of the three forms are r, M G r and M diag(s) r."""
+
+    def __init__(
+        self,
+        covariance: Projected,
+        runner: Runner,
+        importance: np.ndarray | None = None,
+        row_shares: np.ndarray | None = None,
+    ) -> None:
+        """NORM needs the `importance`, and LUCK the `row_shares` too."""
+        self._start = self._left = covariance
+        self._runner = runner
+        self._importance = importance
+        self._row_shares = row_shares
+        self._directions = covariance.directions
+        self.rounding = covariance.rounding
+        self._gram: Panels | None = None
+        size, depth = covariance.shape
+        # What a round holds is kept below about a quarter of the scores, or else small.
+        room = max(covariance.scores.size // 4, 2**22) // (size + 4 * depth)
+        self.most_steps = int(np.clip(room // 2, WIDTH, WIDE))
+        self.pool_size = 2 * WIDE
+
+    def _pack_gram(self) -> None:
+        assert self._importance is not None
+        gram = self._left.gram_for(self._importance, self._runner)
+        if gram is not None:
+            self._gram = Panels.of(gram)
+            # A column in the pool costs n^2, and a step some times n p.
+            size, depth = self._left.shape
+            self.pool_size = WIDE * int(np.clip(np.sqrt(2 * size / depth), 2, 12))
+
+    def moments(self) -> np.ndarray:
+        out = np.zeros((3, len(self._left)))
+        out[VARIANCE] = self._left.variances
+        if self._importance is not None:
+            out[NORM] = self._left.norms(self._importance, self._runner)
+            self._pack_gram()
+        if self._row_shares is not None:
+            out[LUCK] = self._left.squares(self._row_shares, self._runner)
+        return out
+
+    def variances_only(self) -> "AmongRows":
+        return AmongRows(self._start, self._runner)
+
+    def _times_gram(self, gram: Panels, residuals: np.ndarray) -> np.ndarray:
+        images = np.zeros_like(residuals)
+
+        def work(span: Span) -> None:
+            gram.add_product(residuals[slice(*span)], images[slice(*span)])
+
+        tasks = row_tasks(len(residuals), gram.values.size)
+        self._runner.map(work, tasks, SECONDS * len(residuals) * gram.values.size)
+        return images
+
+    def examine(self, which: np.ndarray) -> Pool:
+        left, runner, importance = self._left, self._runner, self._importance
+        columns = left.scores[which]
+        residuals = left.residuals(columns, runner)
+        forms = [inner_products(residuals, columns, runner)]
+        if importance is None:
+            return Pool(np.array(forms), lambda places: residuals[places, None])
+        if self._gram is None:
+            rows = left.scores.products(residuals, runner)
+            forms.append(inner_products(rows, rows, runner, importance))
+        else:
+            images = self._times_gram(self._gram, residuals)
+            forms.append(inner_products(images, residuals, runner))
+        if self._row_shares is not None:
+            forms.append(inner_products(residuals, residuals, runner, self._row_shares))
+
+        def vectors(places: np.ndarray) -> np.ndarray:
+            own = residuals[places]
+            if self._gram is None:
+                others = [left.scores.mixtures(rows[places] * importance, runner)]
+            else:
+                others = [images[places]]
+            if self._row_shares is not None:
+                others.append(own * self._row_shares)
+            projected = np.split(left.residuals(np.vstack(others), runner), len(others))
+            return np.stack([own, *projected], axis=1)
+
+        return Pool(np.array(forms), vectors)
+
+    def read(self, vectors: np.ndarray) -> np.ndarray:
+        return self._left.scores.products(vectors, self._runner)
+
+    def take(self, j: int, vectors: np.ndarray, noise: float) -> None:
+        count = len(self._left.directions)
+        if count == len(self._directions):
+            self._directions = with_more_rows(self._directions)
+        self._directions[count] = vectors[VARIANCE]
+        exact = self._left.exact + (self._left.exact == count and not noise)
+        self._left = replace(self._left, directions=self._directions[: count + 1], exact=exact)
+
+    def is_stale(self) -> bool:
+        return False
+
+    def renewed_norms(self) -> np.ndarray:
+        assert self._importance is not None
+        self._left = self._left.with_new_gram()
+        self._pack_gram()
+        return self._left.norms_of_residuals(self._importance, self._runner)
+
+    def release(self) -> None:
+        pass

@@ -1,0 +1,202 @@
+"""Keeps every column's gain exactly, and fetches the effects of several likely picks at once.
+
+A round starts when the best column is not the next one in the plan. The columns with the best gains
+form a pool, greedy steps within the pool give a new plan, and one pass over the data gives the
+effect of each planned step on all the columns. Every pick is still the best of all the columns, so
+a wrong plan costs only time. `_kernels.rounds` has the formulas.
+"""
+
+from collections import deque
+from dataclasses import dataclass
+
+import numpy as np
+
+from ...._kernels import rounds as kernels
+from ...._kernels.lanes import WIDTH
+from ...._kernels.rounds import NORM, VARIANCE
+from ...._linalg.products import product
+from ...._linalg.readings import Readings
+from ...._runtime.parallel import Runner
+from ...request import Request
+from ..covariance import Tally, first_of
+from .remainder import Pool, Remainder
+
+
+@dataclass(frozen=True)
+class _Step:
+    """What picking one column does. Both arrays have a row for each form."""
+
+    pick: int
+    vectors: np.ndarray
+    effects: np.ndarray
+
+
+class _Track:
+    """A remainder with its moments, and the steps that are planned for it."""
+
+    def __init__(self, remainder: Remainder) -> None:
+        self.remainder = remainder
+        self.moments = remainder.moments()
+        self.plan: deque[_Step] = deque()
+
+    def take_next(self, noise: float) -> None:
+        step = self.plan.popleft()
+        kernels.follow(step.effects, self.moments)
+        self.remainder.take(step.pick, step.vectors, noise)
+
+
+class GrowthInRounds:
+    def __init__(
+        self,
+        remainder: Remainder,
+        readings: Readings,
+        importance: np.ndarray,
+        width: int,
+        request: Request,
+        runner: Runner,
+    ) -> None:
+        self._readings = readings
+        self._importance = importance
+        self._runner = runner
+        self._include = request.constraints.include
+        self._limit = request.most_picks
+        self._searched = _Track(remainder)
+        # Figures take the first picks as exact, so they may need a remainder of their own.
+        self._reported = _Track(remainder.variances_only()) if readings.chance else self._searched
+        self._tally = Tally(self._reported.moments[VARIANCE].copy(), importance, width, readings)
+        self._remaining = self._tally.initial.copy()
+        self._fresh_norms = self._searched.moments[NORM].copy()
+        self._gains = np.zeros(importance.size)
+        self._value = np.ones(importance.size)
+        self._steps = self._steps_when_fresh = 0
+        self._plan_length = WIDTH
+
+    def _left(self) -> float:
+        return float(np.einsum("j,j->", self._importance, self._searched.moments[VARIANCE]))
+
+    def best(self, allowed: np.ndarray, value: np.ndarray) -> int:
+        searched, noise = self._searched, self._readings.in_search
+        usable = allowed & (self._remaining > 0)
+        self._value = value
+        if not np.einsum("j,j->", self._importance, self._remaining):
+            self._gains = np.where(usable, -np.arange(usable.size), -np.inf)
+            return first_of(usable)
+        while True:
+            j, doubtful = kernels.leader(
+                searched.moments,
+                self._importance,
+                self._left(),
+                noise,
+                value,
+                self._fresh_norms,
+                searched.remainder.rounding,
+                usable,
+                self._gains,
+            )
+            if self._steps == self._steps_when_fresh or not (
+                doubtful or searched.remainder.is_stale()
+            ):
+                return int(j)
+            self._renew_norms()
+
+    def _renew_norms(self) -> None:
+        """The updated norms cancel as the residuals shrink."""
+        self._fresh_norms = self._searched.remainder.renewed_norms()
+        self._searched.moments[NORM] = self._fresh_norms
+        self._searched.plan.clear()
+        self._steps_when_fresh = self._steps
+
+    def add(self, j: int, last: bool) -> None:
+        searched, reported = self._searched, self._reported
+        if self._remaining[j]:
+            if not searched.plan or searched.plan[0].pick != j:
+                self._start_round(j)
+            searched.take_next(self._readings.in_search)
+            if reported is not searched:
+                reported.take_next(self._readings.noise_at(self._steps))
+            self._steps += 1
+        self._tally.picks.append(j)
+        variances = reported.moments[VARIANCE]
+        self._remaining = self._tally.remaining(variances, reported.remainder.rounding)
+
+    def _candidates(self, j: int) -> tuple[np.ndarray, int, float]:
+        """The pool, how many of its first columns are certain picks, and the best gain outside."""
+        if forced := self._include[len(self._tally.picks) :][: self._searched.remainder.most_steps]:
+            return np.array(forced), len(forced), np.inf
+        others = self._gains.copy()
+        others[j] = -np.inf
+        count = min(self._searched.remainder.pool_size - 1, others.size - 1)
+        order = np.argpartition(-others, count)
+        leaders = np.sort(order[:count])
+        return np.r_[j, leaders[others[leaders] > -np.inf]], 1, float(others[order[count]])
+
+    def _planned(
+        self, pool: Pool, which: np.ndarray, given: int, noises: np.ndarray, outside: float
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """The places of the planned picks, and the mixing that gives their steps."""
+        places = np.empty(noises.size, np.int64)
+        mixing = np.zeros((len(pool.forms) * noises.size,) * 2)
+        count = kernels.plan_steps(
+            pool.forms,
+            given,
+            noises,
+            self._importance[which],
+            self._left(),
+            self._value[which],
+            self._searched.remainder.rounding[which],
+            outside,
+            places,
+            mixing,
+        )
+        return places[:count], mixing
+
+    def _vectors(self, pool: Pool, places: np.ndarray, mixing: np.ndarray) -> np.ndarray:
+        """[step and form, ...]"""
+        rows = pool.vectors(places)
+        count = len(pool.forms) * places.size
+        return product(mixing[:count, :count], rows.reshape(count, -1), self._runner)
+
+    def _start_round(self, j: int) -> None:
+        searched, reported = self._searched, self._reported
+        if self._steps:
+            self._plan_length = self._next_length(len(searched.plan))
+        searched.plan.clear()
+        reported.plan.clear()
+        which, given, outside = self._candidates(j)
+        length = min(max(self._plan_length, given), self._limit - len(self._tally.picks))
+        pool = searched.remainder.examine(which)
+        noises = np.full(length, self._readings.in_search)
+        places, mixing = self._planned(pool, which, given, noises, OUT * outside)
+        picks = which[places]
+        vectors = {}
+        if reported is not searched:
+            exact = reported.remainder.examine(picks)
+            noises = np.array([self._readings.noise_at(self._steps + k) for k in range(picks.size)])
+            kept, exact_mixing = self._planned(exact, picks, picks.size, noises, np.inf)
+            places, picks = places[kept], picks[kept]
+            vectors[reported] = self._vectors(exact, kept, exact_mixing)
+        vectors[searched] = self._vectors(pool, places, mixing)
+        effects = searched.remainder.read(np.vstack([*vectors.values()]))
+        for track, own in vectors.items():
+            own_effects, effects = np.split(effects, [len(own)])
+            by_step = np.split(own, picks.size), np.split(own_effects, picks.size)
+            track.plan.extend(map(_Step, picks.tolist(), *by_step))
+        self._planned_count = picks.size
+        LOG.append((self._steps, picks.size))
+
+    def _next_length(self, unused: int) -> int:
+        used = self._planned_count - unused
+        length = max(2 * used, self._plan_length) if not unused else (used + self._plan_length) // 2
+        return int(np.clip(length, MIN, self._searched.remainder.most_steps))
+
+    def share(self) -> float:
+        return self._tally.share(self._remaining)
+
+    def finish(self) -> np.ndarray:
+        self._searched.remainder.release()
+        return self._remaining
+
+
+OUT = 1.0
+MIN = 4
+LOG = []

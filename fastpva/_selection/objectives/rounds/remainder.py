@@ -1,0 +1,50 @@
+"""What the search in rounds reads: the forms of `_kernels.rounds`, for what the picks leave."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Protocol
+
+import numpy as np
+
+
+@dataclass(frozen=True)
+class Pool:
+    """Some columns, as they stand at the start of a round."""
+
+    forms: np.ndarray  # [form, column, column]
+    # From places in the pool to [column, form, ...]: their rows of the forms, as vectors.
+    vectors: Callable[[np.ndarray], np.ndarray]
+
+
+class Remainder(Protocol):
+    """A row of a form is held as a *vector*, from which `read` gives an entry for each column."""
+
+    # For each column, the variance that cannot be told from 0.
+    rounding: np.ndarray
+    # How many columns can be examined for the cost of a few steps.
+    pool_size: int
+    # How many steps can be planned at once, for the memory that they take.
+    most_steps: int
+
+    def moments(self) -> np.ndarray:
+        """[3, column], before any step."""
+
+    def variances_only(self) -> "Remainder":
+        """Another, before any step, that has the first form alone."""
+
+    def examine(self, which: np.ndarray) -> Pool: ...
+
+    def read(self, vectors: np.ndarray) -> np.ndarray:
+        """[vector, column]. It is the same for all remainders of one covariance."""
+
+    def take(self, j: int, vectors: np.ndarray, noise: float) -> None:
+        """Pick j. The vectors are the step's c, and its changes of the other forms."""
+
+    def is_stale(self) -> bool:
+        """Whether `renewed_norms` would make later steps cheaper."""
+
+    def renewed_norms(self) -> np.ndarray:
+        """Summed afresh from what is left."""
+
+    def release(self) -> None:
+        """Give back any borrowed working space."""
