@@ -151,8 +151,9 @@ def store(typing: Any, array: Any, index: Any, value: Any) -> Any:
 
 def _flat_address(context: Any, builder: Any, signature: Any, values: Any, vector: Any) -> Any:
     """Pointer to one of the vectors that a C-ordered array's memory consists of."""
-    if signature.args[0].layout != "C" or signature.args[0].dtype != types.float64:
-        raise TypeError("lanes need a C-ordered array of float64")
+    element = types.float32 if vector.element == ir.FloatType() else types.float64
+    if signature.args[0].layout != "C" or signature.args[0].dtype != element:
+        raise TypeError(f"lanes need a C-ordered array of {element}")
     array = context.make_array(signature.args[0])(context, builder, values[0])
     index = context.cast(builder, values[1], signature.args[1], types.intp)
     if context.enable_boundscheck:
@@ -165,8 +166,11 @@ def _flat_address(context: Any, builder: Any, signature: Any, values: Any, vecto
 def _flat_access(kind: _LanesType) -> tuple[Any, Any]:
     def read(typing: Any, array: Any, index: Any) -> Any:
         def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-            address = _flat_address(context, builder, signature, values, kind.vector)
-            return builder.load(address, align=8, typ=kind.vector)
+            is_single = array.dtype == types.float32
+            stored = ir.VectorType(ir.FloatType(), kind.vector.count) if is_single else kind.vector
+            address = _flat_address(context, builder, signature, values, stored)
+            lanes = builder.load(address, align=4, typ=stored)
+            return builder.fpext(lanes, kind.vector) if is_single else lanes
 
         return kind(array, index), generate
 
@@ -183,6 +187,7 @@ def _flat_access(kind: _LanesType) -> tuple[Any, Any]:
 
 # get(array, k) and put(array, k, lanes) reach the k-th WIDTH elements of an array's memory. Unlike
 # a shape, that stride is known when compiling, so nearby values share one address register.
+# `get` also reads float32, which it widens.
 get, put = _flat_access(_LANES)
 # The same in halves, for loops with too many values for AVX2's registers.
 get_half, put_half = _flat_access(_HALF)

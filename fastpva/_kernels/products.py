@@ -77,14 +77,22 @@ def pack(
         column = 0
         while column < columns:
             width = WIDE if column < wide else WIDTH
-            last = columns - 1 - column
-            for k in range(top, min(top + _TERMS, depth)):
-                source = k * row_step + column * column_step
-                target = column * depth + k * width
-                weight = weights[k]
-                for lane in range(width):
-                    value = memory[np.uint64(source + min(lane, last) * column_step)]
-                    panels[np.uint64(target + lane)] = weight * value
+            terms = range(top, min(top + _TERMS, depth))
+            if column_step == 1 and column + width <= columns:  # apart, so that it is vectorised
+                for k in terms:
+                    source = np.uint64(k * row_step + column)
+                    target = np.uint64(column * depth + k * width)
+                    weight = weights[k]
+                    for lane in range(np.uint64(width)):
+                        panels[target + lane] = weight * memory[source + lane]
+            else:
+                # Only WIDTH columns are read side by side, as a processor follows few streams.
+                for first in range(column, column + width, WIDTH):
+                    for k in terms:
+                        target = np.uint64(column * depth + k * width + first - column)
+                        for lane in range(WIDTH):
+                            place = k * row_step + min(first + lane, columns - 1) * column_step
+                            panels[target + np.uint64(lane)] = weights[k] * memory[np.uint64(place)]
             column += width
 
 

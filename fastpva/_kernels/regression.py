@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .jit import helper, kernel
+from .jit import helper, inlined, kernel
 from .lanes import WIDTH, if_less, load, splat, store, total
 
 # Rounding in a Gram matrix, relative to its diagonal.
@@ -30,7 +30,9 @@ class Design(NamedTuple):
     # Added to the Gram matrix of a target with gaps, in proportion to the weight that it lacks.
     priors: np.ndarray
     ends: np.ndarray  # [size]: how many functions it uses
-    choices: np.ndarray  # [size]: its penalty
+    # The sizes that have penalty k are by_penalty[firsts[k]:firsts[k + 1]], in rising order.
+    by_penalty: np.ndarray
+    firsts: np.ndarray
 
 
 class NewRows(NamedTuple):
@@ -72,20 +74,22 @@ def whiten(gram: np.ndarray, out: np.ndarray) -> None:
     _whiten(gram, len(gram), np.empty_like(out), out)
 
 
-@helper
+@inlined
 def _add_mixture(
-    amounts: np.ndarray, count: int, vectors: np.ndarray, first: int, out: np.ndarray
-) -> None:
-    """out[first:] += amounts[:count] @ vectors[:count, first:], from the panel that holds first."""
-    for a in range(first - first % WIDTH, out.size, WIDTH):
+    amounts: np.ndarray, terms: tuple[int, int], vectors: np.ndarray, places: tuple[int, int],
+    out: np.ndarray,
+) -> None:  # fmt: skip
+    """out[places] += amounts[terms] @ vectors[terms, places], in whole panels. Both are spans."""
+    start, stop = terms
+    for a in range(places[0] - places[0] % WIDTH, places[1], WIDTH):
         s0, s1, s2, s3 = load(out, a), splat(0.0), splat(0.0), splat(0.0)
-        for group in range(count // 4):
-            c = np.uint64(4 * group)
+        for group in range((stop - start) // 4):
+            c = np.uint64(start + 4 * group)
             s0 += amounts[c] * load(vectors, (c, a))
             s1 += amounts[c + np.uint64(1)] * load(vectors, (c + np.uint64(1), a))
             s2 += amounts[c + np.uint64(2)] * load(vectors, (c + np.uint64(2), a))
             s3 += amounts[c + np.uint64(3)] * load(vectors, (c + np.uint64(3), a))
-        for rest in range(count - count % 4, count):
+        for rest in range(stop - (stop - start) % 4, stop):
             s0 += amounts[rest] * load(vectors, (rest, a))
         store(out, a, (s0 + s1) + (s2 + s3))
 
@@ -115,17 +119,18 @@ def _gram_where_observed(design: Design, target: np.ndarray, out: np.ndarray) ->
             held += 1
         if held == _GATHERED or a == weights.size - 1:
             for k in range(count):
-                _add_mixture(amounts[k], held, chosen, k, out[k])
+                _add_mixture(amounts[k], (0, held), chosen, (k, out.shape[1]), out[k])
             held = 0
     return lacking
 
 
-@helper
+@inlined
 def _squared_error(
-    predicted: np.ndarray, target: np.ndarray, weights: np.ndarray, low: float, high: float
-) -> float:
+    predicted: np.ndarray, target: np.ndarray, weights: np.ndarray, start: int, stop: int,
+    low: float, high: float,
+) -> float:  # fmt: skip
     sums = splat(0.0)
-    for a in range(0, weights.size, WIDTH):
+    for a in range(start, stop, WIDTH):
         x = load(predicted, a)
         error = if_less(x, low, low, if_less(high, x, high, x)) - load(target, a)
         sums += if_less(load(target, a), np.inf, load(weights, a) * error * error, 0.0)
@@ -133,22 +138,47 @@ def _squared_error(
 
 
 @helper
-def _score(
-    running: np.ndarray, slopes: np.ndarray, count: int, size: int, new: NewRows,
-    target: np.ndarray, bounds: np.ndarray, predicted: np.ndarray, errors: np.ndarray,
+def _sweep(
+    whitener: np.ndarray, cross: np.ndarray, ends: np.ndarray, sizes: np.ndarray,
+    is_shared: bool, needs_slopes: bool, whitened: np.ndarray, new: NewRows, target: np.ndarray,
+    bounds: np.ndarray, work: np.ndarray, slopes: np.ndarray, fitted: np.ndarray,
+    errors: np.ndarray,
 ) -> None:  # fmt: skip
-    """Each group's error, for the predictions of `count` functions that take gaps as 0."""
-    for a in range(0, running.size, WIDTH):
-        store(predicted, a, load(running, a))
-    for gap in range(new.gap_rows.size):
-        if new.gap_functions[gap] >= count:
-            break
-        predicted[new.gap_rows[gap]] += slopes[new.gap_functions[gap]] * new.fills[size, gap]
-    for group in range(new.starts.size - 1):
-        part = slice(new.starts[group], new.starts[group + 1])
-        errors[group] = _squared_error(
-            predicted[part], target[part], new.weights[part], bounds[0], bounds[1]
-        )
+    """One target, for the `sizes` that have one penalty. `whitened` holds only if `is_shared`."""
+    functions, _, weights, starts, gap_rows, gap_functions, fills = new
+    amounts, running, predicted = work[0], work[1], work[2]
+    every_row = (0, weights.size)
+    running[:] = 0.0
+    slopes[:] = 0.0
+    explained, done = 0.0, 0
+    for size in sizes:
+        end = ends[size]
+        for k in range(done, end):
+            overlap = splat(0.0)
+            for c in range(0, k + 1, WIDTH):
+                overlap += load(whitener, (k, c)) * load(cross, c)
+            amounts[k] = total(overlap)
+            explained += amounts[k] ** 2
+        fitted[size] = explained
+        if needs_slopes:
+            _add_mixture(amounts, (done, end), whitener, (0, end), slopes)
+        if is_shared:
+            _add_mixture(amounts, (done, end), whitened, every_row, running)
+        else:
+            running[:] = 0.0
+            _add_mixture(slopes, (0, end), functions, every_row, running)
+        done = end
+        # So far, a gap in a new row has counted as 0.
+        for a in range(0, weights.size, WIDTH):
+            store(predicted, a, load(running, a))
+        for gap in range(gap_rows.size):
+            if gap_functions[gap] >= end:
+                break
+            predicted[gap_rows[gap]] += slopes[gap_functions[gap]] * fills[size, gap]
+        for group in range(starts.size - 1):
+            errors[size, group] = _squared_error(
+                predicted, target, weights, starts[group], starts[group + 1], bounds[0], bounds[1]
+            )
 
 
 @kernel
@@ -163,50 +193,28 @@ def regress(
     [target, size] and `errors` [target, size, group]: sums of squares.
     """
     gram, penalised = np.zeros_like(design.gram), np.zeros_like(design.gram)
-    work, own_whitener = np.empty_like(design.gram), np.empty_like(design.gram)
-    running, predicted = np.empty(new.weights.size), np.empty(new.weights.size)
-    slopes = np.empty(cross.shape[1])
-    last_sizes = np.zeros(len(design.ridges), np.int64)
-    for size in range(design.ends.size):
-        last_sizes[design.choices[size]] = size
+    scratch, own_whitener = np.empty_like(design.gram), np.empty_like(design.gram)
+    work = np.empty((3, max(new.weights.size, cross.shape[1])))
+    spare_slopes = np.empty(cross.shape[1])
     for j in range(targets.shape[0]):
         lacking = _gram_where_observed(design, targets[j], gram) if has_gaps[j] else 0.0
-        for choice in range(last_sizes.size):
-            whitener, count = design.whiteners[choice], design.ends[last_sizes[choice]]
+        for choice in range(len(design.ridges)):
+            sizes = design.by_penalty[design.firsts[choice] : design.firsts[choice + 1]]
+            whitener, count = design.whiteners[choice], design.ends[sizes[-1]]
             if has_gaps[j]:
                 for k in range(count):
                     for c in range(count):
                         penalised[k, c] = gram[k, c] + lacking * design.priors[choice, k, c]
                     penalised[k, k] += design.ridges[choice, k]
-                _whiten(penalised, count, work, own_whitener)
+                _whiten(penalised, count, scratch, own_whitener)
                 whitener = own_whitener
-            running[:] = 0.0
-            slopes[:] = 0.0
-            explained, size = 0.0, 0
-            for k in range(count):
-                overlap = splat(0.0)
-                for c in range(0, k + 1, WIDTH):
-                    overlap += load(whitener, (k, c)) * load(cross, (j, c))
-                amount = total(overlap)
-                explained += amount * amount
-                for c in range(0, k + 1, WIDTH):
-                    store(slopes, c, load(slopes, c) + amount * load(whitener, (k, c)))
-                if not has_gaps[j]:
-                    function = new.whitened[choice, k]
-                    for a in range(0, running.size, WIDTH):
-                        store(running, a, load(running, a) + amount * load(function, a))
-                while size < design.ends.size and design.ends[size] == k + 1:
-                    if design.choices[size] == choice:
-                        if has_gaps[j]:
-                            running[:] = 0.0
-                            _add_mixture(slopes, k + 1, new.functions, 0, running)
-                        fitted[j, size] = explained
-                        known = new, new_targets[j], bounds[j], predicted
-                        _score(running, slopes, k + 1, size, *known, errors[j, size])
-                    size += 1
-            if choice == design.choices[-1]:
-                for c in range(slopes.size):
-                    coefficients[j, c] = slopes[c]
+            is_last = sizes[-1] == design.ends.size - 1
+            needs_slopes = is_last or has_gaps[j] or new.gap_rows.size > 0
+            _sweep(
+                whitener, cross[j], design.ends, sizes, not has_gaps[j], needs_slopes,
+                new.whitened[choice], new, new_targets[j], bounds[j], work,
+                coefficients[j] if is_last else spare_slopes, fitted[j], errors[j],
+            )  # fmt: skip
 
 
 @kernel

@@ -28,21 +28,22 @@ VARIANCE, NORM, LUCK = range(3)
 # Gains closer than this, relatively, are a tie even in exact data.
 _TIE = 1e-10
 # However much of a variance is rounding, gains this far apart are never a tie.
-_WIDEST_TIE = 1e-6
-# Rounding in an updated norm, relative to the norm when it was last summed afresh.
-_DRIFT = 4e-15
+WIDEST_TIE = 1e-6
 # A planned step is a mixture of the pool's residuals. It may lose one digit to cancellation.
 _MOST_CANCELLED = 100.0
+# The effects of this many steps cost as much as those of one, so a plan guesses up to a multiple.
+_STEPS_TOGETHER = 4
 
 
 @kernel
 def leader(
     moments: np.ndarray, importance: np.ndarray, left: float, noise: float, value: np.ndarray,
-    fresh_norms: np.ndarray, rounding: np.ndarray, usable: np.ndarray, gains: np.ndarray,
+    drifts: np.ndarray, rounding: np.ndarray, usable: np.ndarray, gains: np.ndarray,
 ) -> tuple[int, bool]:  # fmt: skip
     """Fill `gains`; return the best column (-1 for none) and whether drift could have misled.
 
-    A positive gain counts times the column's `value`. Ties go to the first column.
+    A positive gain counts times the column's `value`, and `drifts` bound the errors in the norms.
+    Ties go to the first column.
     """
     for j in range(gains.size):
         chance = (left - importance[j] * moments[VARIANCE, j]) * moments[LUCK, j]
@@ -54,14 +55,14 @@ def leader(
     top_inverse = 1 / (moments[VARIANCE, best] + noise)
     # The chance part may all but cancel the gain, so ties are measured against the whole.
     size = abs(moments[NORM, best]) * top_inverse * value[best]
-    top_drift = _DRIFT * fresh_norms[best] * top_inverse * value[best]
+    top_drift = drifts[best] * top_inverse * value[best]
     chosen, doubtful = best, False
     for j in range(gains.size):
         if usable[j] and j != best:
             inverse = 1 / (moments[VARIANCE, j] + noise)
             blur = (rounding[j] * inverse + rounding[best] * top_inverse) / 16
-            tie = size * min(_TIE + blur, _WIDEST_TIE)
-            drift = _DRIFT * fresh_norms[j] * inverse * value[j] + top_drift
+            tie = size * min(_TIE + blur, WIDEST_TIE)
+            drift = drifts[j] * inverse * value[j] + top_drift
             behind = gains[best] - gains[j]
             if behind <= tie:
                 chosen = min(chosen, j)
@@ -106,7 +107,7 @@ def plan_steps(
             pick, _ = leader(
                 moments, importance, left, noises[step], value, no_drift, rounding, usable, gains
             )
-            if pick < 0 or gains[pick] < outside:
+            if pick < 0 or (gains[pick] < outside and step % _STEPS_TOGETHER == 0):
                 return step
         places[step] = pick
         usable[pick] = False

@@ -8,8 +8,28 @@ from .jit import helper, kernel
 from .lanes import WIDE, WIDTH, get, get_wide, load, put, put_wide, store
 from .scoring import RECORDED, STANDARD, score_column
 
-# Values of a panel that stay in the second-level cache while the columns go by.
-_CACHED_VALUES = 2**15
+# Values of a panel that stay in the last-level cache while the columns go by.
+_CACHED_VALUES = 2**20
+
+
+@helper
+def _in_order(keys: np.ndarray) -> np.ndarray:
+    """A stable argsort, by counting where the keys are small counts."""
+    largest = 0.0
+    for key in keys:
+        largest = max(largest, key) if key >= 0 and key == np.rint(key) else np.inf
+    if largest > 4 * keys.size:
+        return np.argsort(keys, kind="mergesort")
+    places = np.zeros(int(largest) + 2, np.int64)
+    for key in keys:
+        places[int(key) + 1] += 1
+    for k in range(1, places.size):
+        places[k] += places[k - 1]
+    order = np.empty(keys.size, np.int64)
+    for k in range(keys.size):
+        order[places[int(keys[k])]] = k
+        places[int(keys[k])] += 1
+    return order
 
 
 @kernel
@@ -24,6 +44,7 @@ def score_sparse(
     whole, room = weights.sum(), (starts[1:] - starts[:-1]).max() + 2 * WIDTH + 2
     cumulative, cuts, scores = np.zeros(room), np.zeros(room + WIDTH), np.zeros(room)
     distinct, codes = np.zeros(room), np.zeros(room, np.int64)
+    roots = np.sqrt(weights / whole)
     for j in range(levels.size):
         first, size = starts[j], starts[j + 1] - starts[j]
         # The absent entries are sorted as one more, with all their weight. Gaps go last.
@@ -32,7 +53,7 @@ def score_sparse(
             keys[k] = np.inf if np.isnan(values[first + k]) else values[first + k]
             absent -= weights[rows[first + k]]
         count, codes[size] = 0, 0
-        for k in np.argsort(keys, kind="mergesort"):
+        for k in _in_order(keys):
             if keys[k] < np.inf:
                 if count == 0 or keys[k] != distinct[count]:
                     count += 1
@@ -53,8 +74,7 @@ def score_sparse(
         else:
             score_column(cumulative, count, kind, cuts, scores)
         for k in range(size):
-            root = np.sqrt(weights[rows[first + k]] / whole)
-            out[first + k] = (scores[codes[k]] - scores[codes[size]]) * root
+            out[first + k] = (scores[codes[k]] - scores[codes[size]]) * roots[rows[first + k]]
 
 
 @kernel
@@ -103,10 +123,9 @@ def _one_panel(get: Any, put: Any, width: int) -> Any:
         panels: np.ndarray, depth: int, group: int, out: np.ndarray,
     ) -> None:  # fmt: skip
         cursors = starts[columns]
-        entries = (starts[columns + 1] - cursors).sum()
-        # A visit to a column should find some entries to work on.
-        stretch = max(_CACHED_VALUES // width, 4 * depth * columns.size // (entries + 1))
-        for stop in range(stretch, depth + stretch, stretch):
+        pieces = depth * width // _CACHED_VALUES + 1
+        for piece in range(pieces):
+            stop = depth * (piece + 1) // pieces
             for place in range(columns.size):
                 entry = np.uint64(cursors[place])
                 end = np.uint64(starts[columns[place] + 1])

@@ -1,6 +1,6 @@
 """Matrix products that obey `threads=`, and whose every bit is the same for any thread count."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from llvmlite import binding
@@ -28,6 +28,8 @@ def _strided(matrix: np.ndarray, writeable: bool = False) -> kernels.Strided:
     """All layouts look alike in this form, so the kernels are compiled once."""
     if matrix.flags.c_contiguous:
         memory, steps = matrix.reshape(-1), (matrix.shape[1], 1)
+    elif matrix.flags.f_contiguous:
+        memory, steps = matrix.T.reshape(-1), (1, matrix.shape[0])
     else:
         steps = (matrix.strides[0] // matrix.itemsize, matrix.strides[1] // matrix.itemsize)
         extent = (matrix.shape[0] - 1) * steps[0] + (matrix.shape[1] - 1) * steps[1] + 1
@@ -37,9 +39,9 @@ def _strided(matrix: np.ndarray, writeable: bool = False) -> kernels.Strided:
     return memory, *steps
 
 
-def _aligned(size: int) -> np.ndarray:
+def _aligned(size: int, dtype: type = float) -> np.ndarray:
     """Loads that straddle two cache lines take twice as long."""
-    room = np.empty(size + WIDTH)
+    room = np.empty(size + BYTES, dtype)
     start = -room.__array_interface__["data"][0] % BYTES // room.itemsize
     return room[start : start + size]
 
@@ -65,6 +67,12 @@ class Panels:
             factors = np.ones(depth) if weights is None else np.array(weights, float)
             kernels.pack(_strided(right), factors, columns, wide, values)
         return cls(values, depth, columns, wide)
+
+    def in_float32(self) -> "Panels":
+        """Half as much to read, for sparse products. Their sums are still in float64."""
+        values = _aligned(self.values.size, np.float32)
+        values[:] = self.values
+        return replace(self, values=values)
 
     def add_product(self, left: np.ndarray, out: np.ndarray, upper_only: bool = False) -> None:
         """out += left @ right, on this thread. `upper_only` may skip what is below the diagonal."""

@@ -20,6 +20,8 @@ from .stored import Stored
 _LITTLE_LEFT = 0.05
 # A variance that is found by subtraction is rounding below this share of the sum of squares.
 _ROUNDING = 16 * PRECISION[np.dtype(float)]
+# Twice what rounding a factor to float32 can do to a squared product of terms of one sign.
+_ROUGH = 2 * float(np.finfo(np.float32).eps)
 
 
 def _take_off(vectors: np.ndarray, directions: np.ndarray, runner: Runner) -> None:
@@ -50,7 +52,9 @@ class Projected:
     def of(cls, scores: Stored, directions: np.ndarray, runner: Runner) -> "Projected":
         """From orthonormal directions."""
         squares = scores.squares(np.ones(scores.shape[1]), runner)
-        left = squares - (scores.products(directions, runner) ** 2).sum(axis=0)
+        left = squares
+        if len(directions):
+            left = squares - (scores.products(directions, runner) ** 2).sum(axis=0)
         rounding = _ROUNDING * squares
         variances = np.where(left < rounding, 0, left)
         return cls(scores, directions, len(directions), variances, rounding)
@@ -127,10 +131,17 @@ class Projected:
         return whole + np.einsum("ka,ka->a", self.directions, within - 2 * images)
 
     def norms(self, weights: np.ndarray, runner: Runner) -> np.ndarray:
+        return self.norms_and_errors(weights, runner, rough=False)[0]
+
+    def norms_and_errors(
+        self, weights: np.ndarray, runner: Runner, rough: bool
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """With how far each may be out, beyond the rounding of float64, if `rough` is allowed."""
         has_gram = self.gram_for(weights, runner) is not None
-        if has_gram or (whole := self.scores.norms(weights, runner)) is None:
-            return self.norms_of_residuals(weights, runner)
-        return self._less_directions(whole, self._images(self.directions, weights, runner), runner)
+        if has_gram or (whole := self.scores.norms(weights, runner, rough)) is None:
+            return self.norms_of_residuals(weights, runner), np.zeros(len(self))
+        images = self._images(self.directions, weights, runner)
+        return self._less_directions(whole, images, runner), rough * _ROUGH * whole
 
     def norms_of_residuals(self, weights: np.ndarray, runner: Runner) -> np.ndarray:
         """`norms` by sums in which nothing cancels. For sparse scores that takes much longer."""

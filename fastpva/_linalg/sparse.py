@@ -71,35 +71,47 @@ class SparseColumns(Stored):
         kernels.add_mixtures(starts, self.rows, self.values, squared, by_column, panels)
         return panels.transpose(0, 2, 1).reshape(-1, self.shape[1])[: len(amounts)]
 
-    def norms(self, weights: np.ndarray, runner: Runner) -> np.ndarray:
+    def norms(self, weights: np.ndarray, runner: Runner, rough: bool) -> np.ndarray:
         """Each pair is multiplied once, in the way that suits the fuller of its two columns.
 
         In real counts a few columns hold most of the entries, and so nearly all of the work.
         """
         sizes = np.diff(self.starts)
-        order = np.argsort(-sizes, kind="stable")[: np.count_nonzero(sizes)]
-        full = int((sizes >= _FULL_SHARE * self.shape[1]).sum())
+        is_full = sizes >= _FULL_SHARE * self.shape[1]
+        full = np.flatnonzero(is_full)[np.argsort(-sizes[is_full], kind="stable")]
+        thin = np.flatnonzero(~is_full & (sizes > 0))
         norms = np.zeros(len(self))
-        self._add_norms_of_full(order, full, weights, norms, runner)
-        self._add_norms_of_thin(order[full:], weights, norms, runner)
+        self._add_norms_of_full(full, thin, weights, rough, norms, runner)
+        self._add_norms_of_thin(thin, weights, norms, runner)
         return norms
 
     def _add_norms_of_full(
-        self, order: np.ndarray, full: int, weights: np.ndarray, norms: np.ndarray, runner: Runner
+        self,
+        full: np.ndarray,
+        thin: np.ndarray,
+        weights: np.ndarray,
+        rough: bool,
+        norms: np.ndarray,
+        runner: Runner,
     ) -> None:
-        """A few at a time are written out, and multiplied by themselves and all later columns."""
+        """A few at a time are written out, and multiplied by themselves and all thinner columns."""
 
-        def work(span: Span) -> np.ndarray:
-            own, later = order[slice(*span)], order[span[0] :]
-            squares = self._times(later, Panels.of(self[own].T)) ** 2
+        def work(span: Span) -> tuple[np.ndarray, np.ndarray]:
+            own = full[slice(*span)]
+            # In the order of storage, which is read much faster.
+            columns = np.r_[own, np.sort(np.r_[full[span[1] :], thin])]
+            written = self[own]
+            scales = np.abs(written).max(axis=1, initial=np.finfo(float).tiny)
+            panels = Panels.of((written / scales[:, None]).T)
+            squares = (self._times(columns, panels.in_float32() if rough else panels) * scales) ** 2
             found = np.einsum("jk,k->j", squares, weights[own])
-            found[: own.size] = np.einsum("jk,j->k", squares, weights[later])
-            return found
+            found[: own.size] = np.einsum("jk,j->k", squares, weights[columns])
+            return columns, found
 
-        tasks = spans(full, WIDE)
-        found = runner.map(work, tasks, len(tasks) * self.seconds(WIDE) / 2, "first gains")
-        for (first, _), each in zip(tasks, found, strict=True):
-            norms[order[first:]] += each
+        tasks = spans(full.size, WIDE)
+        seconds = len(tasks) * self.seconds(WIDE) / 2
+        for columns, found in runner.map(work, tasks, seconds, "first gains"):
+            norms[columns] += found
 
     def _add_norms_of_thin(
         self, thin: np.ndarray, weights: np.ndarray, norms: np.ndarray, runner: Runner
@@ -111,9 +123,9 @@ class SparseColumns(Stored):
         by_column = csr_array((self.values, self.rows, starts), shape=self.shape)
         # Dealt out in turn, so that the bands are equally full.
         count = min(_BANDS, self.size // TASK_VALUES + 1, thin.size)
-        bands = [np.sort(thin[k::count]) for k in range(count)]
+        bands = [thin[k::count] for k in range(count)]
         for k, band in enumerate(bands):
-            columns = np.concatenate([band, *bands[k + 1 :]])
+            columns = np.r_[band, np.sort(np.concatenate([band[:0], *bands[k + 1 :]]))]
             norms[columns] += self._norms_with_band(
                 columns, by_column[band].tocsc(), weights[columns], runner
             )

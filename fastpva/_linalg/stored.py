@@ -91,15 +91,18 @@ class Stored(ABC):
             return self.mixed(span, amounts[:, slice(*span)], squared)
 
         # A task reads several times as much as its partial sums hold.
-        least = max(TASK_VALUES, 4 * padded(len(amounts)) * self.shape[1])
+        least = max(TASK_VALUES, 8 * padded(len(amounts)) * self.shape[1])
         tasks = self.tasks(max(self.size // _PARTIAL_SUMS, least))
         total, *others = runner.map(work, tasks, self.seconds(len(amounts)))
         for each in others:
             total += each
         return np.ascontiguousarray(total)
 
-    def norms(self, weights: np.ndarray, runner: Runner) -> np.ndarray | None:
-        """Each column's weighted sum of squared products, if this storage has a quick way to it."""
+    def norms(self, weights: np.ndarray, runner: Runner, rough: bool) -> np.ndarray | None:
+        """Each column's weighted sum of squared products, if this storage has a quick way to it.
+
+        With `rough`, one factor of each product may be rounded to float32.
+        """
         return None
 
 

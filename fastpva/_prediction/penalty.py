@@ -18,7 +18,7 @@ _PENALTIES = np.array(
     [1, 0, 1e-4, 1e-3, 0.01, 0.1, 0.3, 2, 4, 8, 15, 30, 60, 120, 250, 1e3, 1e4, 1e7]
 )
 # One penalty serves all the columns, so a sample of them with this many values settles it.
-_SAMPLED_VALUES = 2**16
+_SAMPLED_VALUES = 2**15
 _FEWEST_SAMPLED, _MOST_SAMPLED = 16, 256
 _FOLDS = 5
 

@@ -59,9 +59,12 @@ class Regression:
                 factor = inner_products(penalised, whitener)
                 priors[choice, :end, :end] = product(factor, factor.T, weights=prior[:end])
         rows = pad(terms.functions.T)
+        by_penalty = np.argsort(choices, kind="stable")
+        firsts = np.cumsum([0, *np.bincount(choices)])
         self.design = kernels.Design(
-            rows, shares, pad(gram), ridges, whiteners, priors, ends, choices
+            rows, shares, pad(gram), ridges, whiteners, priors, ends, by_penalty, firsts
         )
+        self._last_whitener = whiteners[choices[-1], :, : len(gram)]
 
     @classmethod
     def tuned(
@@ -150,10 +153,7 @@ class Regression:
 
     def whitened(self) -> np.ndarray:
         """[term, row]: the training rows' terms, whitened for the largest size."""
-        functions = self.terms.functions
-        return product(
-            self.design.whiteners[self.design.choices[-1], :, : len(functions)], functions
-        )
+        return product(self._last_whitener, self.terms.functions)
 
     def seconds(self, columns: ColumnSet) -> float:
         values = columns.n_rows * columns.count

@@ -4,7 +4,8 @@ import numpy as np
 
 from .._data.columns import ColumnSet
 from .._errors import listed
-from .._kernels.lanes import padded
+from .._kernels.lanes import WIDE, padded
+from .._kernels.products import mirror
 from .._linalg.dense import PRECISION, Dense
 from .._linalg.products import SECONDS_PER_TERM, Panels, product
 from .._linalg.projected import Projected
@@ -40,7 +41,9 @@ def _tile_of_products(shared: tuple[np.ndarray, np.ndarray], tile: tuple[Span, S
     for start, stop in spans(scores.shape[1], _ROWS_AT_ONCE):
         panels = Panels.of(right[:, start:stop].T, row_weights[start:stop])
         panels.add_product(left[:, start:stop], out, upper_only=tile[0] == tile[1])
-    return np.triu(out) + np.triu(out, 1).T if tile[0] == tile[1] else out
+    if tile[0] == tile[1]:
+        mirror(out)
+    return out
 
 
 def _products(
@@ -54,9 +57,9 @@ def _products(
         out[rows, columns] = values
         out[columns, rows] = values.T
 
-    pieces = spans(size, min(_TILE, padded(size // 2 + 8)))
-    tiles = [(rows, columns) for k, rows in enumerate(pieces) for columns in pieces[k:]]
     seconds = SECONDS_PER_TERM * size * scores.size
+    pieces = spans(size, min(_TILE, max(padded(size // 2 + 8), WIDE)))
+    tiles = [(rows, columns) for k, rows in enumerate(pieces) for columns in pieces[k:]]
     shared = scores, row_weights
     runner.distribute(_tile_of_products, shared, tiles, seconds, "covariances", receive)
     return out
@@ -92,7 +95,8 @@ class Scores:
         self.as_recorded = frozenset[int]()
         if may_keep_outcomes:
             self.as_recorded = keep_straight_outcomes(stored, columns, self._adjustment, runner)
-        directions = self._directions(stored.shape[1])[: None if is_compact else 0]
+        depth = stored.shape[1]
+        directions = self._directions(depth) if is_compact else np.empty((0, depth))
         with np.errstate(over="ignore", invalid="ignore"):
             self.projected = Projected.of(stored, directions, runner)
         if scale == "recorded":

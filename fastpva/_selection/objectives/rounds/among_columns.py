@@ -48,14 +48,14 @@ class AmongColumns:
         assert isinstance(base, Dense | Factor)
         return base
 
-    def moments(self) -> np.ndarray:
+    def moments(self) -> tuple[np.ndarray, np.ndarray]:
         out = np.zeros((3, self._residual.size))
         out[VARIANCE] = self._residual.initial
         if self._importance is not None:
             out[NORM] = self._base.norms(self._importance, self._runner)
         if self._luck is not None:
             out[LUCK] = self._luck.diagonal()
-        return out
+        return out, np.zeros(self._residual.size)
 
     def variances_only(self) -> "AmongColumns":
         return AmongColumns(self._start, self._runner)
@@ -84,11 +84,16 @@ class AmongColumns:
             self._add_deferred(form, rows, columns, each)
         return out
 
+    def rows(self, which: np.ndarray) -> np.ndarray:
+        rows = self._base.rows(which, self._runner)
+        self._add_deferred(VARIANCE, which, slice(None), rows)
+        return rows
+
     def examine(self, which: np.ndarray) -> Pool:
         base, importance, runner = self._base, self._importance, self._runner
         if importance is None:
-            rows = self._forms([base.rows(which, runner)], which, slice(None))
-            return Pool(rows[:, :, which].copy(), lambda places: rows[VARIANCE, places, None])
+            rows = self.rows(which)
+            return Pool(rows[None, :, which].copy(), lambda places: rows[places, None])
 
         def vectors(places: np.ndarray) -> np.ndarray:
             parts = base.rows_and_images(which[places], importance, runner)

@@ -36,7 +36,7 @@ class AmongRows:
         # What a round holds is kept below about a quarter of the scores, or else small.
         room = max(covariance.scores.size // 4, 2**22) // (size + 4 * depth)
         self.most_steps = int(np.clip(room // 2, WIDTH, WIDE))
-        self.pool_size = 2 * WIDE
+        self.pool_size = WIDE
 
     def _pack_gram(self) -> None:
         assert self._importance is not None
@@ -45,17 +45,18 @@ class AmongRows:
             self._gram = Panels.of(gram)
             # A column in the pool costs n^2, and a step some times n p.
             size, depth = self._left.shape
-            self.pool_size = WIDE * int(np.clip(np.sqrt(2 * size / depth), 2, 12))
+            self.pool_size = WIDE * int(np.clip(np.sqrt(2 * size / depth), 3, 12))
 
-    def moments(self) -> np.ndarray:
+    def moments(self) -> tuple[np.ndarray, np.ndarray]:
         out = np.zeros((3, len(self._left)))
+        errors = np.zeros(len(self._left))
         out[VARIANCE] = self._left.variances
         if self._importance is not None:
-            out[NORM] = self._left.norms(self._importance, self._runner)
+            out[NORM], errors = self._left.norms_and_errors(self._importance, self._runner, True)
             self._pack_gram()
         if self._row_shares is not None:
             out[LUCK] = self._left.squares(self._row_shares, self._runner)
-        return out
+        return out, errors
 
     def variances_only(self) -> "AmongRows":
         return AmongRows(self._start, self._runner)
@@ -109,6 +110,9 @@ class AmongRows:
         self._directions[count] = vectors[VARIANCE]
         exact = self._left.exact + (self._left.exact == count and not noise)
         self._left = replace(self._left, directions=self._directions[: count + 1], exact=exact)
+
+    def rows(self, which: np.ndarray) -> np.ndarray:
+        return self._left.rows(which, self._runner)
 
     def is_stale(self) -> bool:
         return False

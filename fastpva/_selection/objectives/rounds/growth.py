@@ -12,14 +12,20 @@ from dataclasses import dataclass
 import numpy as np
 
 from ...._kernels import rounds as kernels
-from ...._kernels.lanes import WIDTH
+from ...._kernels.lanes import WIDE
 from ...._kernels.rounds import NORM, VARIANCE
+from ...._linalg.dense import row_squares
 from ...._linalg.products import product
 from ...._linalg.readings import Readings
-from ...._runtime.parallel import Runner
+from ...._runtime.parallel import Runner, spans
 from ...request import Request
 from ..covariance import Tally, first_of
 from .remainder import Pool, Remainder
+
+# Rounding in an updated norm, relative to the norm when it was last summed afresh.
+_DRIFT = 4e-15
+# Summing all the norms afresh costs about as much as doing so for this share of them, one by one.
+_MOST_RIVALS = 1 / 16
 
 
 @dataclass(frozen=True)
@@ -36,8 +42,14 @@ class _Track:
 
     def __init__(self, remainder: Remainder) -> None:
         self.remainder = remainder
-        self.moments = remainder.moments()
+        self.moments, errors = remainder.moments()
+        # How far each norm may be out.
+        self.drifts = errors + _DRIFT * np.abs(self.moments[NORM])
         self.plan: deque[_Step] = deque()
+
+    def set_norms(self, which: np.ndarray | slice, norms: np.ndarray) -> None:
+        self.moments[NORM, which] = norms
+        self.drifts[which] = _DRIFT * np.abs(norms)
 
     def take_next(self, noise: float) -> None:
         step = self.plan.popleft()
@@ -65,46 +77,58 @@ class GrowthInRounds:
         self._reported = _Track(remainder.variances_only()) if readings.chance else self._searched
         self._tally = Tally(self._reported.moments[VARIANCE].copy(), importance, width, readings)
         self._remaining = self._tally.initial.copy()
-        self._fresh_norms = self._searched.moments[NORM].copy()
         self._gains = np.zeros(importance.size)
         self._value = np.ones(importance.size)
-        self._steps = self._steps_when_fresh = 0
-        self._plan_length = WIDTH
+        self._steps = 0
 
     def _left(self) -> float:
         return float(np.einsum("j,j->", self._importance, self._searched.moments[VARIANCE]))
 
     def best(self, allowed: np.ndarray, value: np.ndarray) -> int:
-        searched, noise = self._searched, self._readings.in_search
+        searched = self._searched
         usable = allowed & (self._remaining > 0)
         self._value = value
         if not np.einsum("j,j->", self._importance, self._remaining):
             self._gains = np.where(usable, -np.arange(usable.size), -np.inf)
             return first_of(usable)
-        while True:
-            j, doubtful = kernels.leader(
-                searched.moments,
-                self._importance,
-                self._left(),
-                noise,
-                value,
-                self._fresh_norms,
-                searched.remainder.rounding,
-                usable,
-                self._gains,
-            )
-            if self._steps == self._steps_when_fresh or not (
-                doubtful or searched.remainder.is_stale()
-            ):
-                return int(j)
+        if searched.remainder.is_stale():
             self._renew_norms()
+        j, doubtful = self._leader(usable)
+        if doubtful:
+            self._settle(j, usable)
+            j, _ = self._leader(usable)
+        return j
+
+    def _leader(self, usable: np.ndarray) -> tuple[int, bool]:
+        searched = self._searched
+        return kernels.leader(
+            searched.moments,
+            self._importance,
+            self._left(),
+            self._readings.in_search,
+            self._value,
+            searched.drifts,
+            searched.remainder.rounding,
+            usable,
+            self._gains,
+        )
+
+    def _settle(self, j: int, usable: np.ndarray) -> None:
+        """Updated norms cancel as residuals shrink. Sum afresh all that could be the best."""
+        searched = self._searched
+        pivots = np.where(usable, searched.moments[VARIANCE] + self._readings.in_search, np.inf)
+        doubts = searched.drifts * self._value / pivots
+        least = self._gains[j] - doubts[j]
+        rivals = np.flatnonzero(self._gains + doubts >= least - kernels.WIDEST_TIE * abs(least))
+        if rivals.size > max(_MOST_RIVALS * usable.size, WIDE):
+            return self._renew_norms()
+        for start, stop in spans(rivals.size, searched.remainder.most_steps):
+            rows = searched.remainder.rows(rivals[start:stop])
+            searched.set_norms(rivals[start:stop], row_squares(rows, self._importance))
 
     def _renew_norms(self) -> None:
-        """The updated norms cancel as the residuals shrink."""
-        self._fresh_norms = self._searched.remainder.renewed_norms()
-        self._searched.moments[NORM] = self._fresh_norms
+        self._searched.set_norms(slice(None), self._searched.remainder.renewed_norms())
         self._searched.plan.clear()
-        self._steps_when_fresh = self._steps
 
     def add(self, j: int, last: bool) -> None:
         searched, reported = self._searched, self._reported
@@ -158,15 +182,13 @@ class GrowthInRounds:
 
     def _start_round(self, j: int) -> None:
         searched, reported = self._searched, self._reported
-        if self._steps:
-            self._plan_length = self._next_length(len(searched.plan))
         searched.plan.clear()
         reported.plan.clear()
         which, given, outside = self._candidates(j)
-        length = min(max(self._plan_length, given), self._limit - len(self._tally.picks))
+        length = min(searched.remainder.most_steps, self._limit - len(self._tally.picks))
         pool = searched.remainder.examine(which)
         noises = np.full(length, self._readings.in_search)
-        places, mixing = self._planned(pool, which, given, noises, OUT * outside)
+        places, mixing = self._planned(pool, which, given, noises, outside)
         picks = which[places]
         vectors = {}
         if reported is not searched:
@@ -178,16 +200,9 @@ class GrowthInRounds:
         vectors[searched] = self._vectors(pool, places, mixing)
         effects = searched.remainder.read(np.vstack([*vectors.values()]))
         for track, own in vectors.items():
-            own_effects, effects = np.split(effects, [len(own)])
-            by_step = np.split(own, picks.size), np.split(own_effects, picks.size)
+            own_effects, effects = effects[: len(own)], effects[len(own) :]
+            by_step = (x.reshape(picks.size, -1, x.shape[1]) for x in (own, own_effects))
             track.plan.extend(map(_Step, picks.tolist(), *by_step))
-        self._planned_count = picks.size
-        LOG.append((self._steps, picks.size))
-
-    def _next_length(self, unused: int) -> int:
-        used = self._planned_count - unused
-        length = max(2 * used, self._plan_length) if not unused else (used + self._plan_length) // 2
-        return int(np.clip(length, MIN, self._searched.remainder.most_steps))
 
     def share(self) -> float:
         return self._tally.share(self._remaining)
@@ -195,8 +210,3 @@ class GrowthInRounds:
     def finish(self) -> np.ndarray:
         self._searched.remainder.release()
         return self._remaining
-
-
-OUT = 1.0
-MIN = 4
-LOG = []

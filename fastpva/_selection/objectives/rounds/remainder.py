@@ -26,8 +26,8 @@ class Remainder(Protocol):
     # How many steps can be planned at once, for the memory that they take.
     most_steps: int
 
-    def moments(self) -> np.ndarray:
-        """[3, column], before any step."""
+    def moments(self) -> tuple[np.ndarray, np.ndarray]:
+        """[3, column] before any step, and how far narrow arithmetic may have moved each norm."""
 
     def variances_only(self) -> "Remainder":
         """Another, before any step, that has the first form alone."""
@@ -39,6 +39,9 @@ class Remainder(Protocol):
 
     def take(self, j: int, vectors: np.ndarray, noise: float) -> None:
         """Pick j. The vectors are the step's c, and its changes of the other forms."""
+
+    def rows(self, which: np.ndarray) -> np.ndarray:
+        """Those of R as it now stands, with an entry for each column."""
 
     def is_stale(self) -> bool:
         """Whether `renewed_norms` would make later steps cheaper."""
