@@ -1,14 +1,15 @@
 """Cross-validation and the bootstrap."""
 
+import json
+
 import numpy as np
 import pandas as pd
 import pytest
 
 import fastpva
 
-from . import naive
 from .helpers import METHODS, SCALES, assert_close, mixed_data
-from .naive_prediction import held_out_share, pooled_share, scored
+from .naive_prediction import held_out_share, pooled_share
 
 
 def grouped_truth(groups=4, each=8, loading=0.85):
@@ -28,24 +29,49 @@ def test_each_fold_is_a_regression_scored_on_new_rows(method, search):
     for fold in range(3):
         training, testing = ((result.fold_of_row == fold) == side for side in (False, True))
         masses = weights[training] / weights[training].mean(), weights[testing]
-        scores = scored(data[training], data[training], SCALES[method], masses[0])
         for size in range(1, 5):
             picks = fastpva.select(data[training], size, weights=masses[0], **options).indices
             share = held_out_share(data[training], data[testing], picks, SCALES[method], masses)
             assert_close(result.by_fold[fold, size - 1], share, 1e-10)
-            in_sample[fold, size - 1] = naive.share(scores.T * masses[0] @ scores, picks)
+            rows = data[training], data[training]
+            in_sample[fold, size - 1] = held_out_share(
+                *rows, picks, SCALES[method], masses[:1] * 2, is_bounded=False
+            )
     assert_close(result.in_sample, in_sample.mean(axis=0), 1e-10)
+
+
+def without_link(selection, training, new, folder):
+    """A covariance selection's predictions by steps 1 to 3, from the numbers in its file."""
+    selection.save(folder / "saved.json")
+    model = json.loads((folder / "saved.json").read_text())["content"]["model"]
+    means, picks, precision = (
+        np.nanmean(training, 0),
+        selection.indices,
+        np.array(model["precision"]),
+    )
+    terms = np.c_[np.ones(len(new)), (new - means)[:, picks]]
+    for row in terms:
+        gaps = np.isnan(row)
+        row[gaps] = -np.linalg.solve(
+            precision[gaps][:, gaps], precision[gaps][:, ~gaps] @ row[~gaps]
+        )
+    (block,) = model["regressions"]
+    predicted = means + (terms @ np.transpose(block["coefficients"])).clip(
+        *np.transpose(block["bounds"])
+    )
+    predicted[:, picks] = new[:, picks]
+    return predicted
 
 
 @pytest.mark.kernels
 @pytest.mark.parametrize("gaps", [0, 0.2, 0.6])
-def test_the_model_that_is_scored_is_the_one_that_predicts(gaps):
+def test_the_model_that_is_scored_is_the_one_that_predicts(gaps, tmp_path):
     data = mixed_data(0, 150, 12, gaps) * np.arange(1, 13)
     result = fastpva.cross_validate(data, 5, method="covariance", folds=3)
     for fold, share in enumerate(result.by_fold[:, -1]):
         training, testing = (data[(result.fold_of_row == fold) == side] for side in (False, True))
         selection = fastpva.select(training, 5, method="covariance")
-        errors = testing - selection.predict(testing[:, selection.indices])
+        errors = testing - without_link(selection, training, testing, tmp_path)
         spread = testing - np.nanmean(training, axis=0)
         assert_close(share, 1 - np.nansum(errors**2) / np.nansum(spread**2), 1e-10)
 
@@ -62,7 +88,8 @@ def test_noise_explains_nothing_held_out(method, levels):
     rng = np.random.default_rng(0)
     data = rng.integers(levels, size=(80, 400)) if levels else rng.standard_normal((80, 400))
     result = fastpva.cross_validate(data, 20, method=method)
-    assert result.in_sample[-1] > 0.3
+    assert fastpva.select(data, 20, method=method).explained[-1] > 0.2 > result.in_sample[-1]
+    assert result.held_out[-1] > 0.03
     assert (result.held_out <= result.sizes / 400 + 0.01).all()
     assert result.suggested == 1
 
@@ -125,7 +152,7 @@ def test_stability_finds_clear_leaders_and_splits_equals():
 
 def test_counts_are_resampled_as_the_rows_they_stand_for():
     data = mixed_data(0, 30, 8)
-    light, heavy = (fastpva.stability(data, 3, samples=30, counts=[w] * 30) for w in (1, 10**6))
+    light, heavy = (fastpva.stability(data, 3, samples=200, counts=[w] * 30) for w in (1, 10**6))
     assert light.same_subset < 0.7
     assert heavy.same_subset == 1
 

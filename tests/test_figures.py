@@ -7,8 +7,16 @@ from scipy import linalg, optimize
 import fastpva
 from fastpva._selection.training import Training
 
-from .helpers import METHODS, SELECTION_METHODS, assert_close, dataset, factor_data, help_items
-from .naive_prediction import held_out_share, pooled_share
+from .helpers import (
+    METHODS,
+    SCALES,
+    SELECTION_METHODS,
+    assert_close,
+    dataset,
+    factor_data,
+    help_items,
+)
+from .naive_prediction import held_out_share, pooled_share, scored
 
 every_method = pytest.mark.parametrize("method", SELECTION_METHODS)
 
@@ -23,7 +31,7 @@ def test_permeability_is_predicted_in_part(method):
     prints = dataset("modeldata", "permeability_qsar").drop(columns="permeability").to_numpy(float)
     result = fastpva.cross_validate(prints, 15, method=method)
     assert 0.5 < result.held_out[-1] < 0.7 and result.held_out_se[-1] > 0.005
-    assert_close(result.held_out[-1], by_reference(prints, result, 15, method=method), 1e-6)
+    assert_close(result.held_out[-1], by_reference(prints, result, 15, method=method), 0.003)
 
 
 def test_the_default_beats_random_picks_of_the_help_items():
@@ -48,12 +56,26 @@ NOISE = {
 }
 
 
+def own_share(data, weights, result, method):
+    """Of the held-out variance, that of ten picks themselves."""
+    weights = np.ones(len(data)) if weights is None else weights
+    scale, own, whole = SCALES.get(method, "normal ranks"), 0, 0
+    for new in result.fold_of_row == np.arange(5)[:, None]:
+        known, masses = data[~new] * 1.0, weights[~new] / weights[~new].mean()
+        picks = fastpva.select(known, 10, method=method, weights=masses).indices
+        squares = np.nan_to_num(scored(known, data[new] * 1.0, scale, masses)) ** 2
+        squares = weights[new] @ squares / weights[new].mean()
+        own, whole = own + squares[picks].sum(), whole + squares.sum()
+    return own / whole
+
+
 @every_method
 @pytest.mark.parametrize("kind", NOISE)
 def test_pure_noise(kind, method):
     data, weights = NOISE[kind](np.random.default_rng(0))
     result = fastpva.cross_validate(data, 10, method=method, weights=weights)
-    assert result.held_out[-1] <= 10 / data.shape[1]
+    # Shrunk slopes lose next to nothing, and gain nothing, beyond the picks' own variance.
+    assert -0.02 < result.held_out[-1] - own_share(data, weights, result, method) < 0.001
     assert (result.held_out <= result.sizes / data.shape[1] + 0.015).all()
     assert result.suggested == 1
     selection = fastpva.select(data, 10, method=method, weights=weights)

@@ -89,7 +89,7 @@ def test_in_sample_figures_are_those_of_the_scores():
 def test_held_out_rows_are_scored_with_items_picked_without_them():
     x, options = likert(3, n=60, p=8), {"groups": np.arange(60) // 3, "folds": 4, "seed": 1}
     form = one_scale(x, 3, restarts=20, **options)
-    fold = make_folds(read_columns(x), options).of_row
+    fold = make_folds(read_columns(x, options), options).of_row
     for figures, rule in (
         (form.held_out, naive.best_subset),
         (form.item_total, naive.item_total_picks),

@@ -66,8 +66,8 @@ def test_the_cache_follows_callees_in_other_files(copy):
 
 def test_bounds_checking_covers_lanes():
     code = (
-        "import numpy as np; from fastpva._kernels.discount import add_row_squares;"
-        "add_row_squares(np.ones((1, 7)), np.ones(1), np.zeros(8))"
+        "import numpy as np; from fastpva._kernels.coded import expand;"
+        "expand(np.zeros((1, 8), np.uint8), np.ones((1, 1)), np.ones(8), np.zeros((1, 7)))"
     )
     assert "IndexError" in python(code, NUMBA_BOUNDSCHECK="1")
 

@@ -80,7 +80,7 @@ def test_a_gap_in_a_pick_is_filled_from_the_other_picks():
     new[:, selection.indices[0]] = np.nan
     expected = np.c_[np.ones(400), data[:, selection.indices[1:]]]
     expected = (expected @ np.linalg.lstsq(expected, data)[0]).clip(data.min(0), data.max(0))
-    assert_close(selection.predict(new), expected[:50], 1e-5)
+    assert_close(selection.predict(new), expected[:50], 1e-3)
 
 
 def test_a_follow_up_is_fitted_on_the_rows_that_have_it():

@@ -12,7 +12,7 @@ import fastpva
 
 from . import naive
 from .helpers import assert_close, dataset, factor_data, mixed_data, seeds
-from .naive_prediction import discounted_greedy, scored
+from .naive_prediction import noisy_greedy, scored
 
 pytestmark = pytest.mark.kernels
 
@@ -28,7 +28,7 @@ def test_equals_the_definition_on_both_routes(seed, shape, gaps, wide):
     data, rng = with_rare_columns(seed, *shape, gaps), np.random.default_rng(seed)
     weights, importance = rng.lognormal(0, 0.5, shape[0]), rng.uniform(0.2, 2, shape[1])
     scores = scored(data, data, weights=weights)
-    picks, shares = discounted_greedy(scores, 7, weights, importance, exclude=[0])
+    picks, shares = noisy_greedy(scores, 7, weights, importance, exclude=[0])
     found = fastpva.select(data, 7, weights=weights, importance=importance, exclude=0, wide=wide)
     assert (found.indices.tolist(), found.method, found.repair) == (picks, "predictive", None)
     assert found.route == ("wide" if wide else "matrix")
@@ -40,7 +40,7 @@ def test_the_discount_changes_the_picks_among_rare_motifs():
     prints = np.unique(prints, axis=1)
     scores = scored(prints, prints)
     found = fastpva.select(prints, 15).indices.tolist()
-    assert found == discounted_greedy(scores, 15)[0] != discounted_greedy(scores, 15, discount=0)[0]
+    assert found == noisy_greedy(scores, 15)[0] != noisy_greedy(scores, 15, discount=False)[0]
 
 
 @given(seeds, st.booleans())
@@ -54,12 +54,33 @@ def test_counts_are_repeated_rows_and_weights_have_no_scale(seed, wide):
 
 
 @pytest.mark.parametrize("wide", [True, False])
-def test_runs_to_the_rank_of_nearly_collinear_columns(wide):
+def test_makes_more_picks_than_there_are_rows(wide):
     data = factor_data(np.random.default_rng(0), 30, 80, 3, noise=0.02)
     data[:, 5], data[:, 6] = data[:, 4], -data[:, 4]
     found = fastpva.select(data, 40, wide=wide)
-    assert (found.stopped, len(found.names), found.explained[-1]) == ("rank", 29, 1)
-    assert found.indices.tolist()[:25] == discounted_greedy(scored(data, data), 25)[0]
+    picks, shares = noisy_greedy(scored(data, data), 40)
+    assert (found.stopped, found.indices.tolist()) == ("q", picks)
+    assert_close(found.explained, shares, 1e-10)
+
+
+@pytest.mark.parametrize("options", [{}, {"search": "swap"}, {"criterion": "determinant"}])
+def test_running_out_of_rows_does_not_explain_noise(options):
+    data = np.random.default_rng(0).standard_normal((21, 121))
+    found = fastpva.select(data[:, 1:], 40, **options)
+    assert len(found.names) == 40 and (np.diff(found.explained) > 0).all()
+    assert found.explained[-1] < 0.9
+    assert_close(found.coverage().explained.mean(), 1 - 1.5 * (1 - found.explained[-1]), 1e-9)
+    assert fastpva.select(data, 40, outcomes=[0]).outcome_explained[-1] < 0.999
+
+
+@pytest.mark.parametrize("wide", [True, False])
+def test_with_rows_to_spare_a_column_that_the_picks_determine_is_not_picked(wide):
+    rng = np.random.default_rng(0)
+    classes = rng.integers(3, size=40)
+    data = np.c_[rng.standard_normal((40, 2)).repeat(3, axis=1), classes[:, None] == [0, 1, 2]]
+    found = fastpva.select(data, 8, wide=wide)
+    assert (found.stopped, len(found.names), found.explained[-1]) == ("rank", 4, 1)
+    assert not any("used up" in note for note in found.notes)
 
 
 def test_the_route_follows_the_cost_and_answers_the_same_questions():

@@ -10,7 +10,7 @@ from fastpva.sklearn import PVASelector
 from . import naive
 from .command_line import as_json, printed, saved
 from .helpers import SELECTION_METHODS, assert_close, dataset, factor_data, mixed_data
-from .naive_prediction import discounted_greedy, held_out_share, scored
+from .naive_prediction import held_out_share, noisy_greedy, ridge_predictions, scored
 
 every_method = pytest.mark.parametrize("method", SELECTION_METHODS)
 DATA = mixed_data(0, 120, 10, gaps=0.05)
@@ -23,7 +23,7 @@ def test_a_nominal_outcome_enters_as_its_unstandardised_indicators(weight, wide)
     indicators = CLASSES[:, None] == np.unique(CLASSES)
     scores, centred = np.nan_to_num(scored(DATA, DATA)), indicators - indicators.mean(axis=0)
     importance = np.r_[np.ones(10), [weight * (scores**2).sum() / (centred**2).sum()] * 3]
-    picks, _ = discounted_greedy(np.c_[scores, centred], 4, None, importance, exclude=[10, 11, 12])
+    picks, _ = noisy_greedy(np.c_[scores, centred], 4, None, importance, [10, 11, 12], width=10)
     found = fastpva.select(DATA, 4, outcomes=CLASSES, outcome_weight=weight, wide=wide)
     assert (found.indices.tolist(), len(found.columns), found.outcomes) == (picks, 10, ["outcome"])
     assert_close(found.explained[-1], naive.share(scores.T @ scores, picks), 1e-10)
@@ -48,7 +48,10 @@ def test_the_outcomes_share_is_a_regression_in_sample_and_held_out():
     shares, totals = [], []
     for new in result.fold_of_row == np.arange(5)[:, None]:
         picks = fastpva.select(data[~new], 2, outcomes=y[~new], method="covariance").indices
-        shares.append(1 - errors(picks, ~new, new))
+        table = np.c_[data[:, picks], y]
+        known, rows = (x - table[~new].mean(axis=0) for x in (table[~new], table[new]))
+        predicted = ridge_predictions(known, rows, [0, 1], own_units=True)
+        shares.append(1 - ((rows - predicted) ** 2).sum() / (rows[:, 2] ** 2).sum())
         totals.append(np.sum((y[new] - y[~new].mean()) ** 2))
     assert_close(result.outcome_held_out[-1], np.average(shares, weights=totals), 1e-10)
     assert f"{result.outcome_held_out[-1]:.1%}" in str(result)

@@ -154,8 +154,16 @@ def test_the_file_does_not_depend_on_the_rows_order_or_grow_with_them(tmp_path):
         return [*map(shape, value)] if isinstance(value, list) else type(value)
 
     rows = np.digitize(mixed_data(0, 200, 4), [0.5, 1.5])
-    small, large = (fastpva.select(x, 2, include=[0, 1]) for x in (rows, rows[::-1].repeat(9, 0)))
-    assert shape(content_of(small, tmp_path)) == shape(content_of(large, tmp_path))
+    small, turned, large = (
+        content_of(fastpva.select(x, 2, include=[0, 1]), tmp_path)
+        for x in (rows, rows[::-1], rows[::-1].repeat(9, 0))
+    )
+    assert shape(small) == shape(turned)
+    # A link drops those of its 66 points that lie beyond the column's range.
+    for content in small, large:
+        for line in content["model"]["regressions"][0]["to_values"]["points"]:
+            assert len(line.pop("x")) == len(line.pop("y")) <= 66
+    assert shape(small) == shape(large)
 
 
 def test_questions_that_need_rows_are_refused(tmp_path):
@@ -234,7 +242,8 @@ def test_an_edit_with_a_right_checksum_is_refused_or_still_has_the_right_shapes(
                 refused += 1
                 continue
             is_shape = edit in ("drop", "repeat") and "model" in parents
-            assert not is_shape, (parents, key, edit)
+            is_optional = edit == "drop" and key in ("intervals", "outcomes")
+            assert is_optional or not is_shape, (parents, key, edit)
             assert str(loaded)
     assert refused > 300
 

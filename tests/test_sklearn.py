@@ -13,6 +13,7 @@ import fastpva
 from fastpva.sklearn import PVASelector
 
 from .helpers import assert_close, factor_data, mixed_data
+from .naive_prediction import ridge_predictions, scored
 
 FRAME = pd.DataFrame(mixed_data(0, 90, 6, gaps=0.05, noise=0.5), columns=list("abcdef"))
 
@@ -38,11 +39,19 @@ def test_grid_search_in_two_processes():
     assert_close(two.cv_results_["mean_test_score"], one.cv_results_["mean_test_score"], 1e-12)
 
 
-def test_pearson_predicts_by_least_squares():
+def test_pearson_predicts_by_a_tuned_ridge():
     x = factor_data(np.random.default_rng(0), 80, 6) * np.arange(1, 7) + 100
     selector = PVASelector(2, method="pearson").fit(x[:60])
-    kept, dropped = x[:, selector.support_], x[:, ~selector.support_]
-    expected = LinearRegression().fit(kept[:60], dropped[:60]).predict(kept[60:])
+    kept, picks = x[:, selector.support_], selector.selection_.indices
+    expected = fastpva.select(x[:60], 2, method="pearson").predict(x[60:])[:, ~selector.support_]
+    known, new = (scored(x[:60], rows, "standard") for rows in (x[:60], x[60:]))
+    # The link may bend the line a little.
+    line = ridge_predictions(known, new, picks)[:, ~selector.support_]
+    assert_close(
+        ((expected - x[:60].mean(0)[~selector.support_]) / x[:60].std(0)[~selector.support_]),
+        line,
+        0.05,
+    )
     assert_close(selector.predict_dropped(kept[60:]), expected, 1e-9)
     assert_close(selector.predict_dropped(x[60:]), expected, 1e-9)
     whole = selector.inverse_transform(kept[60:])

@@ -147,7 +147,8 @@ def test_other_rules_for_gaps(missing):
 @pytest.mark.parametrize("form", ["sparse", "bytes"])
 def test_it_stops_at_the_rank_and_shuffles_like_dense_data(form, always_coded):
     data = counts(0, 20, 60)
-    found = fastpva.select(stored(form, data), 30)
+    found = fastpva.select(stored(form, data), 30, method="covariance")
+    assert "used up the 20 rows" in str(found)
     assert (found.stopped, len(found.names)) == ("rank", 19)
     assert_close(found.explained[-1], 1, 1e-9)
     assert_close(*(fastpva.select(x, 3).noise_share for x in (stored(form, data), data)), 0.02)

@@ -58,11 +58,14 @@ def test_a_factor_with_unique_variances_is_its_matrix(seed):
     factor, which = Factor(loadings, unique, matrix.diagonal(), 1e-14), np.array([4, 9])
     for picks in [], [2, 7, 11]:
         if picks:
-            factor = factor.without(np.empty(0), picks, Runner())
+            factor = factor.without(np.empty(0), picks, [0.0] * len(picks), Runner())
             matrix = naive.conditional_covariance(matrix, picks)
         rows, images = factor.rows_and_images(which, weights, Runner())
         assert_close(factor.diagonal(), matrix.diagonal(), 1e-10)
         assert_close(rows, matrix[which], 1e-10)
+        assert_close(
+            factor.blocks(which, weights, Runner()), [rows[:, which], images[:, which]], 1e-9
+        )
         assert_close(images, (matrix * weights @ matrix)[which], 1e-9)
         assert_close(factor.norms(weights, Runner()), matrix**2 @ weights, 1e-9)
 

@@ -25,6 +25,9 @@ from .._types import TableLike
 from .folds import Folds, make_folds
 from .resampling import read_by, share_threads
 
+# Half the last digit of a printed share. Shrunk slopes add that little, quite steadily, by chance.
+_TOO_SMALL = 0.0005
+
 
 @dataclass(frozen=True, eq=False, repr=False)
 class CrossValidation(Tabular):
@@ -189,7 +192,7 @@ def _suggest(folds: Sequence[Shares], target: float | None) -> int:
     # Any variable predicts itself, so a pick has to earn more than its own variance.
     net = pooled(folds, less_own=True)
     shortfall = net[:, [net.mean(axis=0).argmax()]] - net
-    return int((shortfall.mean(axis=0) <= standard_error(shortfall) + 1e-12).argmax()) + 1
+    return int((shortfall.mean(axis=0) <= standard_error(shortfall) + _TOO_SMALL).argmax()) + 1
 
 
 @documented

@@ -138,7 +138,10 @@ def _run(arguments: argparse.Namespace) -> None:
             name for role in ("exclude", "outcomes", "covariates") for name in options.get(role, ())
         }
         q = min(_DEFAULT_Q, len(data.names) - len(barred))
-    selection = (select_matrix if arguments.matrix else select)(data, q, **options)
+    if arguments.matrix:
+        selection = select_matrix(data, q, **options)
+    else:
+        selection = select(data, q, groups=data.groups, **options)
     held_out, sentence = _held_out(arguments, data, len(selection.names), options)
     view, about_totals = (
         beside_held_out(selection, held_out, sentence),

@@ -5,7 +5,8 @@ The terms u are whitened with the penalty included, so the fit to a target y is 
 residual e into e / (1 - h).
 
 A target with gaps is fitted on its other rows, in which the terms are no longer quite orthogonal.
-One Gauss-Seidel sweep stands in for its exact fit. That is near enough to choose a penalty by.
+Each is centred there, and one Gauss-Seidel sweep stands in for the exact fit. That is near enough
+to choose a penalty by.
 """
 
 from typing import NamedTuple
@@ -29,31 +30,37 @@ class RowWeights(NamedTuple):
 
 @kernel
 def add_terms(
-    terms: np.ndarray, prior: np.ndarray, is_end: np.ndarray, rows: RowWeights,
+    terms: np.ndarray, constant: int, prior: np.ndarray, is_end: np.ndarray, rows: RowWeights,
     targets: np.ndarray, bounds: np.ndarray, state: np.ndarray, errors: np.ndarray,
 ) -> None:  # fmt: skip
     """Add each term to `state`, which is the fits and the leverages, [2, panel, row, lane].
 
     `targets` is [panel, row, lane], with NaN in a gap. `errors` is [term, target], and is filled
-    for the terms at which a size ends.
+    for the terms at which a size ends. `constant` is the place of that term, or -1.
     """
     for panel in range(len(targets)):
         target, fitted, leverage = targets[panel], state[0, panel], state[1, panel]
         low, high = load(bounds, (panel, 0, 0)), load(bounds, (panel, 1, 0))
-        lacking = splat(0.0)
+        lacking = present = splat(0.0)
         for a in range(len(target)):
             lacking += if_less(load(target, (a, 0)), np.inf, 0.0, rows.fit[a])
+            present += if_less(load(target, (a, 0)), np.inf, rows.fit[a], 0.0)
         for k in range(len(terms)):
-            overlap = lost = splat(0.0)
+            overlap = in_gaps = lost = splat(0.0)
             for a in range(len(target)):
                 y, weighted = load(target, (a, 0)), rows.fit[a] * terms[k, a]
                 overlap += weighted * if_less(y, np.inf, y, load(fitted, (a, 0)))
-                lost += if_less(y, np.inf, 0.0, weighted * terms[k, a])
-            length = 1.0 - lost + prior[k] * lacking
+                if_gap = if_less(y, np.inf, 0.0, weighted)
+                in_gaps += if_gap
+                lost += if_gap * terms[k, a]
+            mean = splat(0.0)
+            if k != constant:
+                mean = if_less(0.0, present, 0.0 - in_gaps / present, 0.0)
+            length = 1.0 - lost - mean * mean * present + prior[k] * lacking
             inverse = if_less(length, _NOTHING_LEFT, 0.0, 1.0 / length)
             amount, error = overlap * inverse, splat(0.0)
             for a in range(len(target)):
-                u = terms[k, a]
+                u = terms[k, a] - mean
                 fit = load(fitted, (a, 0)) + u * amount
                 own = load(leverage, (a, 0)) + rows.own[a] * u * u * inverse
                 store(fitted, (a, 0), fit)

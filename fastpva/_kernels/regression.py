@@ -140,7 +140,7 @@ def _squared_error(
 @helper
 def _sweep(
     whitener: np.ndarray, cross: np.ndarray, ends: np.ndarray, sizes: np.ndarray,
-    is_shared: bool, needs_slopes: bool, whitened: np.ndarray, new: NewRows, target: np.ndarray,
+    ridges: np.ndarray, is_shared: bool, whitened: np.ndarray, new: NewRows, target: np.ndarray,
     bounds: np.ndarray, work: np.ndarray, slopes: np.ndarray, fitted: np.ndarray,
     errors: np.ndarray,
 ) -> None:  # fmt: skip
@@ -159,9 +159,12 @@ def _sweep(
                 overlap += load(whitener, (k, c)) * load(cross, c)
             amounts[k] = total(overlap)
             explained += amounts[k] ** 2
-        fitted[size] = explained
-        if needs_slopes:
-            _add_mixture(amounts, (done, end), whitener, (0, end), slopes)
+        _add_mixture(amounts, (done, end), whitener, (0, end), slopes)
+        # The amounts count the penalty as if it were an error.
+        penalty = splat(0.0)
+        for c in range(0, end, WIDTH):
+            penalty += load(ridges, c) * load(slopes, c) * load(slopes, c)
+        fitted[size] = explained + total(penalty)
         if is_shared:
             _add_mixture(amounts, (done, end), whitened, every_row, running)
         else:
@@ -209,9 +212,8 @@ def regress(
                 _whiten(penalised, count, scratch, own_whitener)
                 whitener = own_whitener
             is_last = sizes[-1] == design.ends.size - 1
-            needs_slopes = is_last or has_gaps[j] or new.gap_rows.size > 0
             _sweep(
-                whitener, cross[j], design.ends, sizes, not has_gaps[j], needs_slopes,
+                whitener, cross[j], design.ends, sizes, design.ridges[choice], not has_gaps[j],
                 new.whitened[choice], new, new_targets[j], bounds[j], work,
                 coefficients[j] if is_last else spare_slopes, fitted[j], errors[j],
             )  # fmt: skip

@@ -26,13 +26,13 @@ from .jit import kernel
 VARIANCE, NORM, LUCK = range(3)
 
 # Gains closer than this, relatively, are a tie even in exact data.
-_TIE = 1e-10
+_TIE = 1e-9
 # However much of a variance is rounding, gains this far apart are never a tie.
 WIDEST_TIE = 1e-6
 # A planned step is a mixture of the pool's residuals. It may lose one digit to cancellation.
 _MOST_CANCELLED = 100.0
 # The effects of this many steps cost as much as those of one, so a plan guesses up to a multiple.
-_STEPS_TOGETHER = 4
+_STEPS_TOGETHER = 8
 
 
 @kernel

@@ -7,7 +7,7 @@ from llvmlite import binding
 from numpy.lib.stride_tricks import as_strided
 
 from .._kernels import products as kernels
-from .._kernels.lanes import BYTES, WIDE, WIDTH, padded
+from .._kernels.lanes import BYTES, WIDE, padded
 from .._runtime.parallel import Runner, Span, spans
 
 # Wide panels give the same sums on any processor, but are quicker only with AVX-512's registers.

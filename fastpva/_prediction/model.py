@@ -11,6 +11,8 @@ class Model:
     scale: str
     # Whether picks enter through splines.
     curved: bool = False
+    # Whether slopes are shrunk. If not, they are those of least squares.
+    shrinks: bool = True
     # The variance, on that scale, of the error that future readings of the picks will have.
     noise: float = 0.0
     # The outcomes, by position, that are predicted as standardised values instead.

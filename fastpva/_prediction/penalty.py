@@ -88,14 +88,14 @@ def _errors(
     is_end = np.isin(np.arange(len(prior)) + 1, terms.ends[sizes])
     first_errors = np.zeros((len(fixed), padded(sample.owners.size)))
     known = rows, sample.scores, sample.bounds
-    kernels.add_terms(fixed, prior, is_end, *known, start, first_errors)
+    kernels.add_terms(fixed, 0, prior, is_end, *known, start, first_errors)
     counted = sample.importance * ~terms.is_picked(sample.owners, sizes).T
 
     def with_penalty(penalty: float) -> np.ndarray:
         later = slice(len(fixed), None)
         whitened = product(whitener_of(gram + np.diag(terms.ridges(penalty)[later])), picked)
         errors = np.zeros((len(picked), first_errors.shape[1]))
-        kernels.add_terms(whitened, prior[later], is_end[later], *known, start.copy(), errors)
+        kernels.add_terms(whitened, -1, prior[later], is_end[later], *known, start.copy(), errors)
         by_size = np.vstack([first_errors, errors])[terms.ends[sizes] - 1, : sample.owners.size]
         return np.einsum("sj,sj->s", by_size, counted)
 

@@ -62,7 +62,7 @@ class Regression:
         by_penalty = np.argsort(choices, kind="stable")
         firsts = np.cumsum([0, *np.bincount(choices)])
         self.design = kernels.Design(
-            rows, shares, pad(gram), ridges, whiteners, priors, ends, by_penalty, firsts
+            rows, shares, pad(gram), pad(ridges), whiteners, priors, ends, by_penalty, firsts
         )
         self._last_whitener = whiteners[choices[-1], :, : len(gram)]
 
@@ -78,9 +78,15 @@ class Regression:
     ) -> "Regression":
         """Each size has the penalty that suits the sampled columns best."""
         terms = Terms.of(columns, picks, model)
+        if not model.shrinks:
+            terms = terms.filled(columns.weights.shares, 0.0)
+            return cls(columns, terms, sizes, np.zeros((len(sizes), 1)))
         # With no picks there is nothing to penalise, so that size goes with the next.
         tried = np.maximum(sizes, min((size for size in sizes if size), default=0))
-        penalties = best_penalties(columns, terms, sample, tried, runner)
+        # Gaps are filled with the penalty that suits all the picks while the gaps hold 0.
+        penalties = best_penalties(
+            columns, terms, sample, tried[-1:] if terms.has_gaps else tried, runner
+        )
         terms = terms.filled(columns.weights.shares, penalties[-1])
         if terms.has_gaps:
             penalties = best_penalties(columns, terms, sample, tried, runner)

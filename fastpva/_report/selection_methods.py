@@ -82,6 +82,8 @@ def _search(selection: Selection) -> list[str]:
     is_plain = (selection.search, selection.criterion) == ("greedy", "trace")
     if is_plain and selection.method in ("predictive", "additive"):
         how += ", with each gain discounted for what chance alone would give"
+    if is_plain and selection.method == "predictive":
+        how += " and each selected variable taken as a noisy reading"
     if selection.search == "exact":
         how += (
             ", and the subset was proved optimal"
@@ -94,6 +96,11 @@ def _search(selection: Selection) -> list[str]:
 def _constraints(selection: Selection, request: Request) -> list[str]:
     rules, names, sentences = request.constraints, selection.columns, []
     analysed = analysed_columns(selection)
+    if noise := request.options["noise"]:
+        sentences.append(
+            f"Future readings were taken to have an error of {noise:g} times a typical variable's "
+            "standard deviation."
+        )
     if request.target is not None:
         sentences.append(f"The aim was to explain {100 * request.target:g}% of the variance.")
     if rules.include:
@@ -117,7 +124,7 @@ def _constraints(selection: Selection, request: Request) -> list[str]:
 def _held_out(held_out: CrossValidation, size: int) -> list[str]:
     together, last = ", with each group of rows kept together" * held_out.grouped, size - 1
     sentences = [
-        f"We then repeated the scoring, the selection and the regressions in "
+        f"We then repeated the scoring, the selection and the ridge regressions in "
         f"{len(held_out.by_fold)}-fold cross-validation{together}.",
         f"In held-out rows, {counted(size, 'variable')} predicted "
         f"{held_out.held_out[last]:.1%} (standard error {held_out.held_out_se[last]:.1%}) of "

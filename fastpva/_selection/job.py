@@ -11,6 +11,7 @@ from .._errors import OptionValueError, listed
 from .._options import Options
 from .._prediction.model import Model
 from .._runtime.parallel import Runner
+from .._runtime.progress import reporter
 from .._scoring.blocks import build_blocks, check_categories
 from .._scoring.scores import Scores, wide_is_cheaper
 from .methods import SELECTION_METHODS
@@ -38,7 +39,10 @@ class Job:
 
     @classmethod
     def of(cls, data: Any, q: int | None, options: Options) -> "Job":
-        columns = read_columns(data, options, allow_nominal=options["method"] == "additive")
+        with reporter(options["progress"], "reading", 1, brief=True) as report:
+            report(0)
+            columns = read_columns(data, options, allow_nominal=options["method"] == "additive")
+            report(1)
         check_categories(columns)
         if options["missing"] == "impute" and (nominal := nominal_columns(columns)):
             names = listed([columns.names[j] for j in nominal])

@@ -6,7 +6,7 @@ import functools
 import io
 import itertools
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Unpack
 
 import numpy as np
@@ -38,6 +38,8 @@ SAMPLE_SIZES = (50, 150, 400, 1200, 3500, 10000)
 SUBSET_SIZES = (2, 3, 4, 5, 6)
 _VARIABLES, _TRANSFORMATIONS_PER_KIND = 10, 5
 _REPLICATES_PER_TASK, _NEW_ROWS = 10, 1000
+# The studies compare picks alone, so every method has the same plain regression.
+_LEAST_SQUARES = replace(DEFAULT_MODEL, shrinks=False)
 STUDY_METHODS: tuple[Any, ...] = ("predictive", *METHODS)
 
 
@@ -178,7 +180,7 @@ def _replicate(design: _Design, family: Family, n: int, number: int) -> np.ndarr
         paths = [tuple(_picks(design.estimators[label], data, q)) for _, label in cells]
         subsets = sorted({picks[:size] for picks in paths for size in design.sizes})
         tables = read_columns(data), read_columns(new)
-        shares = predicted_shares(*tables, subsets, DEFAULT_MODEL, np.ones(_VARIABLES), Runner())
+        shares = predicted_shares(*tables, subsets, _LEAST_SQUARES, np.ones(_VARIABLES), Runner())
         for picks, size in itertools.product(paths, design.sizes):
             found, wanted = frozenset(picks[:size]), frozenset(ideal[:size])
             efficiency = unexplained(wanted) / unexplained(found)

@@ -75,7 +75,9 @@ class AmongRows:
         left, runner, importance = self._left, self._runner, self._importance
         columns = left.scores[which]
         residuals = left.residuals(columns, runner)
-        forms = [inner_products(residuals, columns, runner)]
+        # R is r . x. Where M is a projection it is also r . r, which loses fewer digits.
+        is_projection = left.exact == len(left.directions)
+        forms = [inner_products(residuals, residuals if is_projection else columns, runner)]
         if importance is None:
             return Pool(np.array(forms), lambda places: residuals[places, None])
         if self._gram is None:

@@ -24,6 +24,8 @@ from .remainder import Pool, Remainder
 
 # Rounding in an updated norm, relative to the norm when it was last summed afresh.
 _DRIFT = 4e-15
+# All norms are summed afresh once that is this much of the leader's.
+_MOST_DRIFT = 1e-7
 # Summing all the norms afresh costs about as much as doing so for this share of them, one by one.
 _MOST_RIVALS = 1 / 16
 
@@ -43,13 +45,16 @@ class _Track:
     def __init__(self, remainder: Remainder) -> None:
         self.remainder = remainder
         self.moments, errors = remainder.moments()
-        # How far each norm may be out.
-        self.drifts = errors + _DRIFT * np.abs(self.moments[NORM])
+        # How far updates can take each norm, and how far it may be out in all.
+        self.least_drifts = _DRIFT * np.abs(self.moments[NORM])
+        self.drifts = errors + self.least_drifts
         self.plan: deque[_Step] = deque()
 
-    def set_norms(self, which: np.ndarray | slice, norms: np.ndarray) -> None:
-        self.moments[NORM, which] = norms
-        self.drifts[which] = _DRIFT * np.abs(norms)
+    def renew_norms(self) -> None:
+        self.moments[NORM] = self.remainder.renewed_norms()
+        self.least_drifts = _DRIFT * self.moments[NORM]
+        self.drifts = self.least_drifts.copy()
+        self.plan.clear()
 
     def take_next(self, noise: float) -> None:
         step = self.plan.popleft()
@@ -91,13 +96,20 @@ class GrowthInRounds:
         if not np.einsum("j,j->", self._importance, self._remaining):
             self._gains = np.where(usable, -np.arange(usable.size), -np.inf)
             return first_of(usable)
-        if searched.remainder.is_stale():
-            self._renew_norms()
         j, doubtful = self._leader(usable)
+        if j >= 0 and self._needs_new_norms(j):
+            searched.renew_norms()
+            j, doubtful = self._leader(usable)
         if doubtful:
             self._settle(j, usable)
             j, _ = self._leader(usable)
         return j
+
+    def _needs_new_norms(self, j: int) -> bool:
+        """Updated norms cancel as the residuals shrink."""
+        searched = self._searched
+        has_cancelled = searched.least_drifts[j] > _MOST_DRIFT * searched.moments[NORM, j]
+        return bool(has_cancelled) or searched.remainder.is_stale()
 
     def _leader(self, usable: np.ndarray) -> tuple[int, bool]:
         searched = self._searched
@@ -114,21 +126,18 @@ class GrowthInRounds:
         )
 
     def _settle(self, j: int, usable: np.ndarray) -> None:
-        """Updated norms cancel as residuals shrink. Sum afresh all that could be the best."""
+        """Sum afresh the norms of all the columns that could be the best."""
         searched = self._searched
         pivots = np.where(usable, searched.moments[VARIANCE] + self._readings.in_search, np.inf)
         doubts = searched.drifts * self._value / pivots
         least = self._gains[j] - doubts[j]
         rivals = np.flatnonzero(self._gains + doubts >= least - kernels.WIDEST_TIE * abs(least))
         if rivals.size > max(_MOST_RIVALS * usable.size, WIDE):
-            return self._renew_norms()
+            return searched.renew_norms()
         for start, stop in spans(rivals.size, searched.remainder.most_steps):
             rows = searched.remainder.rows(rivals[start:stop])
-            searched.set_norms(rivals[start:stop], row_squares(rows, self._importance))
-
-    def _renew_norms(self) -> None:
-        self._searched.set_norms(slice(None), self._searched.remainder.renewed_norms())
-        self._searched.plan.clear()
+            searched.moments[NORM, rivals[start:stop]] = row_squares(rows, self._importance)
+        searched.drifts[rivals] = searched.least_drifts[rivals]
 
     def add(self, j: int, last: bool) -> None:
         searched, reported = self._searched, self._reported
