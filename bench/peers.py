@@ -5,6 +5,14 @@ from fastcan import FastCan
 from scipy import linalg
 from skmatter.feature_selection import CUR
 
+# For the reference's ridge, in rows. The grid is not the package's.
+PENALTIES = np.geomspace(0.01, 10_000, 25)
+
+
+def penalties(scores):
+    """The grid, on the scale of these scores."""
+    return PENALTIES * np.nanmean(scores**2)
+
 
 def standardised(data):
     centred = np.nan_to_num(data - np.nanmean(data, axis=0))

@@ -1,14 +1,17 @@
 """Sparse data, a million variables, many picks, and other packages on the same job."""
 
+import time
+
 import numpy as np
 import pytest
+from scipy.sparse.linalg import svds
 
 import fastpva
 from tests.helpers import dataset
 from tests.naive_prediction import scored, share_predicted
 
 from . import peers, workloads
-from .conftest import best_time, peak_bytes
+from .conftest import best_time, gram_time, peak_bytes
 from .test_scale import selecting
 from .workloads import THREADS
 
@@ -26,6 +29,44 @@ def test_sparse_counts(timed, report):
     seconds = timed(selecting(data, 100), 3)
     report(label, seconds, "s")
     report(label, seconds / product, "x SciPy's X.T @ X", ("<=", 0.5))
+
+
+def test_single_cells(report):
+    data = workloads.single_cells(20_000)
+    selecting(data[:2000], 20)()  # compiles
+    # The machine's speed drifts, so the two take turns.
+    times = {"svds": [], 50: [], 300: []}
+    for _ in range(3):
+        times["svds"].append(best_time(lambda: svds(data, k=50), 1))
+        for q in 50, 300:
+            time.sleep(0.3)
+            times[q].append(best_time(selecting(data, q), 1))
+    for q, target in (50, 0.5), (300, 1.5):
+        label = f"select, single cells, {data.nnz / 1e6:.0f} million counts, q={q}"
+        report(label, min(times[q]), "s")
+        report(label, min(times[q]) / min(times["svds"]), "x svds, k=50", ("<=", target))
+        peak = 1 + peak_bytes(selecting(data, q)) / stored_bytes(data)
+        report(label, peak, "x the data, at peak", ("<=", 4))
+
+
+@pytest.mark.parametrize("method", ["predictive", "covariance"])
+def test_a_thousand_markers(timed, report, method):
+    data = workloads.genotypes(1814, 10_346)
+    product, seconds = gram_time(data.T), timed(selecting(data, 1000, method=method), 3)
+    label = f"select, genotypes, 1,814 x 10,346, q=1000, {method}"
+    report(label, seconds, "s")
+    report(label, seconds / product, "x X @ X.T", ("<=", 15))
+
+
+def test_progress_starts_at_once(report):
+    data, moments = workloads.single_cells(20_000), []
+    selecting(data[:2000], 20)()
+    start = time.perf_counter()
+    fastpva.select(
+        data, 50, threads=THREADS, progress=lambda *_: moments.append(time.perf_counter())
+    )
+    silences = np.diff([start, *moments, time.perf_counter()])
+    report("select, single cells, q=50: longest silence", silences.max(), "s", ("<=", 1))
 
 
 def test_sparse_memory(report):

@@ -6,7 +6,7 @@ import pytest
 import fastpva
 from tests.naive_prediction import pooled_share, scored, share_predicted
 
-from .peers import PEERS, standardised
+from .peers import PEERS, PENALTIES, penalties, standardised
 from .tables import TABLES, table
 
 SPLITS, HELD_OUT = 20, 0.3
@@ -30,7 +30,7 @@ def shares_of(name):
         for scale in SCALES:
             scores = [scored(training, rows, scale) for rows in (training, testing)]
             for method, subset in picks.items():
-                share = share_predicted(*scores, subset)
+                share = share_predicted(*scores, subset, penalties=penalties(scores[0]))
                 found.setdefault(scale, {}).setdefault(method, []).append(100 * share)
     return {scale: {m: np.mean(x) for m, x in by.items()} for scale, by in found.items()}
 
@@ -64,9 +64,11 @@ def test_held_out_shares_are_the_references(report, method):
         ]
         picks = [fastpva.select(training, q, method=method).indices for training, _ in splits]
         for scale, found in differences.items():
-            found[name] = abs(result.held_out[-1] - pooled_share(splits, picks, scale))
+            found[name] = abs(
+                result.held_out[-1] - pooled_share(splits, picks, scale, penalties=PENALTIES)
+            )
     for scale, found in differences.items():
         worst = max(found, key=found.get)
         # The held-out share is of the expected normal scores. Ranks show what the scale changes.
-        target = ("<=", 0.02) if scale == "expected normal" else None
+        target = ("<=", 0.01) if scale == "expected normal" else None
         report(f"{method} against the reference on {scale}", found[worst], worst, target)

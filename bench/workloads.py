@@ -123,3 +123,48 @@ def sparse_counts(n, p, filled=0.05):
         latent = factors @ np.abs(loadings.T) + spreads * rng.standard_normal((rows, p), np.float32)
         pieces.append(sparse.csr_array(np.ceil(3 * np.maximum(latent - cuts, 0))))
     return sparse.vstack(pieces, format="csr")
+
+
+def single_cells(n, p=33_694):
+    """Raw counts as uneven as real ones: half the genes are never seen, and a few nearly always."""
+    rng, types, programmes = np.random.default_rng(0), 8, 20
+    rates = np.where(rng.random(p) < 0.56, rng.lognormal(-4.33, 2.15, p), 0)
+    seen = np.flatnonzero(rates)
+    loadings = rng.standard_normal((types + programmes, seen.size))
+    loadings *= rng.random(loadings.shape) < 0.05
+    pieces = []
+    for start in range(0, n, 2000):
+        rows = min(2000, n - start)
+        states = np.c_[
+            np.eye(types)[rng.integers(types, size=rows)],
+            0.4 * rng.standard_normal((rows, programmes)),
+        ]
+        counts = np.zeros((rows, p))
+        counts[:, seen] = rng.poisson(
+            rng.lognormal(0, 0.5, (rows, 1)) * rates[seen] * np.exp(states @ loadings)
+        )
+        pieces.append(sparse.csr_array(counts))
+    return sparse.vstack(pieces, format="csr")
+
+
+def genotypes(n, p, founders=8):
+    """int8 dosages of a stock bred from a few strains, so that neighbours are often copies."""
+    rng = np.random.default_rng(0)
+    alleles = rng.random((p, founders)) < rng.uniform(0.15, 0.85, (p, 1))
+    for j in np.flatnonzero(rng.random(p - 1) < 0.4):
+        alleles[j + 1] = alleles[j]
+    strains, out = rng.integers(founders, size=(2, n)), np.empty((p, n), np.int8)
+    for j in range(p):
+        crossed = rng.random(strains.shape) < 0.02 * rng.exponential() * (rng.random() < 0.5)
+        strains = np.where(crossed, rng.integers(founders, size=strains.shape), strains)
+        out[j] = alleles[j, strains].sum(axis=0)
+    return out.T
+
+
+def model_answers(models, questions, seed=0):
+    """Right and wrong answers of models that differ in ability and in a few skills."""
+    rng = np.random.default_rng(seed)
+    ability, skills = rng.standard_normal((models, 1)), rng.standard_normal((models, 5))
+    latent = rng.lognormal(0, 0.5, questions) * ability + rng.normal(0, 1.2, questions)
+    latent += skills @ rng.normal(0, 0.3, (5, questions))
+    return (latent + rng.standard_normal(latent.shape) > 0).astype(float)

@@ -99,7 +99,7 @@ def _ridge(x, weights, ridges):
 
 
 def best_penalty(x, targets, weights, units, penalties=PENALTIES):
-    """The one with the least leave-one-out error. A gap in a target is its mean, and is not scored."""
+    """The one with the least leave-one-out error. A gap in a target is its mean, unscored."""
     filled, errors = np.nan_to_num(targets), []
     low, high = filled.min(axis=0), filled.max(axis=0)
     for penalty in penalties:
@@ -114,7 +114,7 @@ def best_penalty(x, targets, weights, units, penalties=PENALTIES):
 def ridge_predictions(
     known, new, picks, weights=None, penalties=PENALTIES, own_units=False, is_bounded=True
 ):
-    """Of centred scores, by a tuned ridge on each column's own rows. A gap in a pick is its mean."""
+    """Of centred scores, by a tuned ridge on each column's rows. A gap in a pick is its mean."""
     weights = np.ones(len(known)) if weights is None else weights / weights.mean()
     x, new_x = (np.c_[np.ones(len(z)), np.nan_to_num(z[:, picks])] for z in (known, new))
     units = np.r_[0, weights @ x[:, 1:] ** 2 / len(x) if own_units else np.ones(len(picks))]

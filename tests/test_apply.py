@@ -167,3 +167,28 @@ def test_destinations_and_saved_files_are_checked(form_file, tmp_path):
     assert "--report: " in refusal("select", first, "--report", out)
     fastpva.select_matrix(np.eye(2), 1).save(form_file)
     assert "from a matrix, which cannot predict" in refusal("apply", form_file, first, "-o", out)
+
+
+def test_outcomes_and_intervals_are_written_on_request(tmp_path):
+    rng = np.random.default_rng(0)
+    frame = pd.DataFrame(rng.normal(size=(200, 1)) + rng.normal(size=(200, 3)), columns=[*"abc"])
+    frame = frame.assign(total=frame.sum(axis=1), ill=np.where(frame.a > 0, "yes", "no"))
+    selection = fastpva.select(frame, 2, outcomes=["total", "ill"], include=["a", "b"])
+    selection.save(picks := tmp_path / "picks.json")
+    path = saved(tmp_path, frame[["a", "b"]], "new.csv")
+    found, _ = applied(picks, path, "--outcomes", "--interval")
+    assert list(found) == ["total", "total_lower", "total_upper", "ill=no", "ill=yes"]
+    assert_close(found[selection.outcome_columns], selection.predict_outcomes(frame), 1e-9)
+    assert_close(found.total_upper, selection.predict_interval(frame)[1].total, 1e-9)
+    found, _ = applied(picks, path, "--interval", 0.5)
+    assert_close(found.c_lower, selection.predict_interval(frame, 0.5)[0].c, 1e-9)
+    assert list(found)[:4] == ["a", "a_lower", "a_upper", "b"]
+    out = ["-o", tmp_path / "out.csv"]
+    assert "between 0 and 1" in refusal("apply", picks, path, *out, "--interval", 90)
+    fastpva.select(frame[[*"abc"]], 2, include=["a", "b"]).save(picks)
+    assert "has no outcomes" in refusal("apply", picks, path, *out, "--outcomes")
+
+
+def test_a_form_has_no_intervals(form_file, tmp_path):
+    arguments = [form_file, tmp_path / "first.csv", "-o", tmp_path / "out.csv", "--interval"]
+    assert "need a selection" in refusal("apply", *arguments)

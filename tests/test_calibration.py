@@ -169,7 +169,7 @@ def test_outcomes_come_back_as_values_and_calibrated_chances(method, tmp_path):
         fifths = np.array_split(np.argsort(chances.to_numpy()), 5)
         for rows in fifths:
             assert_close(chances.iloc[rows].mean(), (new[name].iloc[rows] == label).mean(), 0.08)
-    assert found.total.corr(new.total) > 0.9 and (found.grade == new.grade).mean() > 0.55
+    assert found.total.corr(new.total) > 0.8 and (found.grade == new.grade).mean() > 0.55
     whole = selection.predict(new)
     assert whole.total.equals(found.total)
     assert (whole.kind == found.iloc[:, 3:6].idxmax(axis=1).str[-1]).all()

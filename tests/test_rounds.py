@@ -15,7 +15,7 @@ from fastpva._selection.searches import greedy
 
 from . import naive
 from .helpers import assert_close, factor_data, mixed_data, seeds
-from .naive_prediction import noisy_greedy, scored
+from .naive_prediction import noisy_greedy, scored, trace_greedy
 
 pytestmark = pytest.mark.kernels
 STORAGE = {"written": np.asarray, "sparse": sparse.csc_array, "bytes": lambda x: x.astype(np.int8)}
@@ -77,8 +77,11 @@ def test_exact_readings_run_to_the_rank_of_nearly_collinear_columns(storage, wid
     data[:, 5], data[:, 6] = data[:, 4], -data[:, 4]
     found = fastpva.select(STORAGE[storage](data), 40, method="covariance", wide=wide)
     assert (found.stopped, len(found.names), found.explained[-1]) == ("rank", 29, 1)
-    matrix = np.cov(data.T.astype(np.longdouble), dtype=np.longdouble)
-    assert found.indices.tolist()[:25] == naive.greedy_by_downdating(matrix, 25)[0]
+    # The copies cannot be picked, but make their column count three times.
+    distinct = np.delete(np.arange(80), [5, 6])
+    tripled = (data * np.where(np.arange(80) == 4, np.sqrt(3), 1))[:, distinct]
+    picks, _ = naive.greedy_by_downdating(np.cov(tripled.T, dtype=np.longdouble), 25)
+    assert found.indices.tolist()[:25] == distinct[picks].tolist()
 
 
 @pytest.mark.parametrize("storage", ["written", "sparse"])
@@ -142,8 +145,9 @@ def test_picks_after_the_important_columns_take_few_passes(storage, slight, monk
     found = fastpva.select(STORAGE[storage](data), 5, importance=importance, method="covariance")
     centred = data - data.mean(axis=0)
     left = centred - centred[:, [5, 700]] @ np.linalg.lstsq(centred[:, [5, 700]], centred)[0]
-    left[:, [5, 700]] = 0
-    later = naive.greedy(left.T @ left, 3) if slight else [0, 1, 2]
+    others = np.setdiff1d(np.flatnonzero(data.any(axis=0)), [5, 700])
+    picks, _ = trace_greedy(left.T[others] @ left[:, others], 3, 1e-12)
+    later = others[picks].tolist() if slight else [0, 1, 2]
     assert (sorted(found.indices[:2]), found.indices[2:].tolist()) == ([5, 700], later)
     assert sum(vectors) < 300
 

@@ -130,9 +130,12 @@ def test_ctrl_c_stops_the_held_out_step(monkeypatch):
     interruption, real = Interruption(), held_out._score_fold
     monkeypatch.setattr(held_out, "_score_fold", lambda *x: interruption.hold(lambda: real(*x)))
     monkeypatch.setattr(held_out.Job, "seconds", 1.0)  # a brief job would not leave this thread
-    assert interruption.stops(
-        lambda: fastpva.cross_validate(DATA, 3, threads=1, progress=interruption.progress)
-    )
+
+    def progress(stage, *counts):
+        if stage == "folds":
+            interruption.progress(stage, *counts)
+
+    assert interruption.stops(lambda: fastpva.cross_validate(DATA, 3, threads=1, progress=progress))
 
 
 def test_ctrl_c_stops_work_on_the_callers_threads_and_leaves_them_usable():

@@ -36,6 +36,12 @@ def test_it_loads_and_gives_what_it_gave(name, tmp_path):
     assert_as_expected(found, name)
 
 
+def test_a_file_without_intervals_says_so():
+    with pytest.raises(ValueError, match="saved by an earlier release, without what intervals"):
+        selection = fastpva.load(FOLDER / "pearson.json")
+        selection.predict_interval({name: [np.nan] for name in selection.names})
+
+
 def spline_terms(pick, value):
     if np.isnan(value):
         return np.full(len(pick["mixing"][0]), np.nan)

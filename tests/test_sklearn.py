@@ -45,13 +45,10 @@ def test_pearson_predicts_by_a_tuned_ridge():
     kept, picks = x[:, selector.support_], selector.selection_.indices
     expected = fastpva.select(x[:60], 2, method="pearson").predict(x[60:])[:, ~selector.support_]
     known, new = (scored(x[:60], rows, "standard") for rows in (x[:60], x[60:]))
+    line = x[:60].mean(axis=0) + x[:60].std(axis=0) * ridge_predictions(known, new, picks)
     # The link may bend the line a little.
-    line = ridge_predictions(known, new, picks)[:, ~selector.support_]
-    assert_close(
-        ((expected - x[:60].mean(0)[~selector.support_]) / x[:60].std(0)[~selector.support_]),
-        line,
-        0.05,
-    )
+    misses = (expected - line[:, ~selector.support_]) / x.std(axis=0)[~selector.support_]
+    assert np.abs(misses).mean() < 0.02
     assert_close(selector.predict_dropped(kept[60:]), expected, 1e-9)
     assert_close(selector.predict_dropped(x[60:]), expected, 1e-9)
     whole = selector.inverse_transform(kept[60:])

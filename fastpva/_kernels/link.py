@@ -21,6 +21,8 @@ _ROWS_IN_BIN = 20
 _NODES_IN_BIN = 2
 # The distances count only for as much as their sum of squares exceeds this many times chance.
 _BEYOND_CHANCE = 2.0
+# Straight lines between bins miss a sharp bend, so what is left is looked at again.
+_MOST_BENDS = 4
 _MASS, _SQUARED_MASS, _SCORE, _DISTANCE, _SQUARED_DISTANCE = range(5)
 
 
@@ -147,16 +149,18 @@ def _make_rising(curve: np.ndarray, masses: np.ndarray) -> None:
 
 @helper
 def _match_mean(curve: np.ndarray, masses: np.ndarray, wanted: float) -> None:
-    """Draw the curve toward one end of the range, which keeps it rising and within."""
-    found = 0.0
-    for k in range(curve.size):
-        found += masses[k] * curve[k]
-    found /= masses.sum()
-    for k in range(curve.size):
-        if found > wanted:
-            curve[k] *= wanted / found
-        elif found < wanted:
-            curve[k] = 1 - (1 - curve[k]) * (1 - wanted) / (1 - found)
+    """Shift the curve. What the range holds back is made up by the rest, in a further shift."""
+    for _ in range(curve.size):
+        excess = -wanted * masses.sum()
+        for k in range(curve.size):
+            excess += masses[k] * curve[k]
+        end, movable = 0.0 if excess > 0 else 1.0, 0.0
+        for k in range(curve.size):
+            movable += masses[k] * (curve[k] != end)
+        if abs(excess) < 1e-15 or not movable:
+            return
+        for k in range(curve.size):
+            curve[k] = min(max(curve[k] - excess / movable, 0.0), 1.0)
 
 
 @kernel
@@ -178,14 +182,17 @@ def bend(
                 y[j, count] = _share_of_range(curves[j, k], low, high)
         counts[j] = count
         nodes, curve = x[j, 1 : count + 1], y[j, 1 : count + 1]
-        if count > 1:
+        for attempt in range(_MOST_BENDS if count > 1 else 0):
             cells, masses = np.zeros((count, 5)), np.zeros(count)
             rows = values[j], predicted[j], shares, squared_shares
             mean = _gather(*rows, low, high, nodes, curve, cells, masses)
             bins = cells[: _merge_into_bins(cells)]
-            if len(bins):
-                _add_distances(bins, _trust(bins), nodes, curve)
+            trust = _trust(bins)
+            if trust:
+                _add_distances(bins, trust, nodes, curve)
             _make_rising(curve, masses)
-            _match_mean(curve, masses, mean)
+            if not trust or attempt == _MOST_BENDS - 1:
+                _match_mean(curve, masses, mean)
+                break
         for k in range(count):
             curve[k] = min(max((1 - curve[k]) * low + curve[k] * high, low), high)

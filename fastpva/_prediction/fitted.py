@@ -1,6 +1,6 @@
 """The fitted model of some columns: regressions, links and intervals. It holds no rows."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -42,20 +42,22 @@ class Outputs:
 
 
 def _fit_block(
-    columns: ColumnSet, targets: Targets, regression: Regression, rows: HeldBack, first: int
-) -> Outputs:
-    places, scale, bounds = targets.columns - first, targets.scale, targets.bounds
+    columns: ColumnSet, targets: Targets, regression: Regression, rows: HeldBack
+) -> tuple[Outputs, np.ndarray | None]:
+    """With the predictions of the training rows that were held back, unless they are nominal."""
+    scale, bounds, weights = targets.scale, targets.bounds, columns.weights
     coefficients = regression.coefficients(targets)
     if isinstance(scale, IndicatorScale):
-        return Outputs(places, coefficients, bounds, LikeliestLevel(scale.levels, scale.to_chances))
-    weights = columns.weights
+        to_level = LikeliestLevel(scale.levels, scale.to_chances)
+        return Outputs(targets.columns, coefficients, bounds, to_level), None
     scores = np.clip(rows.scores(targets, coefficients), bounds[:, :1], bounds[:, 1:])
     link = fit_link(targets, scale.to_values, scale.values, scores, weights)
+    predicted = link(scores)
     levels = scale
     if not isinstance(levels, LevelScale):
         levels = LevelScale(scale.values, weights.values, KINDS["expected normal"])
-    intervals = Intervals.fit(levels, scale.to_scores, link(scores), weights)
-    return Outputs(places, coefficients, bounds, link, intervals)
+    intervals = Intervals.fit(levels, scale.to_scores, predicted, weights)
+    return Outputs(targets.columns, coefficients, bounds, link, intervals), predicted
 
 
 @dataclass(frozen=True)
@@ -73,15 +75,22 @@ class Fitted:
         importance: np.ndarray,
         runner: Runner,
         repick: Repick | None = None,
+        out: np.ndarray | None = None,
     ) -> "Fitted":
-        """Of the `wanted` columns, with the penalty that suits those that have `importance`."""
+        """Of the `wanted` columns, with the penalty that suits those that have `importance`.
+
+        `out` gets their predictions of the training rows, as those were held back.
+        """
         sample = TuningSample.of(columns, importance, model)
         regression = Regression.tuned(columns, picks, [len(picks)], model, sample, runner)
         rows = held_back(columns, regression, model, repick)
 
         def fit_block(positions: np.ndarray) -> Outputs:
             targets = Targets.of(columns, positions, model)
-            return _fit_block(columns, targets, regression, rows, wanted.start)
+            outputs, predicted = _fit_block(columns, targets, regression, rows)
+            if out is not None:
+                out[positions - wanted.start] = predicted
+            return replace(outputs, columns=positions - wanted.start)
 
         blocks = target_blocks(columns, np.array(wanted), model)
         seconds = 3 * regression.seconds(columns) * len(wanted) / columns.count

@@ -2,12 +2,21 @@
 
 from collections.abc import Hashable
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 
+from .._data.columns import ColumnSet
 from .._data.roles import Outcome
+from .._runtime.parallel import Runner
+from .classes import class_chances, fit_mixing
 from .fitted import Fitted
+from .held_back import Repick
+from .model import Model
+
+
+def _by_outcome(described: list[Outcome], values: np.ndarray) -> list[np.ndarray]:
+    """Each outcome's columns, which are on the last axis but one."""
+    return np.split(values, np.cumsum([each.width for each in described])[:-1], axis=-2)
 
 
 @dataclass(frozen=True)
@@ -15,37 +24,49 @@ class Outcomes:
     described: list[Outcome]
     # Of the columns that hold them: one for each class, if there are more than two.
     fitted: Fitted
+    # For each outcome with several columns, the matrix of `classes`.
+    mixings: list[np.ndarray | None]
 
-    def _parts(self, values: np.ndarray) -> list[tuple[Outcome, np.ndarray]]:
-        """Each outcome with its columns, which are on the last axis but one."""
-        stops = np.cumsum([each.width for each in self.described])
-        return list(zip(self.described, np.split(values, stops[:-1], axis=-2), strict=True))
+    @classmethod
+    def fit(
+        cls,
+        columns: ColumnSet,
+        picks: list[int],
+        model: Model,
+        importance: np.ndarray,
+        repick: Repick,
+        runner: Runner,
+    ) -> "Outcomes":
+        described, wanted = columns.roles.described, range(columns.width, len(columns.names))
+        held_back = np.empty((len(wanted), columns.n_rows))
+        fitted = Fitted.of(columns, wanted, picks, model, importance, runner, repick, held_back)
+        parts = (_by_outcome(described, x) for x in (held_back, columns.roles.outcomes.T))
+        mixings = [
+            fit_mixing(own, indicators, columns.weights) if len(own) > 1 else None
+            for own, indicators in zip(*parts, strict=True)
+        ]
+        return cls(described, fitted, mixings)
 
     @property
     def names(self) -> list[Hashable]:
-        return [name for each in self.described for name in _names(each)]
+        names: list[Hashable] = []
+        for each in self.described:
+            classes = [f"{each.name}={label}" for label in each.categories or ()]
+            names += classes if each.is_nominal else [each.name]
+        return names
 
     def values(self, picked: np.ndarray) -> list[tuple[Outcome, np.ndarray]]:
         """For each outcome, [1, row] of values, or [class, row] of chances."""
-        return [
-            (outcome, _chances(outcome, part) if outcome.is_nominal else part)
-            for outcome, part in self._parts(self.fitted.values(picked))
-        ]
+        parts, found = _by_outcome(self.described, self.fitted.values(picked)), []
+        for outcome, part, mixing in zip(self.described, parts, self.mixings, strict=True):
+            if mixing is not None:
+                part = class_chances(part, mixing)
+            elif outcome.is_nominal:
+                part = np.vstack([1 - part, part])[: len(outcome.categories or ())]
+            found.append((outcome, part))
+        return found
 
     def interval(self, picked: np.ndarray, level: float) -> list[tuple[Outcome, np.ndarray]]:
         """For each outcome, [2, its column, row]."""
-        return self._parts(self.fitted.interval(picked, level))
-
-
-def _names(outcome: Outcome) -> list[Any]:
-    if outcome.is_nominal:
-        return [f"{outcome.name}={label}" for label in outcome.categories or ()]
-    return [outcome.name]
-
-
-def _chances(outcome: Outcome, part: np.ndarray) -> np.ndarray:
-    if outcome.width == 1:
-        return np.vstack([1 - part, part])[: len(outcome.categories or ())]
-    # Each class has a link of its own, so they need not add up to 1, and could all be 0.
-    part = part + np.finfo(float).tiny
-    return part / part.sum(axis=0)
+        parts = _by_outcome(self.described, self.fitted.interval(picked, level))
+        return list(zip(self.described, parts, strict=True))

@@ -47,9 +47,7 @@ class Predictor:
         fitted = Fitted.of(columns, range(len(names)), picks, model, importances[0], runner)
         outcomes = None
         if plain.outcome_names:
-            added = range(len(names), len(columns.names))
-            theirs = Fitted.of(columns, added, picks, model, importances[1], runner, repick)
-            outcomes = Outcomes(plain.described, theirs)
+            outcomes = Outcomes.fit(columns, picks, model, importances[1], repick, runner)
         schema = Schema(
             "data",
             [columns.names[j] for j in picks],

@@ -97,8 +97,9 @@ def _outcomes_as_json(outcomes: Outcomes) -> dict[str, Any]:
             "nominal": each.is_nominal,
             "origin": each.origin,
             "column": each.column,
+            "mixing": None if mixing is None else numbers_as_json(mixing),
         }
-        for each in outcomes.described
+        for each, mixing in zip(outcomes.described, outcomes.mixings, strict=True)
     ]
     return {"described": described, **_fitted_as_json(outcomes.fitted)}
 
@@ -158,6 +159,7 @@ def _read_inputs(field: Field, picks: int) -> Inputs:
 
 
 def _read_intervals(field: Field, count: int) -> Intervals:
+    field["to_scores"]["type"].choice(["polylines"])
     return Intervals(
         _read_polylines(field["to_scores"], count),
         field["errors"].numbers([count, CHANCES.size]),
@@ -209,9 +211,14 @@ def _read_outcome(field: Field, name: Hashable, width: int) -> Outcome:
 
 
 def _read_outcomes(field: Field, names: list[Hashable], picks: int, width: int) -> Outcomes:
-    entries = zip(field["described"].each(len(names)), names, strict=True)
-    described = [_read_outcome(entry, name, width) for entry, name in entries]
-    return Outcomes(described, _read_fitted(field, picks, sum(each.width for each in described)))
+    entries = field["described"].each(len(names))
+    described = [_read_outcome(*pair, width) for pair in zip(entries, names, strict=True)]
+    mixings = [
+        entry["mixing"].numbers([each.width, 1 + each.width]) if each.width > 1 else None
+        for entry, each in zip(entries, described, strict=True)
+    ]
+    fitted = _read_fitted(field, picks, sum(each.width for each in described))
+    return Outcomes(described, fitted, mixings)
 
 
 def read_predictor(
