@@ -128,7 +128,7 @@ def sparse_counts(n, p, filled=0.05):
 def single_cells(n, p=33_694):
     """Raw counts as uneven as real ones: half the genes are never seen, and a few nearly always."""
     rng, types, programmes = np.random.default_rng(0), 8, 20
-    rates = np.where(rng.random(p) < 0.56, rng.lognormal(-4.33, 2.15, p), 0)
+    rates = np.where(rng.random(p) < 0.56, rng.lognormal(-4.3, 1.7, p), 0)
     seen = np.flatnonzero(rates)
     loadings = rng.standard_normal((types + programmes, seen.size))
     loadings *= rng.random(loadings.shape) < 0.05

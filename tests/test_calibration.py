@@ -245,7 +245,7 @@ def test_other_searches_take_stated_noise(search):
 
 
 @pytest.mark.parametrize("method", ["predictive", "covariance"])
-def test_spectra_are_rebuilt_from_noisy_readings(method):
+def test_spectra_are_rebuilt_from_noisy_readings(method, tmp_path):
     spectra, rng = (
         dataset("modeldata", "meats").filter(like="x_").to_numpy(),
         np.random.default_rng(0),
@@ -256,7 +256,10 @@ def test_spectra_are_rebuilt_from_noisy_readings(method):
     shares = [share_of_values(each.predict(read), new, known) for each in (noisy, exact)]
     assert shares[0] > 0.985 and shares[0] > shares[1]
     lower, upper = noisy.predict_interval(read)
-    assert np.delete((lower <= new) & (new <= upper), noisy.indices, axis=1).mean() > 0.82
+    within = (lower <= new) & (new <= upper)
+    assert min(within.mean(), within[:, noisy.indices].mean()) > 0.82
+    noisy.save(tmp_path / "saved.json")
+    assert_close(fastpva.load(tmp_path / "saved.json").predict(read), noisy.predict(read), 1e-12)
     held_out = fastpva.cross_validate(spectra, 10, method=method, noise=0.1).held_out[-1]
     assert_close(held_out, shares[0], 0.01)
 

@@ -242,7 +242,7 @@ def test_an_edit_with_a_right_checksum_is_refused_or_still_has_the_right_shapes(
                 refused += 1
                 continue
             is_shape = edit in ("drop", "repeat") and "model" in parents
-            is_optional = edit == "drop" and key in ("intervals", "outcomes")
+            is_optional = edit == "drop" and key in ("intervals", "outcomes", "noisy")
             assert is_optional or not is_shape, (parents, key, edit)
             assert str(loaded)
     assert refused > 300

@@ -56,6 +56,8 @@ class ColumnSet:
     groups: np.ndarray | None = None
     # The value that stands for a gap in a one-byte `source`.
     gap: int | None = None
+    # Whether the caller is known to have no hold on `source`.
+    is_copy: bool = False
 
     @property
     def n_rows(self) -> int:
@@ -133,6 +135,8 @@ class ColumnSet:
 
     def detached(self, runner: Runner) -> "ColumnSet":
         """With values that the caller cannot change."""
+        if self.is_copy:
+            return self
         if self.is_sparse:
             return replace(self, source=self.source.copy())
         copy = np.empty_like(self.source)
@@ -273,6 +277,7 @@ def read_columns(
         labels=table.labels,
         groups=groups,
         gap=table.gap,
+        is_copy=table.is_copy,
     ).with_values(values)
     if not allow_nominal:
         refuse_nominal(columns)

@@ -36,7 +36,8 @@ def from_sparse(data: Any) -> Table:
     if values.data.size > values.nnz:
         values = values.copy()
         values.prune()
-    return Table(values, default_names(data.shape[1]))
+    is_copy = data.format != "csc"
+    return Table(values, default_names(data.shape[1]), is_copy=is_copy)
 
 
 def layer_of(data: Any, layer: str | None) -> tuple[Any, list[Any]]:

@@ -39,6 +39,8 @@ class Table:
     layer: str | None = None
     # The value that stands for a gap in one-byte `values`, which cannot hold NaN.
     gap: int | None = None
+    # Whether reading is known to have copied `values`.
+    is_copy: bool = False
 
     def __array__(self) -> np.ndarray:
         return self.values

@@ -160,6 +160,20 @@ def add_products(
 
 
 @kernel
+def add_squares(
+    products: np.ndarray, weights: np.ndarray, lane_weights: np.ndarray, out: np.ndarray,
+    lane_out: np.ndarray,
+) -> None:  # fmt: skip
+    """Weighted sums of the squared products, [column, lane], along each axis."""
+    for j in range(out.size):
+        total = 0.0
+        for lane in range(lane_out.size):
+            total += lane_weights[lane] * products[j, lane] ** 2
+            lane_out[lane] += weights[j] * products[j, lane] ** 2
+        out[j] = total
+
+
+@kernel
 def sum_squares(
     starts: np.ndarray, rows: np.ndarray, values: np.ndarray, weights: np.ndarray, out: np.ndarray
 ) -> None:

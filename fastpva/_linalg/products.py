@@ -1,6 +1,6 @@
 """Matrix products that obey `threads=`, and whose every bit is the same for any thread count."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 from llvmlite import binding
@@ -39,7 +39,7 @@ def _strided(matrix: np.ndarray, writeable: bool = False) -> kernels.Strided:
     return memory, *steps
 
 
-def _aligned(size: int, dtype: type = float) -> np.ndarray:
+def aligned(size: int, dtype: type = float) -> np.ndarray:
     """Loads that straddle two cache lines take twice as long."""
     room = np.empty(size + BYTES, dtype)
     start = -room.__array_interface__["data"][0] % BYTES // room.itemsize
@@ -62,17 +62,11 @@ class Panels:
         depth, columns = right.shape
         # A wide panel costs as much as two or three narrow ones.
         wide = WIDE * ((columns + WIDE // 2 - 1) // WIDE) if _PREFERS_WIDE else 0
-        values = _aligned(depth * max(wide, padded(columns)))
+        values = aligned(depth * max(wide, padded(columns)))
         if right.size:
             factors = np.ones(depth) if weights is None else np.array(weights, float)
             kernels.pack(_strided(right), factors, columns, wide, values)
         return cls(values, depth, columns, wide)
-
-    def in_float32(self) -> "Panels":
-        """Half as much to read, for sparse products. Their sums are still in float64."""
-        values = _aligned(self.values.size, np.float32)
-        values[:] = self.values
-        return replace(self, values=values)
 
     def add_product(self, left: np.ndarray, out: np.ndarray, upper_only: bool = False) -> None:
         """out += left @ right, on this thread. `upper_only` may skip what is below the diagonal."""

@@ -47,6 +47,8 @@ class Projected:
     disposable: bool = False
     # The weights last used, and G under them.
     _gram: list[Any] = field(default_factory=list, compare=False)
+    # The same for the directions' images. A copy with other directions starts without them.
+    _images_for: list[Any] = field(default_factory=list, compare=False, init=False)
 
     @classmethod
     def of(cls, scores: Stored, directions: np.ndarray, runner: Runner) -> "Projected":
@@ -101,6 +103,12 @@ class Projected:
         """vectors @ X'W X, by two passes."""
         return self.scores.mixtures(self.scores.products(vectors, runner) * weights, runner)
 
+    def _direction_images(self, weights: np.ndarray, runner: Runner) -> np.ndarray:
+        """U X'W X. Rows' and columns' first sums both need it."""
+        if not self._images_for or self._images_for[0] is not weights:
+            self._images_for[:] = weights, self._images(self.directions, weights, runner)
+        return self._images_for[1]
+
     def _less_directions(self, whole: np.ndarray, images: np.ndarray, runner: Runner) -> np.ndarray:
         """Each r'Q r for some matrix Q, from each x'Q x and the `images` U Q."""
         count = len(self.directions)
@@ -126,7 +134,7 @@ class Projected:
         whole = self.scores.mixtures(weights[None], runner, squared=True)[0]
         if not len(self.directions):
             return whole
-        images = self._images(self.directions, weights, runner)
+        images = self._direction_images(weights, runner)
         within = product(inner_products(images, self.directions), self.directions)
         return whole + np.einsum("ka,ka->a", self.directions, within - 2 * images)
 
@@ -140,7 +148,7 @@ class Projected:
         has_gram = self.gram_for(weights, runner) is not None
         if has_gram or (whole := self.scores.norms(weights, runner, rough)) is None:
             return self.norms_of_residuals(weights, runner), np.zeros(len(self))
-        images = self._images(self.directions, weights, runner)
+        images = self._direction_images(weights, runner)
         return self._less_directions(whole, images, runner), rough * _ROUGH * whole
 
     def norms_of_residuals(self, weights: np.ndarray, runner: Runner) -> np.ndarray:

@@ -94,8 +94,8 @@ class Residual:
             self._original.downdate(steps, self.runner, -np.ones(len(steps)))
 
 
-def with_more_rows(array: np.ndarray) -> np.ndarray:
-    grown = np.zeros((len(array) + max(len(array) // 2, WIDTH), array.shape[1]))
+def with_more_rows(array: np.ndarray, more: int = WIDTH) -> np.ndarray:
+    grown = np.zeros((len(array) + max(len(array) // 2, more), array.shape[1]))
     grown[: len(array)] = array
     return grown
 

@@ -7,11 +7,13 @@ import numpy as np
 from .._kernels import sparse as kernels
 from .._kernels.lanes import WIDE, WIDTH, padded
 from .._runtime.parallel import Runner, Span, spans
-from .products import Panels
+from .products import Panels, aligned
 from .stored import TASK_VALUES, Stored
 
 # A column with entries in this share of the rows is multiplied faster once it is written out.
 _FULL_SHARE = 1 / 16
+# Columns whose products with a panel are held at once, which keeps those in cache.
+_COLUMNS_AT_ONCE = 2048
 # A band of columns, by rows, is a copy of this share of the entries at most.
 _BANDS = 8
 # Roughly, for one product of two entries that are found by their row.
@@ -53,10 +55,10 @@ class SparseColumns(Stored):
         out = np.zeros((columns.size, width * -(-panels.columns // width)))
         entries = self.starts, self.rows, self.values
         kernels.add_products(*entries, columns, panels.values, panels.depth, panels.wide, out)
-        return out[:, : panels.columns]
+        return out
 
     def times(self, span: Span, panels: Panels) -> np.ndarray:
-        return self._times(np.arange(*span), panels)
+        return self._times(np.arange(*span), panels)[:, : panels.columns]
 
     def summed_squares(self, span: Span, row_weights: np.ndarray) -> np.ndarray:
         out = np.empty(span[1] - span[0])
@@ -85,6 +87,18 @@ class SparseColumns(Stored):
         self._add_norms_of_thin(thin, weights, norms, runner)
         return norms
 
+    def _as_panel(self, columns: np.ndarray, dtype: type) -> tuple[Panels, np.ndarray]:
+        """Up to WIDE columns, each divided by its scale so that float32 can hold it."""
+        depth = self.shape[1]
+        values = aligned(depth * WIDE, dtype)
+        values[:] = 0
+        scales = np.empty(columns.size)
+        for lane, j in enumerate(columns):
+            entries = slice(self.starts[j], self.starts[j + 1])
+            scales[lane] = np.abs(self.values[entries]).max(initial=np.finfo(float).tiny)
+            values[lane::WIDE][self.rows[entries]] = self.values[entries] / scales[lane]
+        return Panels(values, depth, columns.size, WIDE), scales
+
     def _add_norms_of_full(
         self,
         full: np.ndarray,
@@ -100,12 +114,18 @@ class SparseColumns(Stored):
             own = full[slice(*span)]
             # In the order of storage, which is read much faster.
             columns = np.r_[own, np.sort(np.r_[full[span[1] :], thin])]
-            written = self[own]
-            scales = np.abs(written).max(axis=1, initial=np.finfo(float).tiny)
-            panels = Panels.of((written / scales[:, None]).T)
-            squares = (self._times(columns, panels.in_float32() if rough else panels) * scales) ** 2
-            found = np.einsum("jk,k->j", squares, weights[own])
-            found[: own.size] = np.einsum("jk,j->k", squares, weights[columns])
+            panel, scales = self._as_panel(own, np.float32 if rough else float)
+            found, of_own = np.empty(columns.size), np.zeros(own.size)
+            for start, stop in spans(columns.size, _COLUMNS_AT_ONCE):
+                products = self._times(columns[start:stop], panel)
+                kernels.add_squares(
+                    products,
+                    weights[columns[start:stop]],
+                    weights[own] * scales**2,
+                    found[start:stop],
+                    of_own,
+                )
+            found[: own.size] = of_own * scales**2
             return columns, found
 
         tasks = spans(full.size, WIDE)
@@ -122,7 +142,8 @@ class SparseColumns(Stored):
         starts = self.starts.astype(np.int32) if self.size < 2**31 else self.starts
         by_column = csr_array((self.values, self.rows, starts), shape=self.shape)
         # Dealt out in turn, so that the bands are equally full.
-        count = min(_BANDS, self.size // TASK_VALUES + 1, thin.size)
+        entries = np.diff(self.starts)[thin].sum()
+        count = min(_BANDS, entries // (4 * TASK_VALUES) + 1, thin.size)
         bands = [thin[k::count] for k in range(count)]
         for k, band in enumerate(bands):
             columns = np.r_[band, np.sort(np.concatenate([band[:0], *bands[k + 1 :]]))]

@@ -27,7 +27,9 @@ class Predictor:
     names: list[Hashable]
     categories: dict[int, list[Any]]
     origins: dict[int, int]
-    outcomes: Outcomes | None = None
+    outcomes: Outcomes | None
+    # Whether the picks are read with an error, and so are predicted like any column.
+    is_noisy: bool
 
     @classmethod
     def fit(
@@ -58,7 +60,8 @@ class Predictor:
             {k: columns.origins[j] for k, j in enumerate(picks) if j in columns.origins},
             columns.layer,
         )
-        return cls(schema, fitted, names, columns.categories, columns.origins, outcomes)
+        is_noisy = bool(model.noise)
+        return cls(schema, fitted, names, columns.categories, columns.origins, outcomes, is_noisy)
 
     def _read(self, data: Any, notes: list[str]) -> np.ndarray:
         """[row, pick]. Levels that the fit never saw are added to `notes`."""
@@ -66,7 +69,8 @@ class Predictor:
 
     def _with_picks(self, values: np.ndarray, picked: np.ndarray) -> np.ndarray:
         positions = self.picks.positions
-        values[positions] = np.where(np.isnan(picked.T), values[positions], picked.T)
+        if not self.is_noisy:
+            values[positions] = np.where(np.isnan(picked.T), values[positions], picked.T)
         return values
 
     def predict(self, data: Any, notes: list[str]) -> Any:

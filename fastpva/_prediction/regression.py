@@ -46,8 +46,9 @@ class Regression:
         shares = columns.weights.shares if shares is None else shares
         gram = terms.gram(shares)
         ends = terms.ends[self.sizes]
-        distinct, choices = np.unique(penalties, axis=0, return_inverse=True)
-        choices, ridges = choices.ravel(), terms.ridges(distinct)
+        distinct: dict[bytes, int] = {}
+        choices = np.array([distinct.setdefault(x.tobytes(), len(distinct)) for x in penalties])
+        ridges = terms.ridges(penalties[np.unique(choices, return_index=True)[1]])
         whiteners, priors = np.zeros((2, len(distinct), *pad(gram).shape))
         prior = terms.prior(columns.weights.counts.sum())
         for choice, own in enumerate(ridges):
@@ -67,6 +68,21 @@ class Regression:
         self._last_whitener = whiteners[choices[-1], :, : len(gram)]
 
     @classmethod
+    def plain(
+        cls,
+        columns: ColumnSet,
+        picks: Sequence[int],
+        sizes: Sequence[int],
+        model: Model,
+        late_penalty: float,
+    ) -> "Regression":
+        """Least squares, but for a penalty on the terms that come after half the rows."""
+        terms = Terms.of(columns, picks, model)
+        penalties = late_penalty * (2 * np.arange(terms.ends[-1]) > columns.weights.effective_rows)
+        terms = terms.filled(columns.weights.shares, penalties)
+        return cls(columns, terms, sizes, np.tile(penalties, (len(sizes), 1)))
+
+    @classmethod
     def tuned(
         cls,
         columns: ColumnSet,
@@ -78,9 +94,6 @@ class Regression:
     ) -> "Regression":
         """Each size has the penalty that suits the sampled columns best."""
         terms = Terms.of(columns, picks, model)
-        if not model.shrinks:
-            terms = terms.filled(columns.weights.shares, 0.0)
-            return cls(columns, terms, sizes, np.zeros((len(sizes), 1)))
         # With no picks there is nothing to penalise, so that size goes with the next.
         tried = np.maximum(sizes, min((size for size in sizes if size), default=0))
         # Gaps are filled with the penalty that suits all the picks while the gaps hold 0.

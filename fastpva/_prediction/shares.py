@@ -13,7 +13,6 @@ from .model import Model
 from .penalty import TuningSample
 from .regression import LEAST_FOR_OUTCOMES, Regression
 from .targets import Targets, target_blocks
-from .terms import Terms
 
 
 @dataclass(frozen=True)
@@ -47,6 +46,8 @@ def _regressions(
             runs[-1].append(subset)
         else:
             runs.append([subset])
+    if not model.shrinks:
+        return [Regression.plain(columns, run[-1], [0, *map(len, run)], model, 0.0) for run in runs]
     sample = TuningSample.of(columns, importance, model)
     return [
         Regression.tuned(columns, run[-1], [0, *map(len, run)], model, sample, runner)
@@ -67,23 +68,6 @@ def _by_group(groups: np.ndarray, count: int) -> tuple[np.ndarray, np.ndarray]:
         np.pad(rows, (0, padded(rows.size) - rows.size), constant_values=-1) for rows in members
     ]
     return np.concatenate(parts), np.cumsum([0, *map(len, parts)])
-
-
-def _own_errors(
-    targets: Targets,
-    new_scores: np.ndarray,
-    training: ColumnSet,
-    weights: np.ndarray,
-    starts: np.ndarray,
-    model: Model,
-) -> np.ndarray:
-    """[target, (training, each group)]: what is left of a column that is picked, and so is read."""
-    masses = np.zeros((len(new_scores), starts.size))
-    if model.noise:
-        masses[:, 0] = ~np.isnan(targets.scores) @ training.weights.shares
-        so_far = np.pad(~np.isnan(new_scores) * weights, [(0, 0), (1, 0)]).cumsum(axis=1)
-        masses[:, 1:] = np.diff(so_far[:, starts])
-    return model.noise * masses
 
 
 def predicted_shares(
@@ -113,15 +97,15 @@ def predicted_shares(
     def sums(positions: np.ndarray) -> np.ndarray:
         targets = Targets.of(training, positions, model)
         new_scores = targets.scale.to_scores(testing.values_of(positions)[:, order])
-        own_errors = _own_errors(targets, new_scores, training, weights, starts, model)
         counted, parts = importance[targets.owners], []
         for regression, new in zip(regressions, new_rows, strict=True):
             found = regression.fit(targets, new, new_scores)
             left = targets.squares[:, None] - found.fitted
             figures = np.dstack([left, found.errors])  # [target, size, (training, each group)]
             picked = regression.terms.is_picked(targets.owners, regression.sizes) * counted[:, None]
-            errors = np.einsum("jsg,js->sg", figures, counted[:, None] - picked)
-            errors += np.einsum("jg,js->sg", own_errors, picked)
+            # A pick is known, unless it is read with an error.
+            known = np.zeros_like(picked) if model.noise else picked
+            errors = np.einsum("jsg,js->sg", figures, counted[:, None] - known)
             whole = np.broadcast_to(np.einsum("jg,j->g", figures[:, 0], counted), errors.shape)
             own = np.einsum("jg,js->sg", figures[:, 0], picked)
             parts.append(np.array([errors, whole, own])[:, 1:])
@@ -140,12 +124,8 @@ def outcome_shares(
     columns: ColumnSet, picks: list[int], model: Model, importance: np.ndarray
 ) -> np.ndarray:
     """In sample, after each pick. Picks beyond half the rows are shrunk, not to use them up."""
-    terms = Terms.of(columns, picks, model)
-    are_late = 2 * np.arange(terms.ends[-1]) > columns.weights.effective_rows
-    penalties = LEAST_FOR_OUTCOMES * are_late
     sizes = range(len(picks) + 1)
-    terms = terms.filled(columns.weights.shares, penalties)
-    regression = Regression(columns, terms, sizes, np.tile(penalties, (len(sizes), 1)))
+    regression = Regression.plain(columns, picks, sizes, model, LEAST_FOR_OUTCOMES)
     left = np.zeros(len(sizes))
     for block in target_blocks(columns, np.flatnonzero(importance), model):
         targets = Targets.of(columns, block, model)

@@ -106,7 +106,7 @@ def _outcomes_as_json(outcomes: Outcomes) -> dict[str, Any]:
 
 def predictor_as_json(predictor: Predictor) -> dict[str, Any]:
     outcomes = predictor.outcomes and _outcomes_as_json(predictor.outcomes)
-    return {**_fitted_as_json(predictor.fitted), "outcomes": outcomes}
+    return {**_fitted_as_json(predictor.fitted), "outcomes": outcomes, "noisy": predictor.is_noisy}
 
 
 def _read_lines(field: Field, count: int) -> Lines:
@@ -224,7 +224,8 @@ def _read_outcomes(field: Field, names: list[Hashable], picks: int, width: int) 
 def read_predictor(
     field: Field, columns: SavedColumns, picks: list[int], outcome_names: list[Hashable]
 ) -> Predictor:
-    width, outcomes = len(columns.names), field.if_present("outcomes")
+    width = len(columns.names)
+    outcomes, noisy = map(field.if_present, ["outcomes", "noisy"])
     return Predictor(
         columns.schema(picks),
         _read_fitted(field, len(picks), width),
@@ -232,4 +233,5 @@ def read_predictor(
         dict(columns.categories),
         dict(columns.origins),
         _read_outcomes(outcomes, outcome_names, len(picks), width) if outcomes else None,
+        noisy.truth() if noisy else False,
     )

@@ -18,23 +18,25 @@ from .rounds.remainder import Remainder
 class Trace(CovarianceObjective):
     code = exchange.TRACE
 
-    def _remainder(self, runner: Runner) -> Remainder:
+    def _remainder(self, expected: int, runner: Runner) -> Remainder:
         source, importance = self.source, self.importance
         if not self.readings.chance:
             covariance = source.covariance(runner)
             if isinstance(covariance, Projected):
-                return AmongRows(covariance, runner, importance)
+                return AmongRows(covariance, runner, expected, importance)
             return AmongColumns(covariance, runner, importance, strict=source.unchecked)
         scores = source.data
         assert isinstance(scores, Scores), "only rows can tell what is chance"
         row_shares = scores.row_shares(importance, runner)
         if scores.wide:
-            return AmongRows(scores.projected, runner, importance, row_shares)
+            return AmongRows(scores.projected, runner, expected, importance, row_shares)
         luck = scores.matrix(runner, row_shares)
         return AmongColumns(scores.in_float64(runner), runner, importance, luck)
 
     def growth(self, request: Request, runner: Runner) -> Growth:
-        remainder, width = self._remainder(runner), self.source.width
+        # With a target, the search may end long before q.
+        expected = 0 if request.target else request.q or 0
+        remainder, width = self._remainder(expected, runner), self.source.width
         return GrowthInRounds(remainder, self.readings, self.importance, width, request, runner)
 
     def loss(self, picks: list[int], runner: Runner) -> float:

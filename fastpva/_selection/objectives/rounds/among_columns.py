@@ -21,7 +21,7 @@ class AmongColumns:
     So a step writes nothing to the matrix.
     """
 
-    pool_size = 3 * WIDE
+    pool_size = 2 * WIDE
     most_steps = WIDE
 
     def __init__(

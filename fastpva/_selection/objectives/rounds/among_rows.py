@@ -21,12 +21,17 @@ class AmongRows:
         self,
         covariance: Projected,
         runner: Runner,
+        expected: int,
         importance: np.ndarray | None = None,
         row_shares: np.ndarray | None = None,
     ) -> None:
-        """NORM needs the `importance`, and LUCK the `row_shares` too."""
+        """Room is made for the `expected` steps at once.
+
+        NORM needs the `importance`, and LUCK the `row_shares` too.
+        """
         self._start = self._left = covariance
         self._runner = runner
+        self._expected = expected
         self._importance = importance
         self._row_shares = row_shares
         self._directions = covariance.directions
@@ -59,7 +64,7 @@ class AmongRows:
         return out, errors
 
     def variances_only(self) -> "AmongRows":
-        return AmongRows(self._start, self._runner)
+        return AmongRows(self._start, self._runner, self._expected)
 
     def _times_gram(self, gram: Panels, residuals: np.ndarray) -> np.ndarray:
         images = np.zeros_like(residuals)
@@ -108,7 +113,7 @@ class AmongRows:
     def take(self, j: int, vectors: np.ndarray, noise: float) -> None:
         count = len(self._left.directions)
         if count == len(self._directions):
-            self._directions = with_more_rows(self._directions)
+            self._directions = with_more_rows(self._directions, max(self._expected, WIDTH))
         self._directions[count] = vectors[VARIANCE]
         exact = self._left.exact + (self._left.exact == count and not noise)
         self._left = replace(self._left, directions=self._directions[: count + 1], exact=exact)
