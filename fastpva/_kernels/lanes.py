@@ -26,6 +26,7 @@ _INDEX = ir.IntType(32)
 _FLOATS = ir.VectorType(ir.DoubleType(), WIDTH)
 _BITS = ir.VectorType(ir.IntType(64), WIDTH)
 _BYTES = ir.VectorType(ir.IntType(8), BYTES)
+_SINGLES = ir.VectorType(ir.FloatType(), 2 * WIDE)
 _MANTISSA_BITS = 52
 _EXPONENT_BIAS = 1023
 _FUSE = ("contract",)  # allows fused multiply-add, and no reordering
@@ -151,9 +152,8 @@ def store(typing: Any, array: Any, index: Any, value: Any) -> Any:
 
 def _flat_address(context: Any, builder: Any, signature: Any, values: Any, vector: Any) -> Any:
     """Pointer to one of the vectors that a C-ordered array's memory consists of."""
-    element = types.float32 if vector.element == ir.FloatType() else types.float64
-    if signature.args[0].layout != "C" or signature.args[0].dtype != element:
-        raise TypeError(f"lanes need a C-ordered array of {element}")
+    if signature.args[0].layout != "C" or signature.args[0].dtype != types.float64:
+        raise TypeError("lanes need a C-ordered array of float64")
     array = context.make_array(signature.args[0])(context, builder, values[0])
     index = context.cast(builder, values[1], signature.args[1], types.intp)
     if context.enable_boundscheck:
@@ -166,11 +166,8 @@ def _flat_address(context: Any, builder: Any, signature: Any, values: Any, vecto
 def _flat_access(kind: _LanesType) -> tuple[Any, Any]:
     def read(typing: Any, array: Any, index: Any) -> Any:
         def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-            is_single = array.dtype == types.float32
-            stored = ir.VectorType(ir.FloatType(), kind.vector.count) if is_single else kind.vector
-            address = _flat_address(context, builder, signature, values, stored)
-            lanes = builder.load(address, align=4, typ=stored)
-            return builder.fpext(lanes, kind.vector) if is_single else lanes
+            address = _flat_address(context, builder, signature, values, kind.vector)
+            return builder.load(address, align=8, typ=kind.vector)
 
         return kind(array, index), generate
 
@@ -187,7 +184,6 @@ def _flat_access(kind: _LanesType) -> tuple[Any, Any]:
 
 # get(array, k) and put(array, k, lanes) reach the k-th WIDTH elements of an array's memory. Unlike
 # a shape, that stride is known when compiling, so nearby values share one address register.
-# `get` also reads float32, which it widens.
 get, put = _flat_access(_LANES)
 # The same in halves, for loops with too many values for AVX2's registers.
 get_half, put_half = _flat_access(_HALF)
@@ -387,6 +383,33 @@ def bytes_as_floats(typing: Any, word: Any) -> Any:
         return builder.sitofp(builder.zext(parts, ir.VectorType(_INDEX, WIDTH)), _FLOATS)
 
     return (_LANES(word), generate) if word.bitwidth == 64 else None
+
+
+@intrinsic
+def add_singles(typing: Any, sums: Any, factor: Any, terms: Any) -> Any:
+    """sums + factor * terms in float32, where wide lanes are read as twice as many of those."""
+
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        factors = _repeat(builder, builder.fptrunc(values[1], _SINGLES.element), _SINGLES.count)
+        product = builder.fmul(factors, builder.bitcast(values[2], _SINGLES), flags=_FUSE)
+        added = builder.fadd(builder.bitcast(values[0], _SINGLES), product, flags=_FUSE)
+        return builder.bitcast(added, _WIDE.vector)
+
+    return _WIDE(sums, types.float64, terms), generate
+
+
+@intrinsic
+def widened(typing: Any, singles: Any) -> Any:
+    """The first and the second half of the sums of `add_singles`, as ordinary wide lanes."""
+
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        both, halves = builder.bitcast(values[0], _SINGLES), []
+        for first in 0, WIDE:
+            places = ir.Constant(ir.VectorType(_INDEX, WIDE), list(range(first, first + WIDE)))
+            halves.append(builder.fpext(builder.shuffle_vector(both, both, places), _WIDE.vector))
+        return context.make_tuple(builder, signature.return_type, halves)
+
+    return types.UniTuple(_WIDE, 2)(singles), generate
 
 
 def padded(size: int) -> int:

@@ -1,117 +1,82 @@
-"""Scores of sparse columns, and passes over them. Column j is starts[j]:starts[j + 1]."""
+"""Passes over sparse scores.
 
-from typing import Any
+The rows are cut into pieces, and the entries are stored piece by piece, and within a piece column
+by column. So the part of a dense vector that a piece needs stays in the second-level cache.
+"""
+
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from .jit import helper, kernel
-from .lanes import WIDE, WIDTH, get, get_wide, load, put, put_wide, store
-from .scoring import RECORDED, STANDARD, score_column
+from .jit import helper, inlined, kernel
+from .lanes import (
+    WIDE,
+    WIDTH,
+    add_singles,
+    get,
+    get_wide,
+    load,
+    prefetch,
+    put,
+    put_wide,
+    splat_wide,
+    store,
+    widened,
+)
 
-# Values of a panel that stay in the last-level cache while the columns go by.
-_CACHED_VALUES = 2**20
-
-
-@helper
-def _in_order(keys: np.ndarray) -> np.ndarray:
-    """A stable argsort, by counting where the keys are small counts."""
-    largest = 0.0
-    for key in keys:
-        largest = max(largest, key) if key >= 0 and key == np.rint(key) else np.inf
-    if largest > 4 * keys.size:
-        return np.argsort(keys, kind="mergesort")
-    places = np.zeros(int(largest) + 2, np.int64)
-    for key in keys:
-        places[int(key) + 1] += 1
-    for k in range(1, places.size):
-        places[k] += places[k - 1]
-    order = np.empty(keys.size, np.int64)
-    for k in range(keys.size):
-        order[places[int(keys[k])]] = k
-        places[int(keys[k])] += 1
-    return order
+# How many entries ahead a band's rows are fetched.
+_AHEAD = 4
+# Terms that are summed in float32 before they are added to a sum in float64.
+ROUGH_TERMS = 32
 
 
-@kernel
-def score_sparse(
-    starts: np.ndarray, rows: np.ndarray, values: np.ndarray, weights: np.ndarray, kind: int,
-    levels: np.ndarray, out: np.ndarray,
-) -> None:  # fmt: skip
-    """Each entry's score less that of an absent entry, times the root of its row's share.
+class Entries(NamedTuple):
+    # Those of column j in a piece are starts[piece, j]:starts[piece, j + 1].
+    starts: np.ndarray
+    rows: np.ndarray  # counted from the piece's first, in 16 bits
+    values: np.ndarray
+    piece_rows: int
 
-    A gap has the score 0. `levels` gets each column's number of distinct values.
-    """
-    whole, room = weights.sum(), (starts[1:] - starts[:-1]).max() + 2 * WIDTH + 2
-    cumulative, cuts, scores = np.zeros(room), np.zeros(room + WIDTH), np.zeros(room)
-    distinct, codes = np.zeros(room), np.zeros(room, np.int64)
-    roots = np.sqrt(weights / whole)
-    for j in range(levels.size):
-        first, size = starts[j], starts[j + 1] - starts[j]
-        # The absent entries are sorted as one more, with all their weight. Gaps go last.
-        keys, absent = np.zeros(size + (size < weights.size)), whole
-        for k in range(size):
-            keys[k] = np.inf if np.isnan(values[first + k]) else values[first + k]
-            absent -= weights[rows[first + k]]
-        count, codes[size] = 0, 0
-        for k in _in_order(keys):
-            if keys[k] < np.inf:
-                if count == 0 or keys[k] != distinct[count]:
-                    count += 1
-                    distinct[count], cumulative[count] = keys[k], cumulative[count - 1]
-                cumulative[count] += weights[rows[first + k]] if k < size else max(absent, 0.0)
-            codes[k] = count if keys[k] < np.inf else 0
-        levels[j] = count
-        if count > 1 and kind in (RECORDED, STANDARD):
-            unit, mean, variance = max(abs(distinct[1]), abs(distinct[count])), 0.0, 0.0
-            for a in range(1, count + 1):
-                scores[a] = distinct[a] / unit - distinct[1] / unit
-                mean += (cumulative[a] - cumulative[a - 1]) * scores[a] / cumulative[count]
-            for a in range(1, count + 1):
-                scores[a] -= mean
-                variance += (cumulative[a] - cumulative[a - 1]) * scores[a] ** 2 / cumulative[count]
-            for a in range(1, count + 1):
-                scores[a] *= unit if kind == RECORDED else 1 / np.sqrt(variance)
-        else:
-            score_column(cumulative, count, kind, cuts, scores)
-        for k in range(size):
-            out[first + k] = (scores[codes[k]] - scores[codes[size]]) * roots[rows[first + k]]
+
+@inlined
+def _within(starts: np.ndarray, piece: int, j: int) -> range:
+    return range(np.uint64(starts[piece, j]), np.uint64(starts[piece, j + 1]))
 
 
 @kernel
-def add_band_norms(
-    starts: np.ndarray, rows: np.ndarray, values: np.ndarray, columns: np.ndarray,
-    weights: np.ndarray, band_starts: np.ndarray, band_places: np.ndarray,
-    band_values: np.ndarray, span: tuple, norms: np.ndarray, band_norms: np.ndarray,
-) -> None:  # fmt: skip
-    """Add the squared products of a `span` of the columns with a band, to the norms of both.
+def count_by_piece(starts: np.ndarray, rows: np.ndarray, piece_rows: int, out: np.ndarray) -> None:
+    """out[j, piece], for a matrix that is stored by whole columns, with their rows in order."""
+    for j in range(len(out)):
+        own, done = rows[starts[j] : starts[j + 1]], 0
+        for piece in range(out.shape[1]):
+            stop = np.searchsorted(own, (piece + 1) * piece_rows)
+            out[j, piece], done = stop - done, stop
 
-    The band holds the first of the `columns`, by rows. No matrix of products is kept.
-    """
-    products = np.zeros(band_norms.size)
-    for place in range(span[0], span[1]):
-        j = columns[place]
-        visited = 0
-        for entry in range(starts[j], starts[j + 1]):
-            row, value = rows[entry], values[entry]
-            low, high = np.uint64(band_starts[row]), np.uint64(band_starts[row + 1])
-            visited += band_starts[row + 1] - band_starts[row]
-            for k in range(low, high):
-                products[np.uint32(band_places[k])] += value * band_values[k]
-        # Pairs within the band come up from both sides.
-        mirrored = weights[place] if place >= products.size else 0.0
-        norm = 0.0
-        if visited < products.size:  # so few that finding them again beats a scan
-            for entry in range(starts[j], starts[j + 1]):
-                for i in band_places[band_starts[rows[entry]] : band_starts[rows[entry] + 1]]:
-                    norm += weights[i] * products[i] ** 2
-                    band_norms[i] += mirrored * products[i] ** 2
-                    products[i] = 0.0
-        else:
-            for i in range(products.size):
-                norm += weights[i] * products[i] ** 2
-                band_norms[i] += mirrored * products[i] ** 2
-                products[i] = 0.0
-        norms[place] += norm
+
+@kernel
+def fill_columns(entries: Entries, span: tuple, rows: np.ndarray, values: np.ndarray) -> None:
+    """Store a span of columns, whose entries come one whole column after the other."""
+    starts, own_rows, own_values, piece_rows = entries
+    source = 0
+    for j in range(span[0], span[1]):
+        for piece in range(len(starts)):
+            for entry in _within(starts, piece, j):
+                own_rows[entry] = rows[source] - piece * piece_rows
+                own_values[entry] = values[source]
+                source += 1
+
+
+@kernel
+def write_out(
+    entries: Entries, columns: np.ndarray, factors: np.ndarray, steps: tuple, out: np.ndarray
+) -> None:
+    """Write columns, times their factors, to flat zeros with these steps by column and by row."""
+    starts, rows, values, piece_rows = entries
+    for piece in range(len(starts)):
+        for k in range(columns.size):
+            for entry in _within(starts, piece, columns[k]):
+                row = piece * piece_rows + rows[entry]
+                out[k * steps[0] + row * steps[1]] = factors[k] * values[entry]
 
 
 def _one_panel(get: Any, put: Any, width: int) -> Any:
@@ -119,23 +84,18 @@ def _one_panel(get: Any, put: Any, width: int) -> Any:
 
     @helper
     def add_panel_products(
-        starts: np.ndarray, rows: np.ndarray, values: np.ndarray, columns: np.ndarray,
-        panels: np.ndarray, depth: int, group: int, out: np.ndarray,
+        entries: Entries, columns: np.ndarray, panels: np.ndarray, depth: int, group: int,
+        out: np.ndarray,
     ) -> None:  # fmt: skip
-        cursors = starts[columns]
-        pieces = depth * width // _CACHED_VALUES + 1
-        for piece in range(pieces):
-            stop = depth * (piece + 1) // pieces
+        starts, rows, values, piece_rows = entries
+        for piece in range(len(starts)):
+            first = group * depth + piece * piece_rows
             for place in range(columns.size):
-                entry = np.uint64(cursors[place])
-                end = np.uint64(starts[columns[place] + 1])
                 target = place * (out.shape[1] // width) + group
                 sums = get(out, target)
-                while entry < end and rows[entry] < stop:
-                    sums += values[entry] * get(panels, group * depth + rows[entry])
-                    entry += np.uint64(1)
+                for entry in _within(starts, piece, columns[place]):
+                    sums += values[entry] * get(panels, first + rows[entry])
                 put(out, target, sums)
-                cursors[place] = entry
 
     return add_panel_products
 
@@ -146,17 +106,70 @@ _add_wide = _one_panel(get_wide, put_wide, WIDE)
 
 @kernel
 def add_products(
-    starts: np.ndarray, rows: np.ndarray, values: np.ndarray, columns: np.ndarray,
-    panels: np.ndarray, depth: int, wide: int, out: np.ndarray,
+    entries: Entries, columns: np.ndarray, panels: np.ndarray, depth: int, wide: int,
+    out: np.ndarray,
 ) -> None:  # fmt: skip
     """out[k] += column columns[k] times each vector of `panels`; see `products`.
 
     If there are wide panels, a row of `out` is a multiple of WIDE long.
     """
     for group in range(wide // WIDE):
-        _add_wide(starts, rows, values, columns, panels, depth, group, out)
+        _add_wide(entries, columns, panels, depth, group, out)
     for group in range(wide // WIDTH, panels.size // (depth * WIDTH)):
-        _add_narrow(starts, rows, values, columns, panels, depth, group, out)
+        _add_narrow(entries, columns, panels, depth, group, out)
+
+
+@kernel
+def add_rough_products(
+    entries: Entries, columns: np.ndarray, lengths: np.ndarray, panel: np.ndarray, out: np.ndarray
+) -> None:
+    """`add_products` at twice the speed, for one panel of 2 WIDE float32, viewed as float64.
+
+    Each column is divided by its length meanwhile, so that float32 can hold it.
+    """
+    starts, rows, values, piece_rows = entries
+    for piece in range(len(starts)):
+        first = piece * piece_rows
+        for place in range(columns.size):
+            j = columns[place]
+            inverse, stop = 1 / lengths[j], starts[piece, j + 1]
+            for start in range(starts[piece, j], stop, ROUGH_TERMS):
+                sums = splat_wide(0.0)
+                for entry in range(np.uint64(start), np.uint64(min(start + ROUGH_TERMS, stop))):
+                    terms = get_wide(panel, first + rows[entry])
+                    sums = add_singles(sums, inverse * values[entry], terms)
+                low, high = widened(sums)
+                put_wide(out, 2 * place, get_wide(out, 2 * place) + lengths[j] * low)
+                put_wide(out, 2 * place + 1, get_wide(out, 2 * place + 1) + lengths[j] * high)
+
+
+@kernel
+def sum_squares(entries: Entries, first: int, weights: np.ndarray, out: np.ndarray) -> None:
+    """Add to `out`, for the columns from `first` on, with these weights on the rows."""
+    starts, rows, values, piece_rows = entries
+    for piece in range(len(starts)):
+        own = weights[piece * piece_rows :]
+        for k in range(out.size):
+            total = 0.0
+            for entry in _within(starts, piece, first + k):
+                total += own[rows[entry]] * values[entry] ** 2
+            out[k] += total
+
+
+@kernel
+def add_mixtures(
+    entries: Entries, first: int, squared: bool, amounts: np.ndarray, panels: np.ndarray
+) -> None:
+    """Add column first + k, or its squares, to each vector of `panels`, in amounts[k]."""
+    starts, rows, values, piece_rows = entries
+    for group in range(panels.shape[0]):
+        for piece in range(len(starts)):
+            panel = panels[group, piece * piece_rows :]
+            for k in range(amounts.shape[0]):
+                factors = load(amounts, (k, group * WIDTH))
+                for entry in _within(starts, piece, first + k):
+                    x = values[entry] * values[entry] if squared else values[entry]
+                    store(panel, (rows[entry], 0), load(panel, (rows[entry], 0)) + x * factors)
 
 
 @kernel
@@ -173,29 +186,74 @@ def add_squares(
         out[j] = total
 
 
-@kernel
-def sum_squares(
-    starts: np.ndarray, rows: np.ndarray, values: np.ndarray, weights: np.ndarray, out: np.ndarray
-) -> None:
-    for j in range(out.size):
-        total = 0.0
-        for entry in range(np.uint64(starts[j]), np.uint64(starts[j + 1])):
-            total += weights[np.uint32(rows[entry])] * values[entry] ** 2
-        out[j] = total
+class Band(NamedTuple):
+    """Some columns, by rows. Row a has the entries starts[a]:starts[a + 1]."""
+
+    starts: np.ndarray
+    places: np.ndarray  # among the band's columns
+    values: np.ndarray
 
 
 @kernel
-def add_mixtures(
-    starts: np.ndarray, rows: np.ndarray, values: np.ndarray, squared: bool, amounts: np.ndarray,
-    panels: np.ndarray,
+def fill_band(entries: Entries, columns: np.ndarray, band: Band) -> None:
+    """`band.starts` comes as zeros, with one place to spare."""
+    starts, rows, values, piece_rows = entries
+    cursors, places, band_values = band
+    for piece in range(len(starts)):
+        for j in columns:
+            for entry in _within(starts, piece, j):
+                cursors[piece * piece_rows + rows[entry] + 2] += 1
+    for a in range(1, cursors.size):
+        cursors[a] += cursors[a - 1]
+    for piece in range(len(starts)):
+        for place in range(columns.size):
+            for entry in _within(starts, piece, columns[place]):
+                after = piece * piece_rows + rows[entry] + 1
+                places[cursors[after]], band_values[cursors[after]] = place, values[entry]
+                cursors[after] += 1
+
+
+@kernel
+def add_band_norms(
+    entries: Entries, columns: np.ndarray, weights: np.ndarray, band: Band, span: tuple,
+    norms: np.ndarray, band_norms: np.ndarray,
 ) -> None:  # fmt: skip
-    """Add column j, or its squares, to each vector of `panels`, in amounts[j]."""
-    for group in range(panels.shape[0]):
-        panel = panels[group]
-        for j in range(amounts.shape[0]):
-            column, places = values[starts[j] : starts[j + 1]], rows[starts[j] :]
-            factors = load(amounts, (j, group * WIDTH))
-            for k in range(column.size):
-                x = column[k] * column[k] if squared else column[k]
-                row = np.uint32(places[k])
-                store(panel, (row, 0), load(panel, (row, 0)) + x * factors)
+    """Add the squared products of a `span` of the columns with a band, to the norms of both.
+
+    The band holds the first of the `columns`. No matrix of products is kept.
+    """
+    starts, rows, values, piece_rows = entries
+    band_starts, band_places, band_values = band
+    products = np.zeros(band_norms.size)
+    for place in range(span[0], span[1]):
+        j, visited = columns[place], 0
+        for piece in range(len(starts)):
+            first, last = piece * piece_rows, starts[piece, j + 1] - 1
+            for entry in _within(starts, piece, j):
+                ahead = band_starts[first + rows[min(np.int64(entry) + _AHEAD, last)]]
+                prefetch(band_places, ahead)
+                prefetch(band_values, ahead)
+                prefetch(band_values, ahead + WIDTH)
+                low, high = band_starts[first + rows[entry]], band_starts[first + rows[entry] + 1]
+                visited += high - low
+                value = values[entry]
+                for k in range(np.uint64(low), np.uint64(high)):
+                    products[band_places[k]] += value * band_values[k]
+        # Pairs within the band come up from both sides.
+        mirrored = weights[place] if place >= products.size else 0.0
+        norm = 0.0
+        if visited < products.size:  # so few that finding them again beats a scan
+            for piece in range(len(starts)):
+                for entry in _within(starts, piece, j):
+                    row = piece * piece_rows + rows[entry]
+                    for k in range(band_starts[row], band_starts[row + 1]):
+                        i = band_places[k]
+                        norm += weights[i] * products[i] ** 2
+                        band_norms[i] += mirrored * products[i] ** 2
+                        products[i] = 0.0
+        else:
+            for i in range(products.size):
+                norm += weights[i] * products[i] ** 2
+                band_norms[i] += mirrored * products[i] ** 2
+                products[i] = 0.0
+        norms[place] += norm

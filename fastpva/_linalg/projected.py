@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 
 from .._kernels.lanes import WIDE
+from .._kernels.sparse import ROUGH_TERMS
 from .._runtime.parallel import Runner, Span, spans
 from .dense import PRECISION
 from .factor import row_norms, weighted_gram
@@ -20,8 +21,8 @@ from .stored import Stored
 _LITTLE_LEFT = 0.05
 # A variance that is found by subtraction is rounding below this share of the sum of squares.
 _ROUNDING = 16 * PRECISION[np.dtype(float)]
-# Twice what rounding a factor to float32 can do to a squared product of terms of one sign.
-_ROUGH = 2 * float(np.finfo(np.float32).eps)
+# The most that float32 can do to a squared sum of products of one sign.
+_ROUGH = (ROUGH_TERMS + 2) * float(np.finfo(np.float32).eps)
 
 
 def _take_off(vectors: np.ndarray, directions: np.ndarray, runner: Runner) -> None:

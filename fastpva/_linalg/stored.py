@@ -101,7 +101,7 @@ class Stored(ABC):
     def norms(self, weights: np.ndarray, runner: Runner, rough: bool) -> np.ndarray | None:
         """Each column's weighted sum of squared products, if this storage has a quick way to it.
 
-        With `rough`, one factor of each product may be rounded to float32.
+        With `rough`, the products may be worked out in float32.
         """
         return None
 

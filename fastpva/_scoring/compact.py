@@ -5,7 +5,7 @@ import numpy as np
 from .._data.columns import ColumnSet
 from .._data.table import with_nan
 from .._kernels.lanes import padded
-from .._kernels.sparse import score_sparse
+from .._kernels.sparse_scoring import score_sparse
 from .._linalg.sparse import SparseColumns
 from .._linalg.stored import CodedColumns, Stored
 from .._runtime.memory import require_memory
@@ -37,36 +37,34 @@ def _sparse(
 ) -> SparseColumns:
     source, outcomes = columns.source, outcome_scores(columns, scale, adjustment)
     count, rows = source.shape[1], np.require(source.indices, np.int32, ["C", "W"])
-    starts = np.append(
-        source.indptr, source.nnz + outcomes.shape[1] * np.arange(1, len(outcomes) + 1)
+    starts, depth = source.indptr.astype(np.int64), outcomes.shape[1]
+    require_memory(
+        34 * (source.nnz + outcomes.size), f"selecting from {source.nnz:,} stored values"
     )
-    require_memory(32 * starts[-1], f"selecting from {source.nnz:,} stored values")
-    values = np.empty(starts[-1])
+    stored = SparseColumns(starts, rows, depth, len(outcomes))
 
     def fill(span: Span) -> None:
         first, stop = span
         entries = slice(starts[first], starts[stop])
-        own = (
-            starts[first : stop + 1] - starts[first],
-            rows[entries],
-            source.data[entries].astype(float),
-        )
+        own_starts, own_rows = starts[first : stop + 1] - starts[first], rows[entries]
+        values = source.data[entries].astype(float)
+        scores, weights = np.empty(values.size), columns.weights.values
         score_sparse(
-            *own, columns.weights.values, KINDS[scale], levels[first:stop], values[entries]
+            own_starts, own_rows, values, weights, KINDS[scale], levels[first:stop], scores
         )
+        if adjustment:
+            for k in np.flatnonzero(columns.has_gaps[first:stop]):
+                own = slice(own_starts[k], own_starts[k + 1])
+                adjustment.fill_gaps(own_rows[own], scores[own], np.isnan(values[own]))
+        for k in np.flatnonzero(columns.roles.set_aside[first:stop]):
+            scores[own_starts[k] : own_starts[k + 1]] = 0
+        stored.fill(span, own_rows, scores)
 
     tasks = spans(count, _ENTRIES_PER_TASK * count // (source.nnz + count))
-    runner.map(fill, tasks, 5e-8 * source.nnz, "scores")
-    if adjustment:
-        for j in np.flatnonzero(columns.has_gaps[:count]):
-            entries = slice(starts[j], starts[j + 1])
-            adjustment.fill_gaps(rows[entries], values[entries], np.isnan(source.data[entries]))
-    for j in np.flatnonzero(columns.roles.set_aside):
-        values[starts[j] : starts[j + 1]] = 0
-    if len(outcomes):
-        values[source.nnz :] = outcomes.ravel()
-        rows = np.append(rows, np.tile(np.arange(outcomes.shape[1], dtype=np.int32), len(outcomes)))
-    return SparseColumns(starts, rows, values, outcomes.shape[1])
+    runner.map(fill, tasks, 2e-8 * source.nnz, "scores")
+    for k, values in enumerate(outcomes):
+        stored.overwrite(count + k, values)
+    return stored
 
 
 def _coded(

@@ -40,7 +40,7 @@ class AmongRows:
         size, depth = covariance.shape
         # What a round holds is kept below about a quarter of the scores, or else small.
         room = max(covariance.scores.size // 4, 2**22) // (size + 4 * depth)
-        self.most_steps = int(np.clip(room // 2, WIDTH, WIDE))
+        self.most_steps = int(np.clip(room // 2 // WIDTH * WIDTH, WIDTH, WIDE))
         self.pool_size = WIDE
 
     def _pack_gram(self) -> None:

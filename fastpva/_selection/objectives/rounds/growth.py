@@ -50,6 +50,10 @@ class _Track:
         self.drifts = errors + self.least_drifts
         self.plan: deque[_Step] = deque()
 
+    def set_norms(self, which: np.ndarray, norms: np.ndarray) -> None:
+        self.moments[NORM, which] = norms
+        self.drifts[which] = self.least_drifts[which]
+
     def renew_norms(self) -> None:
         self.moments[NORM] = self.remainder.renewed_norms()
         self.least_drifts = _DRIFT * self.moments[NORM]
@@ -136,8 +140,7 @@ class GrowthInRounds:
             return searched.renew_norms()
         for start, stop in spans(rivals.size, searched.remainder.most_steps):
             rows = searched.remainder.rows(rivals[start:stop])
-            searched.moments[NORM, rivals[start:stop]] = row_squares(rows, self._importance)
-        searched.drifts[rivals] = searched.least_drifts[rivals]
+            searched.set_norms(rivals[start:stop], row_squares(rows, self._importance))
 
     def add(self, j: int, last: bool) -> None:
         searched, reported = self._searched, self._reported
@@ -196,6 +199,7 @@ class GrowthInRounds:
         which, given, outside = self._candidates(j)
         length = min(searched.remainder.most_steps, self._limit - len(self._tally.picks))
         pool = searched.remainder.examine(which)
+        searched.set_norms(which, pool.forms[NORM].diagonal())
         noises = np.full(length, self._readings.in_search)
         places, mixing = self._planned(pool, which, given, noises, outside)
         picks = which[places]
