@@ -45,8 +45,9 @@ def test_single_cells(report):
         label = f"select, single cells, {data.nnz / 1e6:.0f} million counts, q={q}"
         report(label, min(times[q]), "s")
         report(label, min(times[q]) / min(times["svds"]), "x svds, k=50", ("<=", target))
-        peak = 1 + peak_bytes(selecting(data, q)) / stored_bytes(data)
-        report(label, peak, "x the data, at peak", ("<=", 4))
+        for each in data, data.astype(np.float32):
+            peak = 1 + peak_bytes(selecting(each, q)) / stored_bytes(each)
+            report(f"{label}, {each.dtype}", peak, "x the data, at peak", ("<=", 4))
 
 
 @pytest.mark.parametrize("method", ["predictive", "covariance"])

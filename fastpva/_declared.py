@@ -102,6 +102,15 @@ def at_least(least: int) -> Check:
     return check
 
 
+def up_to(most: float) -> Check:
+    def check(name: str, value: float) -> float:
+        if not 0 <= value <= most:
+            raise OptionValueError(name, f"must be from 0 to {most:,}, not {value}")
+        return value
+
+    return check
+
+
 def between(least: int, most: int) -> Check:
     return functools.partial(check_count, least=least, most=most)
 

@@ -15,6 +15,7 @@ from ._declared import (
     runs_tasks,
     share,
     shows_progress,
+    up_to,
 )
 from ._errors import MOST_REPEATS, MOST_THREADS
 from ._types import (
@@ -35,6 +36,8 @@ Method = Literal["predictive", CorrelationMethod, "covariance", "additive"]
 # Each is the name of a file in `_selection/objectives`.
 Criterion = Literal["trace", "determinant", "frobenius"]
 ZeroCells = Literal["shrink", "half", "none"]
+# A reading with an error of more deviations than this tells nothing.
+_MOST_NOISE = 1000
 
 
 # fmt: off
@@ -131,7 +134,7 @@ class WithMethod(TypedDict, total=False):
     method: Annotated[Method, Option("predictive", None,
         "The default picks what best predicts new rows. The others are five correlations, "
         "covariance for columns that share a unit, and additive for curved dependence.")]
-    noise: Annotated[float | None, Option(None, finite,
+    noise: Annotated[float | None, Option(None, up_to(_MOST_NOISE),
         "The error that future readings of the picks will have, as a multiple of a typical "
         "column's standard deviation. It is for the default method and for covariance.")]
 

@@ -50,6 +50,8 @@ def noisy_greedy(
     start, rows = (x**2).sum(axis=0), weights.sum() ** 2 / (weights**2).sum()
     noise = 30 * start[:width][start[:width] > 0].mean() / rows
     row_shares = x**2 @ importance / (start @ importance)
+    distinct = len(np.unique(np.nan_to_num(scores), axis=0))
+    room = min(round(rows), distinct if (start[:width] > 0).sum() > 2 * distinct else np.inf)
     picks, shares, unexplained = [], [], start
 
     def residuals(noises):
@@ -67,7 +69,7 @@ def noisy_greedy(
             break
         best = np.argmax(gains >= gains.max() - 1e-9 * abs(gains.max()))
         picks.append(include[len(picks)] if len(picks) < len(include) else int(best))
-        are_late = np.arange(len(picks)) >= (round(rows) - 1) // 2
+        are_late = np.arange(len(picks)) >= (room - 1) // 2
         unexplained = (residuals(noise * are_late) * x).sum(axis=0)
         unexplained[picks] = 0
         shares.append(

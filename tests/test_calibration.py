@@ -267,5 +267,5 @@ def test_spectra_are_rebuilt_from_noisy_readings(method, tmp_path):
 def test_noise_needs_a_method_that_takes_it():
     with pytest.raises(ValueError, match="noise needs the predictive or the covariance method"):
         fastpva.select(mixed_data(0), 2, method="latent", noise=0.1)
-    with pytest.raises(ValueError, match="noise must be finite and at least 0"):
+    with pytest.raises(ValueError, match="noise must be from 0 to 1,000"):
         fastpva.select(mixed_data(0), 2, noise=-1)

@@ -73,6 +73,17 @@ def test_running_out_of_rows_does_not_explain_noise(options):
     assert fastpva.select(data, 40, outcomes=[0]).outcome_explained[-1] < 0.999
 
 
+def test_copies_of_rows_are_not_rows_to_spare():
+    data = np.random.default_rng(0).standard_normal((20, 100))
+    counted, repeated = (
+        fastpva.select(data, 30, counts=[3] * 20),
+        fastpva.select(data.repeat(3, 0), 30),
+    )
+    assert len(counted.names) == 30 and counted.names == repeated.names
+    assert counted.explained[-1] < 0.9
+    assert_close(counted.explained, repeated.explained, 1e-10)
+
+
 @pytest.mark.parametrize("wide", [True, False])
 def test_with_rows_to_spare_a_column_that_the_picks_determine_is_not_picked(wide):
     rng = np.random.default_rng(0)

@@ -198,3 +198,18 @@ def test_narrow_panels_give_the_same_sparse_picks(monkeypatch):
         monkeypatch.setattr(products, "_PREFERS_WIDE", prefers_wide)
         found.append(fastpva.select(data, 30).residual_variance)
     np.testing.assert_array_equal(*found)
+
+
+@pytest.mark.parametrize("largest", [7, 40_000.5])
+def test_sparse_rows_in_several_pieces(largest):
+    data = uneven_counts(np.random.default_rng(0), 9000, 40)
+    data[0, 0] = largest
+    options = {"outcomes": data[:, :9].sum(axis=1), "covariates": np.arange(9000) % 3}
+    for method in "predictive", "covariance":
+        dense, compressed = (
+            fastpva.select(form(data), 12, method=method, **options)
+            for form in (np.asarray, sparse.csr_array)
+        )
+        assert compressed.names == dense.names
+        assert_close(compressed.explained, dense.explained, 1e-10)
+        assert_close(compressed.substitutes().loss, dense.substitutes().loss, 1e-10)

@@ -17,7 +17,7 @@ from .labels import in_row_order
 from .masked import bytes_with_gaps, marked_extremes
 from .matrix import looks_like_matrix
 from .roles import Roles, read_roles
-from .sparse import is_sparse, made_dense, sparse_extremes
+from .sparse import as_small_counts, is_sparse, made_dense, sparse_extremes
 from .table import Table, keep_integers_apart, refuse_infinite, with_nan
 from .weights import Weights, negligible, read_counts, read_weights
 
@@ -222,6 +222,8 @@ def read_columns(
     if looks_like_matrix(table):
         problem = "data is square and symmetric, like a correlation or covariance matrix"
         raise InputError(problem, Remedy.AS_MATRIX)
+    if table.is_copy and is_sparse(table.values):
+        table = replace(table, values=as_small_counts(table.values))
     values, roles = table.values, read_roles(table, options)
     n_rows, n_columns = values.shape
     if n_columns == 0:

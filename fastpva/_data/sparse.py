@@ -40,6 +40,15 @@ def from_sparse(data: Any) -> Table:
     return Table(values, default_names(data.shape[1]), is_copy=is_copy)
 
 
+def as_small_counts(values: Any) -> Any:
+    """With 16 bits for each value if that loses nothing. The indices are shared."""
+    with np.errstate(invalid="ignore"):
+        counts = values.data.astype(np.int16)
+    if values.data.itemsize <= counts.itemsize or not np.array_equal(counts, values.data):
+        return values
+    return type(values)((counts, values.indices, values.indptr), shape=values.shape)
+
+
 def layer_of(data: Any, layer: str | None) -> tuple[Any, list[Any]]:
     """An AnnData object's matrix, in memory, and its variables' names."""
     layers = [name for name in data.layers if name is not None]

@@ -49,7 +49,7 @@ def count_by_piece(starts: np.ndarray, rows: np.ndarray, piece_rows: int, out: n
     for j in range(len(out)):
         own, done = rows[starts[j] : starts[j + 1]], 0
         for piece in range(out.shape[1]):
-            stop = np.searchsorted(own, (piece + 1) * piece_rows)
+            stop = int(np.searchsorted(own, (piece + 1) * piece_rows))
             out[j, piece], done = stop - done, stop
 
 

@@ -41,7 +41,7 @@ def _strided(matrix: np.ndarray, writeable: bool = False) -> kernels.Strided:
 
 def aligned(size: int, dtype: type = float) -> np.ndarray:
     """Loads that straddle two cache lines take twice as long."""
-    room = np.empty(size + BYTES, dtype)
+    room: np.ndarray = np.empty(size + BYTES, dtype)
     start = -room.__array_interface__["data"][0] % BYTES // room.itemsize
     return room[start : start + size]
 
@@ -96,7 +96,8 @@ def add_product(
     """out += left @ diag(weights) @ right. The work is cut along its longest side."""
     rows, depth = left.shape
     columns = right.shape[1]
-    terms = rows * depth * padded(columns)
+    # Packing the right-hand matrix costs about as much as WIDE more rows would.
+    terms = (rows + WIDE) * depth * padded(columns)
     seconds = SECONDS_PER_TERM * terms
 
     if terms <= _TASK_TERMS:
@@ -117,7 +118,7 @@ def add_product(
             part = slice(*span)
             Panels.of(right[:, part], weights).add_product(left, out[:, part])
 
-        step = _TASK_COLUMNS * max(_TASK_TERMS // (_TASK_COLUMNS * left.size), 1)
+        step = _TASK_COLUMNS * max(_TASK_TERMS // (_TASK_COLUMNS * (rows + WIDE) * depth), 1)
         runner.map(fill_columns, spans(columns, step), seconds)
     else:
         panels = Panels.of(right, weights)

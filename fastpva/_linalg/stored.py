@@ -91,7 +91,7 @@ class Stored(ABC):
             return self.mixed(span, amounts[:, slice(*span)], squared)
 
         # A task reads several times as much as its partial sums hold.
-        least = max(TASK_VALUES, 8 * padded(len(amounts)) * self.shape[1])
+        least = max(TASK_VALUES, 16 * padded(len(amounts)) * self.shape[1])
         tasks = self.tasks(max(self.size // _PARTIAL_SUMS, least))
         total, *others = runner.map(work, tasks, self.seconds(len(amounts)))
         for each in others:

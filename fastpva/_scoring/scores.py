@@ -22,6 +22,8 @@ from .scales import LINEAR_SCALES, LevelScale, fit_scale
 _TILE = 192
 # Rows whose products are summed at a time, which bounds the room that their panels take.
 _ROWS_AT_ONCE = 2048
+# Rows that are this close, relatively, differ by rounding alone.
+_SAME_ROW = 1e-12
 # A gain sums fourth powers, which must stay within float64.
 _LEAST_VARIANCE, _MOST_VARIANCE = 1e-140, 1e140
 
@@ -101,6 +103,7 @@ class Scores:
             self.projected = Projected.of(stored, directions, runner)
         if scale == "recorded":
             self._check_range()
+        self._distinct_rows: int | None = None
 
     def _directions(self, depth: int) -> np.ndarray:
         """What is still to be taken out of compact scores. Coded ones are centred already."""
@@ -133,6 +136,18 @@ class Scores:
 
     def diagonal(self) -> np.ndarray:
         return self.projected.variances
+
+    def distinct_rows(self, runner: Runner) -> int:
+        """Rows that differ at all differ in a random mixture of the columns."""
+        if self._distinct_rows is None:
+            amounts = np.random.default_rng(0).standard_normal((1, len(self.projected)))
+            mixed = self.projected.residuals(
+                self.projected.scores.mixtures(amounts, runner), runner
+            )
+            values = mixed[0, : self.columns.n_rows] / np.sqrt(self.columns.weights.shares)
+            steps = np.diff(np.sort(values))
+            self._distinct_rows = 1 + int((steps > _SAME_ROW * np.abs(values).max()).sum())
+        return self._distinct_rows
 
     def row_shares(self, importance: np.ndarray, runner: Runner) -> np.ndarray:
         """Each row's share of the variance that counts, for one of the observations it holds."""

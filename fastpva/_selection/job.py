@@ -15,7 +15,7 @@ from .._runtime.progress import reporter
 from .._scoring.blocks import build_blocks, check_categories
 from .._scoring.scores import Scores, wide_is_cheaper
 from .methods import SELECTION_METHODS
-from .noise import readings_for
+from .noise import stated_noise
 from .outcomes import outcome_importance
 from .partial import partial_covariances
 from .picks import find_picks
@@ -78,7 +78,7 @@ class Job:
         """With what the rows of that source settle."""
         if not isinstance(source.data, Scores):
             return self.model
-        noise = readings_for(source, self.request).stated
+        noise = stated_noise(source, self.request)
         return replace(self.model, noise=noise, as_recorded=source.data.as_recorded)
 
     @property

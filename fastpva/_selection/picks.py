@@ -53,7 +53,7 @@ def find_picks(source: Source, request: Request, runner: Runner, resample: bool 
         usable = request
     usable = with_outcomes(usable, source)
     try:
-        path = search(objective_for(source, usable), usable, runner)
+        path = search(objective_for(source, usable, runner), usable, runner)
     except IndefiniteError as error:
         raise ValueError(
             f"matrix is not positive semidefinite: {source.names[error.position]!r} is left with a "

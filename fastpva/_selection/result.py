@@ -388,6 +388,10 @@ class Selection(Tabular):
             "in_sample": self.explained,
         }
         summary = [f"In sample, the picks explain {self.explained[-1]:.1%} of {self.share_of}."]
+        if self.n_rows and 2 * len(self.names) > self.n_rows:
+            summary.append(
+                "With so few rows for each pick, new rows will give less; see cross_validate."
+            )
         if self._is_latent:
             summary.append("Recorded answers cannot predict a latent share; see cross_validate.")
         header = ["pick", "variable", "adds", "latent share" if self._is_latent else "in sample"]

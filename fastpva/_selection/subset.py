@@ -131,5 +131,5 @@ def subset_of(source: Source, found: Picks, threads: int) -> Subset | AdditiveSu
     if isinstance(source.data, Blocks):
         return AdditiveSubset.of(source.data, picks, reported)
     covariance = replace(source.covariance(Runner(threads)), disposable=False)
-    readings = readings_for(source, found.request)
+    readings = readings_for(source, found.request, Runner(threads))
     return Subset(covariance, picks, found.request, threads, reported, readings)

@@ -9,7 +9,6 @@ from ..._kernels import rounds
 from ..._linalg.readings import Readings
 from ..._linalg.residual import Residual
 from ..._runtime.parallel import Runner
-from ..noise import readings_for
 from ..request import Request
 from ..source import Source
 from .base import Branches, Objective
@@ -95,10 +94,12 @@ class CovarianceObjective(Objective):
     # Its number in `_kernels.exchange`, which swap and exact search need.
     code: ClassVar[int]
 
-    def __init__(self, source: Source, request: Request, listing: Objective | None = None) -> None:
+    def __init__(
+        self, source: Source, request: Request, readings: Readings, listing: Objective | None = None
+    ) -> None:
         self.source = source
         self.importance = request.importance
-        self.readings = readings_for(source, request)
+        self.readings = readings
         # A subset that is searched as a whole has no first picks, so all are read like its last.
         self.noise = self.readings.noise_at(request.most_picks - 1)
         self._listing = listing

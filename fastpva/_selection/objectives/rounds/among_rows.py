@@ -39,7 +39,7 @@ class AmongRows:
         self._gram: Panels | None = None
         size, depth = covariance.shape
         # What a round holds is kept below about a quarter of the scores, or else small.
-        room = max(covariance.scores.size // 4, 2**22) // (size + 4 * depth)
+        room = max(covariance.scores.size // 8, 2**21) // (size + 4 * depth)
         self.most_steps = int(np.clip(room // 2 // WIDTH * WIDTH, WIDTH, WIDE))
         self.pool_size = WIDE
 

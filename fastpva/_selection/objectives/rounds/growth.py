@@ -192,10 +192,9 @@ class GrowthInRounds:
         count = len(pool.forms) * places.size
         return product(mixing[:count, :count], rows.reshape(count, -1), self._runner)
 
-    def _start_round(self, j: int) -> None:
+    def _new_plan(self, j: int) -> tuple[np.ndarray, dict[_Track, np.ndarray]]:
+        """The likely picks from j on, and the vectors of their steps for each track."""
         searched, reported = self._searched, self._reported
-        searched.plan.clear()
-        reported.plan.clear()
         which, given, outside = self._candidates(j)
         length = min(searched.remainder.most_steps, self._limit - len(self._tally.picks))
         pool = searched.remainder.examine(which)
@@ -205,13 +204,20 @@ class GrowthInRounds:
         picks = which[places]
         vectors = {}
         if reported is not searched:
+            # The plan ends early if exact readings show that a pick adds next to nothing.
             exact = reported.remainder.examine(picks)
             noises = np.array([self._readings.noise_at(self._steps + k) for k in range(picks.size)])
             kept, exact_mixing = self._planned(exact, picks, picks.size, noises, np.inf)
             places, picks = places[kept], picks[kept]
             vectors[reported] = self._vectors(exact, kept, exact_mixing)
         vectors[searched] = self._vectors(pool, places, mixing)
-        effects = searched.remainder.read(np.vstack([*vectors.values()]))
+        return picks, vectors
+
+    def _start_round(self, j: int) -> None:
+        self._searched.plan.clear()
+        self._reported.plan.clear()
+        picks, vectors = self._new_plan(j)
+        effects = self._searched.remainder.read(np.vstack([*vectors.values()]))
         for track, own in vectors.items():
             own_effects, effects = effects[: len(own)], effects[len(own) :]
             by_step = (x.reshape(picks.size, -1, x.shape[1]) for x in (own, own_effects))
