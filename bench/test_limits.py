@@ -63,7 +63,7 @@ def test_memory(limits, report):
         ("Schur pass for eight picks", matrix.nbytes, lambda: dense.times(vectors, runner)),
         ("row norms", matrix.nbytes, lambda: dense.norms(vectors[0], runner)),
         ("symmetry check", matrix.nbytes, lambda: read_matrix(matrix, runner)),
-        ("rank-one downdate", 2 * matrix.nbytes, lambda: dense.downdate(vectors[:1] * 0, runner)),
-        ("ranks by counting", 2 * data.nbytes, lambda: fastpva.rank(data, threads=THREADS)),
+        ("rank-one downdate", matrix.nbytes, lambda: dense.downdate(vectors[:1] * 0, runner)),
+        ("ranks by counting", data.nbytes, lambda: fastpva.rank(data, threads=THREADS)),
     ]:
         report(label, 100 * size / best_time(run, 5) / limits[1], "% of memory limit")

@@ -9,7 +9,7 @@ from .._kernels import pearson as kernels
 from .._kernels.boundary import MIN_ROWS
 from .._kernels.jit import read_only
 from .._kernels.lanes import padded
-from .._linalg.products import Panels
+from .._linalg.products import add_tile
 from .._runtime.parallel import Runner, Span
 from .._scoring.coding import SECONDS_PER_VALUE
 from .tiles import PairEstimator, Tile
@@ -72,7 +72,7 @@ class Pearson(PairEstimator):
 
     def add_products(self, tile: Tile, values: np.ndarray) -> None:
         left, right = (self.scores[start:stop] for start, stop in tile)
-        Panels.of(right.T, self.weights).add_product(left, values, tile[0] == tile[1])
+        add_tile(left, right, self.weights, tile[0] == tile[1], values)
 
     def fill(self, tile: Tile, values: np.ndarray, flags: np.ndarray) -> None:
         self.add_products(tile, values)

@@ -18,6 +18,8 @@ SECONDS_PER_TERM = 3e-11
 _TASK_TERMS = 2**23
 # A long sum with few entries is cut into at most this many parts, for threads to share.
 _MOST_PARTS = 16
+# Terms of a tile that are packed at a time, which bounds the room that their panels take.
+_PACKED_TERMS = 2048
 # Columns of the right-hand matrix that one task packs.
 _TASK_COLUMNS = 6 * WIDE
 
@@ -80,6 +82,15 @@ class Panels:
         out = np.zeros((len(left), self.columns))
         self.add_product(left, out)
         return out
+
+
+def add_tile(
+    left: np.ndarray, right: np.ndarray, weights: np.ndarray, upper_only: bool, out: np.ndarray
+) -> None:
+    """out += left @ diag(weights) @ right.T, on this thread, however long the vectors are."""
+    for start, stop in spans(weights.size, _PACKED_TERMS):
+        panels = Panels.of(right[:, start:stop].T, weights[start:stop])
+        panels.add_product(left[:, start:stop], out, upper_only)
 
 
 def row_tasks(rows: int, terms_per_row: int) -> list[Span]:

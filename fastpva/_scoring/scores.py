@@ -7,7 +7,7 @@ from .._errors import listed
 from .._kernels.lanes import WIDE, padded
 from .._kernels.products import mirror
 from .._linalg.dense import PRECISION, Dense
-from .._linalg.products import SECONDS_PER_TERM, Panels, product
+from .._linalg.products import SECONDS_PER_TERM, add_tile, product
 from .._linalg.projected import Projected
 from .._linalg.stored import CodedColumns, Stored, WrittenColumns
 from .._runtime.memory import require_memory
@@ -20,8 +20,6 @@ from .scales import LINEAR_SCALES, LevelScale, fit_scale
 
 # A multiple of the product kernel's blocks, whose rows fit the second-level cache.
 _TILE = 192
-# Rows whose products are summed at a time, which bounds the room that their panels take.
-_ROWS_AT_ONCE = 2048
 # Rows that are this close, relatively, differ by rounding alone.
 _SAME_ROW = 1e-12
 # A gain sums fourth powers, which must stay within float64.
@@ -40,9 +38,7 @@ def _tile_of_products(shared: tuple[np.ndarray, np.ndarray], tile: tuple[Span, S
     scores, row_weights = shared
     left, right = (scores[start:stop] for start, stop in tile)
     out = np.zeros((len(left), len(right)))
-    for start, stop in spans(scores.shape[1], _ROWS_AT_ONCE):
-        panels = Panels.of(right[:, start:stop].T, row_weights[start:stop])
-        panels.add_product(left[:, start:stop], out, upper_only=tile[0] == tile[1])
+    add_tile(left, right, row_weights, tile[0] == tile[1], out)
     if tile[0] == tile[1]:
         mirror(out)
     return out
