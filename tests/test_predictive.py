@@ -80,7 +80,9 @@ def test_copies_of_rows_are_not_rows_to_spare():
         fastpva.select(data.repeat(3, 0), 30),
     )
     assert len(counted.names) == 30 and counted.names == repeated.names
-    assert counted.explained[-1] < 0.9
+    assert_close(counted.explained, repeated.explained, 1e-10)
+    # Exact readings would have left nothing after 19 picks.
+    assert (np.diff(counted.explained) > 0.005).all()
     assert_close(counted.explained, repeated.explained, 1e-10)
 
 

@@ -70,7 +70,7 @@ _sum_wide = _six_rows(get_wide, put_wide, splat_wide)
 def pack(
     right: Strided, weights: np.ndarray, columns: int, wide: int, panels: np.ndarray
 ) -> None:  # fmt: skip
-    """Write diag(weights) B as panels. Past the last column, that column is repeated."""
+    """Write diag(weights) B as panels. Past the last column they hold zeros."""
     memory, row_step, column_step = right
     depth = weights.size
     for top in range(0, depth, _TERMS):
@@ -88,11 +88,20 @@ def pack(
             else:
                 # Only WIDTH columns are read side by side, as a processor follows few streams.
                 for first in range(column, column + width, WIDTH):
+                    lanes = min(WIDTH, columns - first)
                     for k in terms:
-                        target = np.uint64(column * depth + k * width + first - column)
-                        for lane in range(WIDTH):
-                            place = k * row_step + min(first + lane, columns - 1) * column_step
-                            panels[target + np.uint64(lane)] = weights[k] * memory[np.uint64(place)]
+                        source = np.uint64(k * row_step + first * column_step)
+                        place = column * depth + k * width + first - column
+                        weight = weights[k]
+                        if lanes == WIDTH:  # apart, so that it is unrolled
+                            for lane in range(WIDTH):
+                                value = memory[source + np.uint64(lane * column_step)]
+                                panels[np.uint64(place + lane)] = weight * value
+                        else:
+                            put(panels, place // WIDTH, splat(0.0))
+                            for lane in range(lanes):
+                                value = memory[source + np.uint64(lane * column_step)]
+                                panels[np.uint64(place + lane)] = weight * value
             column += width
 
 

@@ -19,7 +19,7 @@ _TASK_TERMS = 2**23
 # A long sum with few entries is cut into at most this many parts, for threads to share.
 _MOST_PARTS = 16
 # Terms of a tile that are packed at a time, which bounds the room that their panels take.
-_PACKED_TERMS = 2048
+_PACKED_TERMS = 4096
 # Columns of the right-hand matrix that one task packs.
 _TASK_COLUMNS = 6 * WIDE
 

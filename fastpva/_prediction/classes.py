@@ -6,7 +6,6 @@ middle class is unlikely at both ends. The chances are therefore made proportion
 """
 
 import numpy as np
-from scipy import special
 
 from .._data.weights import Weights
 from .._linalg.products import inner_products, product
@@ -21,7 +20,9 @@ def _terms(own: np.ndarray) -> np.ndarray:
 
 
 def _log_chances(own: np.ndarray, mixing: np.ndarray) -> np.ndarray:
-    return special.log_softmax(np.log(own + _FLOOR) + product(mixing, _terms(own)), axis=0)
+    from scipy.special import log_softmax  # slow to import
+
+    return log_softmax(np.log(own + _FLOOR) + product(mixing, _terms(own)), axis=0)
 
 
 def class_chances(own: np.ndarray, mixing: np.ndarray) -> np.ndarray:

@@ -4,8 +4,9 @@ It starts as a curve that needs no fitting, and is then bent toward what the row
 predicted without themselves; see `_kernels.link`.
 """
 
+from statistics import NormalDist
+
 import numpy as np
-from scipy import special
 
 from .._data.weights import Weights
 from .._kernels import link as kernels
@@ -16,7 +17,7 @@ from .targets import Targets
 # cover a million rows in steps of 0.16.
 _NODES = np.linspace(-5, 5, 64)
 # Equally likely errors of a prediction, in their standard deviations.
-_ERRORS = special.ndtri((np.arange(24) + 0.5) / 24)
+_ERRORS = np.array([NormalDist().inv_cdf((k + 0.5) / 24) for k in range(24)])
 
 
 def _starting_curve(

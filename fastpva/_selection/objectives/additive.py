@@ -2,11 +2,12 @@
 
 import numpy as np
 
+from ..._linalg.readings import EXACT
 from ..._runtime.parallel import Runner
 from ..._scoring.blocks import Blocks
 from ..request import Request
 from .base import Objective
-from .covariance import share_explained
+from .covariance import Tally
 
 # A function with less than this share of its variance left adds no direction.
 _EXHAUSTED = 1e-9
@@ -42,7 +43,7 @@ class AdditiveGrowth:
             self._batches.append((columns, starts[columns, None] + np.arange(size), grams))
 
     def share(self) -> float:
-        return share_explained(self.importance[: self.width], self.finish(), self.initial)
+        return Tally(self.initial, self.importance, self.width, EXACT).share(self.finish())
 
     def finish(self) -> np.ndarray:
         return np.where(self._remaining > 1e-13, self._remaining, 0.0)

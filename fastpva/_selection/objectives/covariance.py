@@ -1,6 +1,5 @@
 """What the objectives on a covariance matrix share."""
 
-from dataclasses import dataclass, field
 from typing import ClassVar
 
 import numpy as np
@@ -16,38 +15,35 @@ from .branching import plant
 from .conditional import Conditional
 
 
-def share_explained(importance: np.ndarray, remaining: np.ndarray, initial: np.ndarray) -> float:
-    """Of the first columns, which `importance` covers. The share of outcomes is given apart."""
-    left, whole = (
-        np.einsum("j,j->", importance, x[: importance.size]) for x in (remaining, initial)
-    )
-    return float(1 - left / whole)
-
-
 def first_of(usable: np.ndarray) -> int:
     """Once all that has importance is explained, every gain is 0. Ties go to the first column."""
     return int(usable.argmax()) if usable.any() else -1
 
 
-@dataclass(frozen=True)
 class Tally:
     """Turns residual variances into the figures that are reported."""
 
-    initial: np.ndarray
-    importance: np.ndarray
-    width: int
-    readings: Readings
-    picks: list[int] = field(default_factory=list)
+    def __init__(
+        self, initial: np.ndarray, importance: np.ndarray, width: int, readings: Readings
+    ) -> None:
+        self.picks = 0
+        self._importance = importance[:width]
+        self._whole = np.einsum("j,j->", self._importance, initial[:width])
+        self._is_read_exactly = not readings.stated
+        self._is_unknown = np.ones(initial.size, bool)
+
+    def add(self, j: int) -> None:
+        """Nothing is left of a pick, unless its readings really will have an error."""
+        self.picks += 1
+        self._is_unknown[j] = not self._is_read_exactly
 
     def remaining(self, variances: np.ndarray, rounding: np.ndarray) -> np.ndarray:
-        """Nothing is left of a pick, unless its readings really will have an error."""
-        remaining = np.where(variances > rounding, variances, 0.0)
-        if not self.readings.stated:
-            remaining[self.picks] = 0
-        return remaining
+        return np.where((variances > rounding) & self._is_unknown, variances, 0.0)
 
     def share(self, remaining: np.ndarray) -> float:
-        return share_explained(self.importance[: self.width], remaining, self.initial)
+        """Of the data's columns. The share of outcomes is given apart."""
+        left = np.einsum("j,j->", self._importance, remaining[: self._importance.size])
+        return float(1 - left / self._whole)
 
 
 class ResidualGrowth:
@@ -80,7 +76,7 @@ class ResidualGrowth:
     def add(self, j: int, last: bool) -> None:
         if not self.residual.is_exhausted(j):
             self.condition_on(j, last)
-        self._tally.picks.append(j)
+        self._tally.add(j)
 
     def share(self) -> float:
         return self._tally.share(self.finish())

@@ -84,13 +84,16 @@ class GrowthInRounds:
         self._searched = _Track(remainder)
         # Figures take the first picks as exact, so they may need a remainder of their own.
         self._reported = _Track(remainder.variances_only()) if readings.chance else self._searched
-        self._tally = Tally(self._reported.moments[VARIANCE].copy(), importance, width, readings)
-        self._remaining = self._tally.initial.copy()
+        self._remaining = self._reported.moments[VARIANCE].copy()
+        self._tally = Tally(self._remaining, importance, width, readings)
         self._gains = np.zeros(importance.size)
         self._value = np.ones(importance.size)
         self._steps = 0
 
     def _left(self) -> float:
+        """The variance that counts and is left. Only the chance discount needs it."""
+        if not self._readings.chance:
+            return 0.0
         return float(np.einsum("j,j->", self._importance, self._searched.moments[VARIANCE]))
 
     def best(self, allowed: np.ndarray, value: np.ndarray) -> int:
@@ -151,13 +154,13 @@ class GrowthInRounds:
             if reported is not searched:
                 reported.take_next(self._readings.noise_at(self._steps))
             self._steps += 1
-        self._tally.picks.append(j)
+        self._tally.add(j)
         variances = reported.moments[VARIANCE]
         self._remaining = self._tally.remaining(variances, reported.remainder.rounding)
 
     def _candidates(self, j: int) -> tuple[np.ndarray, int, float]:
         """The pool, how many of its first columns are certain picks, and the best gain outside."""
-        if forced := self._include[len(self._tally.picks) :][: self._searched.remainder.most_steps]:
+        if forced := self._include[self._tally.picks :][: self._searched.remainder.most_steps]:
             return np.array(forced), len(forced), np.inf
         others = self._gains.copy()
         others[j] = -np.inf
@@ -196,7 +199,7 @@ class GrowthInRounds:
         """The likely picks from j on, and the vectors of their steps for each track."""
         searched, reported = self._searched, self._reported
         which, given, outside = self._candidates(j)
-        length = min(searched.remainder.most_steps, self._limit - len(self._tally.picks))
+        length = min(searched.remainder.most_steps, self._limit - self._tally.picks)
         pool = searched.remainder.examine(which)
         searched.set_norms(which, pool.forms[NORM].diagonal())
         noises = np.full(length, self._readings.in_search)
