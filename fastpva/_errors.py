@@ -22,6 +22,10 @@ class TooLargeError(MemoryError, ValueError):
     """The job needs more memory than this process can have."""
 
 
+class TooLittleDataError(ValueError):
+    """The rows are too few, or too alike, for the job. A part of usable rows can be so."""
+
+
 class OptionError(Exception):
     """It keeps the option's name apart, so that the command line can name its flag instead."""
 
@@ -49,8 +53,17 @@ class Remedy(enum.Enum):
     AS_CORRELATION = "If it comes from correlation(), pass that whole result to select"
     AS_GAPS = "For a missing value, use NaN"
     AS_ORDERED = "Make each an ordered categorical, or convert it to numbers"
-    AS_OWN_LEVELS = "Give each item exactly the answers that it offered, as its levels"
-    AS_MISSING_CODE = "If that is a code for a missing answer, make it a gap"
+    AS_OWN_LEVELS = "Give each item exactly the answers that it offered as its levels, lowest first"
+    AS_MASKED = (
+        "If it marks a gap, mask it with numpy.ma.masked_equal or replace it by NaN. If it is a "
+        "real value, pass the data as floats"
+    )
+    AS_STATED_RANGE = "State the lowest and the highest answer with answer_range"
+    AS_CODE_OR_RANGE = (
+        "Make a code for a missing answer a gap. If it is an answer, make the form with an "
+        "answer_range that holds it"
+    )
+    AS_RECODED = "Recode the answers from the lowest, or state answer_range if they are right"
 
 
 class InputError(ValueError):

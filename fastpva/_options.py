@@ -143,6 +143,9 @@ class Grouped(TypedDict, total=False):
     groups: Annotated[Values | None, Option(None, None,
         "One label for each row. Rows with the same label, such as one person's visits, are kept "
         "together.")]
+    blocks: Annotated[bool | None, Option(None, None,
+        "Whether blocks of neighbouring rows are held out, shuffled and resampled together. "
+        "Without groups, the default is to do so if neighbours are found to be alike.")]
 
 
 class Folded(Grouped, total=False):
@@ -168,7 +171,8 @@ class Shortening(Picking, total=False):
         "The fewest reversed items to keep: one number for all scales, or one for each.")]
     answer_range: Annotated[AnswerRange | None, Option(None, None,
         "The lowest and the highest possible answer: one pair for all items, or one for each scale "
-        "or item. The default is the range of all the answers in an item's scale.")]
+        "or item. By default it is the one that the data declare, or that a scale's answers "
+        "plainly show.")]
     min_answered: Annotated[float, Option(0.5, share,
         "The share of a scale's items that a row must answer to get a score.")]
     longest: Annotated[int | None, Option(None, at_least(1),

@@ -1,7 +1,11 @@
 """Plain-text tables for printed results."""
 
+import re
 from collections.abc import Sequence
 from typing import Any
+
+_FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r", "\n")
+_SIGNED_NUMBER = re.compile(r"[-+][0-9]+(\.[0-9]+)?")
 
 
 def printable(value: Any) -> str:
@@ -21,8 +25,17 @@ def text_table(header: Sequence[str], rows: Sequence[Sequence[Any]], align: str)
     )
 
 
+def _needs_guarding(text: str) -> bool:
+    """A signed number is no formula. Text that looks guarded already is guarded again."""
+    bare = text.lstrip("'").lstrip(" ")
+    return bare.startswith(_FORMULA_STARTS) and not _SIGNED_NUMBER.fullmatch(bare)
+
+
 def spreadsheet_text(text: str) -> str:
     """Text for a CSV cell, behind an apostrophe if a spreadsheet would take it for a formula."""
-    return (
-        f"'{text}" if text.lstrip(" ").startswith(("=", "+", "-", "@", "\t", "\r", "\n")) else text
-    )
+    return f"'{text}" if _needs_guarding(text) else text
+
+
+def as_typed(cell: str) -> str:
+    """Without the apostrophe that kept it from being a formula."""
+    return cell[1:] if cell.startswith("'") and _needs_guarding(cell[1:]) else cell

@@ -10,7 +10,7 @@ from typing import TypeVar, cast
 import numpy as np
 
 from ._kernels import bivariate, boundary, polychoric
-from ._kernels.jit import kernel
+from ._kernels.jit import IS_COMPILING, kernel
 
 __all__ = [
     "HALF",
@@ -31,7 +31,8 @@ _Function = TypeVar("_Function", bound=Callable[..., object])
 def _public(function: _Function) -> _Function:
     compiled = kernel(function)
     # Left unset, this is taken from the first caller, and would remove the checks for NaN.
-    compiled.targetoptions["fastmath"] = False
+    if IS_COMPILING:
+        compiled.targetoptions["fastmath"] = False
     return cast(_Function, compiled)
 
 

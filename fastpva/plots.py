@@ -106,7 +106,9 @@ def explained(
         share, error = held_out.held_out, held_out.held_out_se
         ax.plot(held_out.sizes, share, color=_ORANGE, label="held out", **style)
         ax.fill_between(held_out.sizes, share - error, share + error, color=_ORANGE, alpha=0.2)
-        lowest = np.clip((share - error).min(), _LOWEST_SHARE, 0)
+        dropped = held_out.dropped_held_out
+        ax.plot(held_out.sizes, dropped, ":", color=_ORANGE, label="held out, dropped", **style)
+        lowest = np.clip(np.fmin(share - error, dropped).min(), _LOWEST_SHARE, 0)
     if largest == sizes.size <= _MOST_LABELS:
         above = ax.secondary_xaxis("top").xaxis
         _label(above, sizes, selection.names, rotation=45, ha="left", rotation_mode="anchor")

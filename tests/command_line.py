@@ -60,6 +60,20 @@ def stop(*arguments):
     return "\n".join(listing), pasted[len(given) :]
 
 
+def choices(*arguments):
+    """The flags of each choice that a stop offers, where its command settles nothing."""
+    listing, added = stop(*arguments)
+    lines = [line.partition("You may choose: ")[2] for line in listing.splitlines()]
+    assert added == []
+    return [shlex.split(line) for line in lines if line]
+
+
+def outcome(*arguments):
+    """The status, and all that was printed."""
+    status, out, err = _call(arguments)
+    return status, out + err
+
+
 def assert_reads_as(path, expected, *flags):
     """Pearson's correlations change with any value that is misread."""
     found = as_json("correlate", path, "--method", "pearson", *flags)

@@ -63,14 +63,16 @@ def test_shorten_writes_a_report(form_file, tmp_path):
     assert "Missing codes removed" in page and "We shortened 2 scales from 9 items to 4" in page
 
 
-@pytest.mark.parametrize("row", ["a,3,4,Dunno,Never", "a,3,UNK,Often,Never", "a,3,-9,Often,Never"])
+@pytest.mark.parametrize(
+    "row", ["a,3,4,Refused,Never", "a,3,UNK,Often,Never", "a,3,-9,Often,Never"]
+)
 def test_a_new_code_stops_with_advice_that_works(form_file, tmp_path, capsys, row):
     rows = [f"{k},{k},{6 - k},{ANSWERS[k - 1]},{ANSWERS[-k]}" for k in range(1, 6)] * 4
     path = saved(tmp_path, "\n".join(["id,c1,c2,t1,t3", *rows, row]))
     assert main(["apply", str(form_file), str(path), "-o", str(tmp_path / "out.csv")]) == 1
     printed(*shlex.split(capsys.readouterr().err.splitlines()[-1])[1:])
     last = pd.read_csv(tmp_path / "out.csv").iloc[-1].tolist()
-    assert last == (["a", 5, 10] if "Dunno" in row else ["a", 6, 9])
+    assert last == (["a", 5, 10] if "Refused" in row else ["a", 6, 9])
 
 
 def test_a_few_new_rows_are_read_as_the_first_file_was(form_file, tmp_path):

@@ -122,11 +122,13 @@ def test_repeated_visits_leak_unless_grouped():
     rng = np.random.default_rng(0)
     people = np.repeat(np.arange(40), 5)
     data = rng.standard_normal((40, 100))[people] + 0.1 * rng.standard_normal((200, 100))
-    assert fastpva.cross_validate(data, 10).held_out[-1] > 0.2
+    assert fastpva.cross_validate(data, 10, blocks=False).held_out[-1] > 0.2
     grouped = fastpva.cross_validate(data, 10, groups=[f"p{k}" for k in people])
     assert grouped.held_out[-1] < 0.1
     assert (pd.Series(grouped.fold_of_row).groupby(people).nunique() == 1).all()
-    by_row, by_person = (fastpva.stability(data, 5, samples=60, groups=g) for g in (None, people))
+    by_row, by_person = (
+        fastpva.stability(data, 5, samples=60, groups=g, blocks=False) for g in (None, people)
+    )
     assert (by_person.frequency**2).sum() < 0.7 * (by_row.frequency**2).sum()
 
 

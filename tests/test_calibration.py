@@ -61,7 +61,9 @@ def test_counts_predict_as_repeated_rows_and_weights_have_no_scale():
     data, rng = mixed_data(0, 60, 12, gaps=0.1), np.random.default_rng(0)
     counts, weights = rng.integers(1, 4, 60), rng.uniform(0.5, 2, 60)
     counted = fastpva.select(data, 5, counts=counts, weights=weights * 1e100)
-    repeated = fastpva.select(data.repeat(counts, axis=0), 5, weights=weights.repeat(counts))
+    repeated = fastpva.select(
+        data.repeat(counts, axis=0), 5, weights=weights.repeat(counts), blocks=False
+    )
     assert_close(counted.predict(data), repeated.predict(data), 1e-8)
     assert_close(counted.predict_interval(data), repeated.predict_interval(data), 1e-8)
 
@@ -70,7 +72,7 @@ def test_groups_are_left_out_whole_when_the_penalty_and_intervals_are_chosen():
     rng, people = np.random.default_rng(0), np.repeat(np.arange(30), 5)
     known = rng.standard_normal((30, 80))[people] + 0.1 * rng.standard_normal((150, 80))
     new = rng.standard_normal((500, 80))
-    by_row, by_person = (fastpva.select(known, 20, groups=x) for x in (None, people))
+    by_row, by_person = (fastpva.select(known, 20, groups=x, blocks=False) for x in (None, people))
     shares = [share_of_values(x.predict(new), new, known) for x in (by_row, by_person)]
     assert shares[0] < 0 and shares[1] > 0.2
     assert covered(by_row, new) < 0.6 and covered(by_person, new) > 0.85

@@ -25,11 +25,12 @@ def path(tmp_path):
 
 
 def test_select_prints_both_shares_side_by_side(path):
-    picks, held_out = fastpva.select(CLEAN, 2), fastpva.cross_validate(CLEAN, 2).held_out
+    picks, held_out = fastpva.select(CLEAN, 2), fastpva.cross_validate(CLEAN, 2)
     text = printed("select", path, "-q", 2)
     assert "60 rows, 6 columns" in text
     row = next(line.split() for line in text.splitlines() if line.startswith("   2"))
-    assert [row[1], *row[3:]] == [picks.names[1], f"{picks.explained[1]:.1%}", f"{held_out[1]:.1%}"]
+    shares = picks.explained, held_out.held_out, held_out.dropped_held_out
+    assert [row[1], *row[3:]] == [picks.names[1], *(f"{share[1]:.1%}" for share in shares)]
 
 
 def test_json_counts_positions_in_the_file(tmp_path):
@@ -175,8 +176,8 @@ def test_counts_come_from_a_column(tmp_path):
 def test_a_latent_share_never_stands_as_the_in_sample_side_of_a_held_out_one(path):
     lines = printed("select", path, "-q", 2, "--method", "latent").splitlines()
     place = next(k for k, line in enumerate(lines) if line.startswith("pick"))
-    assert lines[place].split("  ")[-3:] == ["latent share", "in sample", "held out"]
+    assert lines[place].split("  ")[-4:-1] == ["latent share", "in sample", "held out"]
     expected = fastpva.cross_validate(CLEAN, 2, method="latent")
-    assert lines[place + 2].split()[-2:] == [
+    assert lines[place + 2].split()[-3:-1] == [
         f"{x[1]:.1%}" for x in (expected.in_sample, expected.held_out)
     ]

@@ -7,7 +7,7 @@ import sys
 
 import numba
 import pytest
-from numba.core import caching
+from numba.core import caching, codegen
 
 from fastpva._kernels.jit import kernel
 
@@ -68,6 +68,17 @@ def test_the_code_of_another_signature_is_not_run(run, tmp_path):
     for_floats, for_integers = sorted(tmp_path.rglob("*.nbc"))
     for_floats.write_bytes(for_integers.read_bytes())
     assert run(3.5) == "compiled"
+
+
+def test_the_code_of_another_processor_is_not_run(run, tmp_path, monkeypatch):
+    run()
+    [ours] = tmp_path.rglob("*.nbc")
+    with monkeypatch.context() as patch:
+        patch.setattr(codegen.CPUCodegen, "magic_tuple", lambda self: ("other", "model", ""))
+        assert run() == "compiled"
+    [theirs] = set(tmp_path.rglob("*.nbc")) - {ours}
+    ours.write_bytes(theirs.read_bytes())
+    assert run() == "compiled"
 
 
 def test_a_full_disk(run, monkeypatch):

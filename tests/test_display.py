@@ -53,10 +53,11 @@ def test_a_pickled_selection_still_answers_questions():
     assert_close(pickle.loads(pickle.dumps(selection)).pca_bound(), selection.pca_bound(), 1e-12)
 
 
-def test_explained_draws_the_three_shares(ax):
+def test_explained_draws_the_four_shares(ax):
     selection, held_out = RESULTS["selection"](), RESULTS["held out"]()
     assert plots.explained(selection, held_out, ax=ax) is ax
     expected = [selection.pca_bound(), selection.explained, held_out.held_out]
+    expected.append(held_out.dropped_held_out)
     assert_close([line.get_ydata() for line in ax.lines], expected, 1e-12)
     assert labels(ax.child_axes[0].xaxis) == selection.names
 

@@ -88,6 +88,14 @@ def test_dask_gets_the_data_once_per_worker(client, tmp_path):
     assert sorted(arrivals(client.get_executor(), tmp_path / "log")) == workers
 
 
+def test_dask_is_not_asked_to_broadcast(client, monkeypatch):
+    """Its manual says that the default memory manager drops such copies."""
+    real, asked = client.scatter, []
+    monkeypatch.setattr(client, "scatter", lambda x, **how: asked.append(how) or real(x, **how))
+    assert Runner(executor=client).distribute(pow, 2, range(3), 1, "test") == [1, 2, 4]
+    assert [how.get("broadcast", False) for how in asked] == [False]
+
+
 def test_other_executors_get_the_data_when_a_worker_asks(processes, tmp_path):
     assert 1 <= len(arrivals(processes, tmp_path / "log")) <= 4
 

@@ -5,7 +5,7 @@ import pandas as pd
 import pyreadstat
 import pytest
 
-from fastpva._cli.totals import find_totals
+from fastpva._files.totals import find_totals
 
 from .command_line import (
     ITEMS,

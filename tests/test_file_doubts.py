@@ -9,9 +9,9 @@ import pyreadstat
 import pytest
 
 import fastpva
-from fastpva._cli.totals import find_totals
+from fastpva._files.totals import find_totals
 
-from .command_line import as_json, assert_reads_as, assert_second_try, saved, stop
+from .command_line import as_json, assert_reads_as, assert_second_try, choices, saved, stop
 from .helpers import assert_close
 
 ROWS = 240
@@ -115,9 +115,16 @@ def test_a_code_in_very_many_columns_gives_a_command_that_works(tmp_path):
     assert_second_try(path, wide.mask(hidden).assign(**change))
 
 
-@pytest.mark.parametrize("word", ["-", "--x", "a=b", "3, maybe", "k.\u00a0A."])
+@pytest.mark.parametrize("word", ["-", "k.\u00a0A.", "#DIV/0!", "refused, twice"])
 def test_any_stray_text_can_be_pasted(tmp_path, word):
     assert_second_try(saved(tmp_path, with_code(word)), with_code(np.nan))
+
+
+@pytest.mark.parametrize("word", ["--x", "a=b", "3, maybe", "three"])
+def test_text_that_may_be_an_answer_is_erased_only_by_choice(tmp_path, word):
+    path = saved(tmp_path, with_code(word))
+    assert_reads_as(path, with_code(np.nan), *choices("correlate", path)[-1])
+    assert_reads_as(path, with_code(3), f"--same-as={word}=3")
 
 
 def test_one_stop_lists_every_kind_of_doubt(tmp_path):

@@ -57,16 +57,18 @@ def test_a_lost_parquet_order_is_proposed(tmp_path, levels):
     frame = CLEAN.assign(q1=pd.Categorical.from_codes(CLEAN.q1 - 1, levels, ordered=True))
     frame.to_parquet(path := tmp_path / "a.parquet", use_dictionary=False)
     flag, *order = stop("correlate", path)[1]
-    assert flag == "--levels"
+    assert flag == "--levels-either-way"
     assert list(map(str, levels)) in (order, order[::-1])
 
 
-def test_an_answer_that_most_items_lack_is_not_ranked(tmp_path):
+def test_an_answer_that_most_items_lack_is_left_to_the_user(tmp_path):
     frame = CLEAN.map(dict(enumerate(["soha", "ritkán", "néha", "gyakran", "mindig"], 1)).get)
     path = saved(tmp_path, frame.assign(q2=frame.q2.mask(SOME, "nem tudom")))
     with pytest.raises(fastpva.DoubtError) as caught:
         fastpva.read(path)
-    found = np.array(fastpva.read(path, **caught.value.options))
+    ranked, as_gaps = caught.value.doubts[0].choices
+    assert caught.value.options == {} and not np.isnan(fastpva.read(path, **ranked)).any()
+    found = np.array(fastpva.read(path, **as_gaps))
     assert np.array_equal(np.isnan(found[:, 1]), SOME)
     assert abs(np.corrcoef(found[:, 0], CLEAN.q1)[0, 1]) == pytest.approx(1)
 

@@ -81,8 +81,8 @@ def test_an_item_without_its_extreme_answers_is_reflected_on_the_scales_range(an
 
 def test_new_answers_outside_the_range(answers):
     new = {"a": [1], "b": [1], "c": [99], "d": [1]}
-    with pytest.warns(fastpva.FastPVAWarning, match="'c' has 99, and its range is 1 to 5"):
-        assert whole(answers).score(new)["s"] == [106]
+    with pytest.raises(ValueError, match="'c' has 99, and its range is 1 to 5"):
+        whole(answers).score(new)
     with pytest.raises(ValueError, match="outside the stated range in 'c'"):
         whole(answers, answer_range=(1, 5)).score(new)
 
@@ -136,8 +136,8 @@ def test_a_sparse_layer_of_an_annotated_table(answers):
 
 
 @pytest.mark.parametrize("codes", [[-9], [9], [98, 99]])
-def test_a_code_among_the_answers_is_named(answers, codes):
+def test_a_code_among_the_answers_stops(answers, codes):
     assert whole(answers).notes == ()
     answers.iloc[: len(codes), 0] = codes
-    with pytest.warns(fastpva.FastPVAWarning, match=f"far from the rest: {str(codes)[1:-1]}\\."):
+    with pytest.raises(ValueError, match=f"^{str(codes)[1:-1]} lies far from the other answers"):
         whole(answers)

@@ -29,9 +29,11 @@ def test_needs_only_the_picks_by_name_and_beats_the_mean(method):
     dropped = new.columns.difference(selection.names)
     assert ((found - new) ** 2).mean()[dropped].div(new.var()).mean() < 0.8
     assert_close(selection.predict(new.to_numpy()), found, 0)
-    assert_close(
-        pickle.loads(pickle.dumps(selection)).predict(new[selection.names].values), found, 0
-    )
+    # A spline could single out the few people who have one pick's rarest answer.
+    unpickled = pickle.loads(pickle.dumps(selection))
+    assert (unpickled.notes != selection.notes) == (method == "additive")
+    if method != "additive":
+        assert_close(unpickled.predict(new[selection.names].values), found, 0)
     kept = PVASelector(3, method=method).fit(training)
     assert_close(kept.predict_dropped(pa.table(new)), found[dropped], 1e-12)
     with pytest.raises(ValueError, match=f"lacks the fitted columns '{selection.names[1]}'"):

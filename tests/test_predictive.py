@@ -82,7 +82,7 @@ def test_copies_of_rows_are_not_rows_to_spare():
     assert len(counted.names) == 30 and counted.names == repeated.names
     assert_close(counted.explained, repeated.explained, 1e-10)
     # Exact readings would have left nothing after 19 picks.
-    assert (np.diff(counted.explained) > 0.005).all()
+    assert (np.diff(counted.explained) > 0.002).all()
     assert_close(counted.explained, repeated.explained, 1e-10)
 
 

@@ -16,7 +16,7 @@ import pytest
 
 import fastpva
 
-from .helpers import SELECTION_METHODS, mixed_data, random_covariance
+from .helpers import DATA, SELECTION_METHODS, mixed_data, random_covariance
 from .saved_cases import KEY, awkward_table, questionnaire
 
 # Each saved file is loaded and used on the pickled rows, which stand for next year's data.
@@ -47,7 +47,7 @@ def signed(content):
     """A file as docs/saving.md defines it."""
     text = json.dumps(content, sort_keys=True, separators=(",", ":"))
     checksum = hashlib.sha256(text.encode()).hexdigest()
-    return json.dumps({"format": "fastpva", "version": 1, "sha256": checksum, "content": content})
+    return json.dumps({"format": "fastpva", "version": 2, "sha256": checksum, "content": content})
 
 
 def content_of(result, folder):
@@ -58,7 +58,7 @@ def content_of(result, folder):
 def test_another_process_predicts_and_scores_the_same(tmp_path):
     expected = {}
     for method in SELECTION_METHODS:
-        known, new = (awkward_table(seed, nominal=method == "additive") for seed in (0, 1))
+        known, new = (awkward_table(seed, 400, nominal=method == "additive") for seed in (0, 1))
         # The incomes are millions, so they must agree in every digit.
         include = ["often", "a", *["site"] * (method == "additive")]
         selection = fastpva.select(known, 4, method=method, include=include)
@@ -97,6 +97,9 @@ RESULTS = {
 def test_a_loaded_result_shows_the_same_and_saves_the_same(case, tmp_path):
     result = RESULTS[case]()
     loaded = reloaded(result, tmp_path)
+    # A loaded result also says which columns were too rare to keep.
+    assert loaded.notes[: len(result.notes)] == result.notes
+    result = dataclasses.replace(result, notes=loaded.notes)
     np.testing.assert_equal(public(loaded), public(result))
     assert (str(loaded), loaded._repr_html_()) == (str(result), result._repr_html_())
     loaded.save(str(tmp_path / "again.json"))
@@ -133,7 +136,7 @@ def test_an_array_still_goes_by_position(tmp_path):
     ids=ascii,
 )
 def test_a_name_comes_back_as_itself(name, tmp_path):
-    data = {name: [1, 2, 3, 5], "other": [2, 4, 6, 10]}
+    data = {name: range(20), "other": range(0, 40, 2)}
     loaded = reloaded(fastpva.select(data, 1, method="pearson"), tmp_path)
     assert loaded.names == [name]
     assert loaded.predict({name: [4]})["other"] == pytest.approx(8)
@@ -151,18 +154,19 @@ def test_the_file_does_not_depend_on_the_rows_order_or_grow_with_them(tmp_path):
     def shape(value):
         if isinstance(value, dict):
             return {key: shape(each) for key, each in value.items()}
-        return [*map(shape, value)] if isinstance(value, list) else type(value)
+        return [*map(shape, value)] if isinstance(value, list) else isinstance(value, str)
 
     rows = np.digitize(mixed_data(0, 200, 4), [0.5, 1.5])
     small, turned, large = (
-        content_of(fastpva.select(x, 2, include=[0, 1]), tmp_path)
+        content_of(fastpva.select(x, 2, include=[0, 1], blocks=False), tmp_path)
         for x in (rows, rows[::-1], rows[::-1].repeat(9, 0))
     )
     assert shape(small) == shape(turned)
     # A link drops those of its 66 points that lie beyond the column's range.
     for content in small, large:
-        for line in content["model"]["regressions"][0]["to_values"]["points"]:
-            assert len(line.pop("x")) == len(line.pop("y")) <= 66
+        links = content["model"]["regressions"][0]["to_values"]
+        assert max(links["counts"]) <= 66
+        del links["x"], links["y"]
     assert shape(small) == shape(large)
 
 
@@ -186,8 +190,8 @@ def test_questions_that_need_rows_are_refused(tmp_path):
         (lambda text: pickle.dumps(text), "damaged or cut off"),
         (lambda text: b"[" * 10**5, "damaged or cut off"),
         (lambda text: b"[1, 2]", "not a result that fastpva saved"),
-        (lambda text: text.replace(b'"version": 1', b'"version": 2'), "install a newer release"),
-        (lambda text: text.replace(b'"version": 1', b'"version": "1"'), "version must be a whole"),
+        (lambda text: text.replace(b'"version": 2', b'"version": 3'), "install a newer release"),
+        (lambda text: text.replace(b'"version": 2', b'"version": "2"'), "version must be a whole"),
         (lambda text: text.replace(b"0.1", b"0.2", 1), "changed after saving"),
         (lambda text: text.replace(b"null", b"NaN", 1), "changed after saving"),
     ],
@@ -203,7 +207,23 @@ def test_indenting_a_file_does_no_harm(tmp_path):
     (selection := RESULTS["pearson"]()).save(path := tmp_path / "result.json")
     text = json.dumps(json.loads(path.read_text()), indent=2, ensure_ascii=False)
     path.write_text(text, encoding="utf-8-sig", newline="\r\n")
-    assert str(fastpva.load(path)) == str(selection)
+    assert str(fastpva.load(path)).startswith(str(selection))
+
+
+@pytest.mark.parametrize("case", ["pearson", "form"])
+def test_respelling_whole_numbers_does_no_harm(case, tmp_path):
+    def respelled(source, **how):
+        document = json.loads(source.read_text())
+        document["content"] = json.loads(json.dumps(document["content"]), **how)
+        (other := tmp_path / "other.json").write_text(json.dumps(document))
+        return str(fastpva.load(other))
+
+    RESULTS[case]().save(new := tmp_path / "result.json")
+    as_float = {"parse_int": lambda x: float(x) if len(x) < 15 else int(x)}
+    assert respelled(new, **as_float) == str(fastpva.load(new))
+    old = DATA / "saved_v1" / f"{case}.json"
+    as_whole = {"parse_float": lambda x: int(x[:-2]) if x.endswith(".0") else float(x)}
+    assert respelled(old, **as_whole) == str(fastpva.load(old))
 
 
 def places(value, place=()):
@@ -242,8 +262,7 @@ def test_an_edit_with_a_right_checksum_is_refused_or_still_has_the_right_shapes(
                 refused += 1
                 continue
             is_shape = edit in ("drop", "repeat") and "model" in parents
-            is_optional = edit == "drop" and key in ("intervals", "outcomes", "noisy")
-            assert is_optional or not is_shape, (parents, key, edit)
+            assert not is_shape, (parents, key, edit)
             assert str(loaded)
     assert refused > 300
 

@@ -9,7 +9,7 @@ from fastpva._cli.main import build_parser
 from fastpva._declared import declared
 from fastpva._options import ShortFormOptions
 
-from .command_line import as_json, printed, refusal, saved
+from .command_line import as_json, printed, refusal, saved, stop
 from .test_form_scores import WORDS
 from .test_forms import QUICK, likert
 
@@ -180,7 +180,10 @@ def test_a_missing_code_does_not_turn_row_numbers_into_a_variable(answers, tmp_p
 def test_words_for_a_form_of_numbers_are_not_taken_for_missing_codes(answers, command, tmp_path):
     form, new = tmp_path / "form.json", saved(tmp_path, in_words(answers, FIVE), "new.csv")
     printed(*command(answers, "--per-scale", 2, "--save", form))
-    assert "should be numbers" in refusal("apply", form, new, "-o", tmp_path / "out.csv")
+    listing, added = stop("apply", form, new, "-o", out := tmp_path / "out.csv")
+    assert "--levels" in listing and added == []
+    printed("apply", form, new, "-o", out, "--levels", *FIVE)
+    np.testing.assert_array_equal(pd.read_csv(out), fastpva.load(form).score(answers))
 
 
 @pytest.mark.parametrize("heading", ["Reversed item", "reverse_score", "Is reversed?", "Inverted"])

@@ -11,6 +11,7 @@ from .._declared import documented, read_options
 from .._errors import MOST_REPEATS, check_count, warn_once
 from .._options import Options, StabilityOptions
 from .._runtime.parallel import Runner
+from .._scoring.neighbours import blocks_note
 from .._selection.job import Job
 from .._selection.run import select_from_source
 from .._tabular import Tabular, View, with_labels
@@ -32,12 +33,16 @@ class Stability(Tabular):
         The positions that the whole data pick.
     subsets : list
         The positions that each sample picks, in pick order.
+    block_rows : int or None
+        If blocks of neighbouring rows were drawn whole, about how many rows each has.
     """
 
     frequency: np.ndarray
     names: list[Hashable]
     selected: np.ndarray
     subsets: list[list[int]]
+    block_rows: int | None
+    _fingerprint: str
     _labels: Mapping[Hashable, str] = field(default_factory=dict)
 
     @property
@@ -57,7 +62,10 @@ class Stability(Tabular):
             f"How often each variable is picked in {len(self.subsets):,} bootstrap samples",
             columns,
             {"frequency": ".0%"},
-            [f"{self.same_subset:.0%} of the samples pick exactly the selected subset."],
+            [
+                f"{self.same_subset:.0%} of the samples pick exactly the selected subset.",
+                *blocks_note(self.block_rows, "drawn"),
+            ],
             most_rows=max(2 * self.selected.size, 10),
         )
         return with_labels(view, "variable", self._labels)
@@ -119,7 +127,7 @@ def stability(
     array([1., 0., 0., 0.])
     """
     checked: Options = read_options("stability", StabilityOptions, options, Options)
-    runner, job = Runner.of(checked), Job.of(data, q, checked)
+    runner, job = Runner.of(checked), Job.of(data, q, checked).in_blocks()
     if not job.request.has_end:
         raise ValueError("stability needs q, a target or a budget")
     samples = check_count("samples", samples, most=MOST_REPEATS)
@@ -132,4 +140,5 @@ def stability(
     subsets = outer.distribute(_select_from_sample, shared, range(samples), seconds, "bootstrap")
     counts = np.bincount([j for subset in subsets for j in subset], minlength=len(whole.columns))
     warn_once(whole.notes)
-    return Stability(counts / samples, whole.columns, whole.indices, subsets, job.columns.labels)
+    about = job.columns.block_rows, job.columns.fingerprint(), job.columns.labels
+    return Stability(counts / samples, whole.columns, whole.indices, subsets, *about)

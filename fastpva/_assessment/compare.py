@@ -8,17 +8,18 @@ import numpy as np
 
 from .._correlation.estimators import METHODS
 from .._declared import check_truth, documented, read_options
-from .._errors import check_choice, warn_once
+from .._errors import TooLittleDataError, check_choice, warn_once
 from .._options import CompareOptions, Method, Options
 from .._runtime.parallel import Runner
+from .._scoring.neighbours import blocks_note
 from .._selection.job import Job
 from .._selection.methods import DEFAULT_MODEL, SCALE_NAMES, SELECTION_METHODS, after_covariates
 from .._selection.result import Selection
 from .._selection.run import select_from_rows
 from .._tabular import Tabular, View
 from .._types import TableLike
-from .folds import TooFewRowsError, make_folds
-from .held_out import Scoring, pooled, score_folds, standard_error
+from .folds import make_folds
+from .held_out import Scoring, dropped_share, dropped_words, pooled, score_folds, standard_error
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -38,6 +39,10 @@ class Comparison(Tabular):
         method's scale, so they can be compared. It is empty without `held_out`.
     held_out_se : dict
         Their standard errors.
+    dropped_held_out : dict
+        The same shares for each method's dropped columns alone.
+    block_rows : int or None
+        If blocks of neighbouring rows were held out together, about how many rows each has.
     outcome_held_out : dict
         By method, the held-out share of the outcomes, if any were given.
     """
@@ -48,6 +53,8 @@ class Comparison(Tabular):
     held_out: dict[str, float]
     held_out_se: dict[str, float]
     outcome_held_out: dict[str, float]
+    dropped_held_out: dict[str, float]
+    block_rows: int | None
 
     @property
     def methods(self) -> list[str]:
@@ -69,6 +76,7 @@ class Comparison(Tabular):
         ]
         shares = [
             f"{method}: {share:.1%} (standard error {self.held_out_se[method]:.1%})"
+            + dropped_words(self.dropped_held_out[method])
             + (
                 f"; of the outcomes, {self.outcome_held_out[method]:.1%}"
                 if self.outcome_held_out
@@ -82,7 +90,7 @@ class Comparison(Tabular):
             f"The picks of each method; all agree on {len(self.common)}",
             {"pick": range(1, size + 1), **picks},
             {"pick": "d"},
-            [*pairs, *scale * bool(shares), *shares],
+            [*pairs, *scale * bool(shares), *shares, *blocks_note(self.block_rows, "held out")],
         )
 
 
@@ -134,15 +142,19 @@ def compare_methods(
         name: select_from_rows(each, runner) for name, each in jobs.items()
     }
     by_fold, of_outcomes, unscored = dict[str, np.ndarray](), dict[str, float](), []
+    dropped, columns = dict[str, float](), job.columns
     if check_truth("held_out", held_out):
+        columns = job.in_blocks().columns
         try:
-            division = make_folds(job.columns, checked)
-        except TooFewRowsError as error:
+            division = make_folds(columns, checked)
+        except TooLittleDataError as error:
             unscored = [f"No held-out shares: {error}."]
         else:
             for name, each in jobs.items():
                 model = replace(each.model, scale=DEFAULT_MODEL.scale)
-                found = score_folds(each, Scoring(division, model, every_size=False), runner)
+                how = Scoring(division, model, every_size=False)
+                found = score_folds(replace(each, columns=columns), how, runner)
+                dropped[name] = float(dropped_share(found[0])[0])
                 by_fold[name], *rest = (pooled(folds)[:, 0] for folds in found)
                 if rest:
                     of_outcomes[name] = float(rest[0].mean())
@@ -163,4 +175,6 @@ def compare_methods(
         {name: float(shares.mean()) for name, shares in by_fold.items()},
         {name: float(standard_error(shares)) for name, shares in by_fold.items()},
         of_outcomes,
+        dropped,
+        columns.block_rows if by_fold else None,
     )

@@ -1,25 +1,22 @@
 """Divides the rows into folds."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from .._data.columns import ColumnSet
+from .._errors import TooLittleDataError
 from .._options import Options
 
 # A fold's share is a ratio of its sums of squares, which means little in fewer rows.
 LEAST_ROWS_PER_FOLD = 5
 
 
-class TooFewRowsError(ValueError):
-    """The rows cannot fill the folds."""
-
-
 def _assign_folds(groups: np.ndarray, folds: int, seed: int) -> np.ndarray:
     """Largest groups first, in random order among equals, each to the fold with the fewest rows."""
     sizes = np.bincount(groups)
     if sizes.size < folds:
-        raise TooFewRowsError(f"folds={folds} is more than the {sizes.size} groups or rows")
+        raise TooLittleDataError(f"folds={folds} is more than the {sizes.size} groups or rows")
     order = np.random.default_rng(seed).permutation(sizes.size)
     fold_of_group, filled = np.empty(sizes.size, int), [0] * folds
     for group in order[np.argsort(-sizes[order], kind="stable")].tolist():
@@ -39,17 +36,15 @@ class Folds:
         return np.flatnonzero(self.of_row == fold if self.counts is None else self.counts[:, fold])
 
     def split(self, columns: ColumnSet, fold: int) -> list[ColumnSet]:
-        """The training rows and the held-out ones."""
-        if self.counts is None:
-            return [
-                columns.with_rows(np.flatnonzero((self.of_row == fold) == side))
-                for side in (False, True)
-            ]
-        held = self.counts[:, fold].astype(float)
-        return [
+        """The training rows, and the held-out ones with the weights that they have among all."""
+        counts = columns.weights.counts
+        held = counts * (self.of_row == fold) if self.counts is None else self.counts[:, fold]
+        training, testing = (
             columns.with_rows(np.flatnonzero(part), part[part > 0])
-            for part in (columns.weights.counts - held, held)
-        ]
+            for part in (counts - held, held)
+        )
+        mass = (columns.weights.values / counts * held)[held > 0]
+        return [training, replace(testing, weights=replace(testing.weights, values=mass))]
 
 
 def make_folds(columns: ColumnSet, options: Options) -> Folds:
@@ -65,7 +60,7 @@ def make_folds(columns: ColumnSet, options: Options) -> Folds:
         of_row = _assign_folds(np.arange(columns.n_rows) if groups is None else groups, count, seed)
         folds, fewest = Folds(count, of_row, None), np.bincount(of_row).min()
     if fewest < LEAST_ROWS_PER_FOLD:
-        raise TooFewRowsError(
+        raise TooLittleDataError(
             f"too few rows for folds={count}: each fold needs {LEAST_ROWS_PER_FOLD}, and one "
             f"would have {fewest}"
         )

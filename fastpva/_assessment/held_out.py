@@ -7,12 +7,14 @@ from typing import Unpack, cast
 
 import numpy as np
 
+from .._data.annotations import with_annotations
 from .._declared import documented, read_options
-from .._errors import check_count, warn_once
+from .._errors import TooLittleDataError, check_count, warn_once
 from .._options import CrossValidateOptions, Options
 from .._prediction.model import Model
 from .._prediction.shares import Shares, predicted_shares
 from .._runtime.parallel import Runner
+from .._scoring.neighbours import blocks_note
 from .._selection.constraints import ConstraintError
 from .._selection.job import Job
 from .._selection.methods import SCALE_NAMES, after_covariates
@@ -27,6 +29,7 @@ from .resampling import read_by, share_threads
 
 # Half the last digit of a printed share. Shrunk slopes add that little, quite steadily, by chance.
 _TOO_SMALL = 0.0005
+_ROUNDING = 1e-12
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -39,13 +42,16 @@ class CrossValidation(Tabular):
         On the rows left out, with the sums of squares pooled over the folds. It can be negative.
     held_out_se : ndarray
         Its standard error across the folds.
+    dropped_held_out : ndarray
+        The same share for the dropped columns alone. It is NaN at a size that drops none.
     in_sample : ndarray
         The mean over the folds, for the same regressions on their training rows.
     by_fold : ndarray
         [fold, size]: the held-out shares.
     suggested : int
         The size beyond which further picks do not clearly predict more than their own variance;
-        with a target, the first size that reaches it held out.
+        with a target, the first size that reaches it held out. If it is the largest size that was
+        scored, the best size may be larger.
     fold_of_row : ndarray or None
         The fold of each of the caller's rows, or -1 for a row that was not used. It is None when
         counts were divided among the folds.
@@ -53,6 +59,8 @@ class CrossValidation(Tabular):
         What the shares are shares of.
     grouped : bool
         Whether groups of rows were kept together.
+    block_rows : int or None
+        If blocks of neighbouring rows were held out together, about how many rows each has.
     outcome_held_out, outcome_held_out_se, outcome_in_sample : ndarray or None
         The same for the outcomes, if any were given.
     by_group : dict
@@ -63,12 +71,17 @@ class CrossValidation(Tabular):
 
     held_out: np.ndarray
     held_out_se: np.ndarray
+    dropped_held_out: np.ndarray
     in_sample: np.ndarray
     by_fold: np.ndarray
     suggested: int
     fold_of_row: np.ndarray | None
     share_of: str
+    # Of the data, and whether a size beyond the largest could be suggested.
+    _fingerprint: str
+    _may_be_larger: bool
     grouped: bool = False
+    block_rows: int | None = None
     outcome_held_out: np.ndarray | None = None
     outcome_held_out_se: np.ndarray | None = None
     outcome_in_sample: np.ndarray | None = None
@@ -85,6 +98,7 @@ class CrossValidation(Tabular):
             "in_sample": self.in_sample,
             "held_out": self.held_out,
             "standard_error": self.held_out_se,
+            "dropped_held_out": self.dropped_held_out,
         }
         if self.outcome_in_sample is not None and self.outcome_held_out is not None:
             shares["outcomes_in_sample"] = self.outcome_in_sample
@@ -94,8 +108,18 @@ class CrossValidation(Tabular):
             f"Share predicted, by {len(self.by_fold)}-fold cross-validation",
             {"size": self.sizes, **shares},
             {"size": "d", **dict.fromkeys(shares, ".1%")},
-            [f"Shares are of {self.share_of}.", f"Suggested size: {self.suggested}."],
+            [
+                f"Shares are of {self.share_of}.",
+                "The picks count as predicted, except in the share of the dropped columns.",
+                *blocks_note(self.block_rows, "held out"),
+                self._suggestion(),
+            ],
         )
+
+    def _suggestion(self) -> str:
+        if self._may_be_larger:
+            return f"The best size may be larger than {self.suggested}, the largest scored."
+        return f"Suggested size: {self.suggested}."
 
 
 def _subsets_by_size(job: Job, source: Source, runner: Runner, every_size: bool) -> list[list[int]]:
@@ -176,9 +200,24 @@ def pooled(folds: Sequence[Shares], less_own: bool = False) -> np.ndarray:
     totals = np.array([each.totals.sum(axis=1) for each in folds])
     lost = np.array([(each.errors + less_own * each.own_totals).sum(axis=1) for each in folds])
     if not (mean := totals.mean(axis=0)).all():
-        raise ValueError("nothing that counts varies in both the training and the held-out rows")
+        raise TooLittleDataError(
+            "nothing that counts varies in both the training and the held-out rows"
+        )
     ratio = lost.mean(axis=0) / mean
     return 1 - ratio - (lost - ratio * totals) / mean
+
+
+def dropped_share(folds: Sequence[Shares]) -> np.ndarray:
+    """For each size. Each fold drops the columns that its own picks leave."""
+    errors = sum((each.errors - each.own_errors).sum(axis=1) for each in folds)
+    totals = sum((each.totals - each.own_totals).sum(axis=1) for each in folds)
+    whole = sum(each.totals.sum(axis=1) for each in folds)
+    return 1 - errors / np.where(totals > _ROUNDING * whole, totals, np.nan)
+
+
+def dropped_words(share: float) -> str:
+    """To follow a share of all the columns."""
+    return "" if np.isnan(share) else f", and {share:.1%} for the dropped columns alone"
 
 
 def standard_error(by_fold: np.ndarray) -> np.ndarray:
@@ -223,6 +262,7 @@ def cross_validate(
     2
     """
     checked: Options = read_options("cross_validate", CrossValidateOptions, options, Options)
+    checked = cast(Options, with_annotations(checked, data))
     runner, job = Runner.of(checked), Job.of(data, check_count("q", q), checked)
     result = _cross_validate(job, checked, runner)
     constant = job.columns.left_out(~job.columns.is_constant)
@@ -245,6 +285,7 @@ def predicted_share_of(job: Job) -> str:
 
 def _cross_validate(job: Job, checked: Options, runner: Runner) -> CrossValidation:
     usable_request(job.columns.names, ~job.columns.is_constant, job.request)
+    is_grouped, job = job.columns.groups is not None, job.in_blocks()
     division = make_folds(job.columns, checked)
     labels, groups = read_by(checked["by"], job.columns)
     found, *of_outcomes = score_folds(job, Scoring(division, groups=groups), runner)
@@ -253,15 +294,22 @@ def _cross_validate(job: Job, checked: Options, runner: Runner) -> CrossValidati
     if division.of_row is not None:
         every_row = np.full(job.columns.kept_rows.size, -1)
         every_row[job.columns.kept_rows] = division.of_row
+    suggested = _suggest(found, job.request.target)
+    is_reached = job.request.target is not None and shares.mean(axis=0)[-1] >= job.request.target
+    has_more = suggested < (job.request.constraints.eligible & ~job.columns.is_constant).sum()
     result = CrossValidation(
         held_out=shares.mean(axis=0),
         held_out_se=standard_error(shares),
         in_sample=np.mean([each.in_sample for each in found], axis=0),
         by_fold=np.array([each.held_out for each in found]),
-        suggested=_suggest(found, job.request.target),
+        dropped_held_out=dropped_share(found),
+        suggested=suggested,
+        _may_be_larger=bool(suggested == shares.shape[1] and has_more and not is_reached),
+        _fingerprint=job.columns.fingerprint(),
         fold_of_row=every_row,
         share_of=predicted_share_of(job),
-        grouped=job.columns.groups is not None,
+        grouped=is_grouped,
+        block_rows=job.columns.block_rows,
         by_group=_within_groups(found, labels),
     )
     for folds in of_outcomes:

@@ -1,14 +1,13 @@
 """`fastpva apply`: a saved result's scores or predictions for the rows of a new file."""
 
 import argparse
-import warnings
 from collections.abc import Hashable, Iterable
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from .. import FastPVAWarning, Selection, ShortForm, load
+from .. import Selection, ShortForm, load
 from .._data.schema import Schema
 from .._errors import counted, listed
 from .._files.new_rows import NewRows, read_new_rows, read_new_sparse_rows
@@ -16,6 +15,7 @@ from .._files.options import ReadOptions
 from .._files.sparse_files import is_sparse_file
 from .._optional import require
 from .._text import printable
+from .account import recorded_warnings
 from .file_flags import LIST, add_code_flags, add_layout_flags, reading_flags
 from .output import TABLES, check_destination, write_table
 
@@ -37,7 +37,9 @@ def _read(arguments: argparse.Namespace, result: Selection | ShortForm) -> NewRo
         return read_new_sparse_rows(path, schema, arguments.layer, arguments.names, options)
     if arguments.layer or arguments.names:
         raise ValueError("--layer needs an .h5ad file, and --names a Matrix Market file")
-    return read_new_rows(path, schema, result.codebook, arguments.id, options)
+    ranges = result.answer_range if isinstance(result, ShortForm) else {}
+    by_name = {str(name): ends for name, ends in ranges.items()}
+    return read_new_rows(path, schema, result.codebook, by_name, arguments.id, options)
 
 
 def _named(names: Iterable[Hashable], values: np.ndarray, suffix: str = "") -> dict[str, Any]:
@@ -64,8 +66,13 @@ def _predicted(
     selection: Selection, rows: NewRows, arguments: argparse.Namespace, notes: list[str]
 ) -> dict[str, Any]:
     table, level = rows.table, arguments.interval
-    with warnings.catch_warnings(record=True) as raised:
-        warnings.simplefilter("always", FastPVAWarning)
+    problem = selection._predictor.out_of_range(table)
+    if problem and "all" not in (arguments.valid_codes or ()):
+        raise ValueError(
+            f"{problem}. Convert other units or codes, and give a code for a missing value to "
+            "--missing-codes. If the values are right, add --valid-codes all"
+        )
+    with recorded_warnings() as raised:
         predict = selection.predict_outcomes if arguments.outcomes else selection.predict
         values = predict(table)
         ends = level is not None and selection.predict_interval(
@@ -94,7 +101,7 @@ def _scored(form: ShortForm, rows: NewRows, notes: list[str]) -> dict[str, Any]:
 
 
 def _run(arguments: argparse.Namespace) -> None:
-    check_destination("-o", arguments.output, arguments.file, TABLES)
+    check_destination("-o", arguments.output, TABLES)
     result, notes = load(arguments.saved), list[str]()
     if isinstance(result, ShortForm) and (arguments.outcomes or arguments.interval is not None):
         raise ValueError("--outcomes and --interval need a selection, not a short form")

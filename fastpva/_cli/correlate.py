@@ -23,10 +23,8 @@ def _labelled(matrix: Any, names: list[str]) -> Any:
 
 def _run(arguments: argparse.Namespace) -> None:
     output, errors = arguments.output, arguments.standard_errors
-    check_destination("-o", output, arguments.file, TABLES)
-    check_destination("--standard-errors", errors, arguments.file, TABLES)
-    if output and errors and output.resolve() == errors.resolve():
-        raise ValueError("-o and --standard-errors name the same file")
+    check_destination("-o", output, TABLES)
+    check_destination("--standard-errors", errors, TABLES)
     data = read_dataset(arguments.file, read_options(arguments))
     options = given_options(arguments, data, CorrelationOptions)
     result = correlation(data.table, arguments.method, standard_errors=bool(errors), **options)
@@ -43,12 +41,14 @@ def _run(arguments: argparse.Namespace) -> None:
         }
         print_json(found | account_json(data))
     else:
-        print(account_text(arguments.file, data, []), result, sep="\n\n")
+        print(account_text(data, []), result, sep="\n\n")
 
 
 def register(commands: Any) -> None:
     parser = commands.add_parser("correlate", help="estimate the correlation matrix of a file")
     add_file_flags(parser)
+    # Correlations use no groups, but the flag can settle a doubt about an id.
+    parser.add_argument("--groups", metavar="COLUMN", help="an id that repeats, to leave out")
     parser.add_argument(
         "--method", default="latent", metavar="|".join(METHODS), help="Default: latent."
     )

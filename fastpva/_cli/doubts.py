@@ -1,14 +1,11 @@
 """Lists a file's doubts, with the command that answers them."""
 
-import os
 import re
-import shlex
-import subprocess
 from collections.abc import Mapping, Sequence
 from typing import Any
 
 from .._files.doubts import Doubt, DoubtError, merged
-from .._text import printable
+from .quoting import pasteable
 
 
 def _argument(value: object) -> str:
@@ -24,22 +21,13 @@ def answer_flags(answers: Mapping[str, Any]) -> list[str]:
         if not isinstance(value, list):
             arguments += [flag] if value is True else [flag, _argument(value)]
             continue
-        for values in value if option == "levels" else [value]:
+        for values in value if option.startswith("levels") else [value]:
             arguments += [flag, *map(_argument, values)]
     return arguments
 
 
-def _quoted(argument: str) -> str:
-    if not argument.isprintable():  # spelled out, so that a terminal does not obey it
-        return "$'" + "".join(f"\\x{byte:02x}" for byte in os.fsencode(argument)) + "'"
-    quoted = shlex.quote(argument)
-    return f"'{quoted}'" if quoted.startswith("=") else quoted  # which zsh would expand
-
-
-def pasteable(arguments: Sequence[str]) -> str:
-    if os.name == "nt":
-        return printable(subprocess.list2cmdline(arguments))
-    return " ".join(map(_quoted, arguments))
+def as_flags(answers: Mapping[str, Any]) -> str:
+    return pasteable(answer_flags(answers))
 
 
 def answered_command(arguments: Sequence[str], doubts: Sequence[Doubt]) -> str:
@@ -50,4 +38,4 @@ def answered_command(arguments: Sequence[str], doubts: Sequence[Doubt]) -> str:
 
 def doubts_message(error: DoubtError, arguments: Sequence[str]) -> str:
     command = answered_command(arguments, error.doubts)
-    return "\n".join([*error.listing(), "If the likeliest answers are right, run:", command])
+    return "\n".join([*error.listing(as_flags), error._lead("run"), command])

@@ -12,6 +12,7 @@ from .._files.options import ReadOptions
 from .._files.patterns import match_columns
 
 LIST: dict[str, Any] = {"nargs": "+", "action": "extend"}
+_SCALE: dict[str, Any] = {"nargs": "+", "action": "append", "metavar": "ANSWER"}
 
 
 def _separator(text: str) -> str:
@@ -41,6 +42,8 @@ def add_layout_flags(add: Callable[..., Any]) -> None:
 def add_code_flags(add: Callable[..., Any]) -> None:
     add("--missing-codes", metavar="[COLUMNS=]CODE", help="values that mark a gap", **LIST)
     add("--valid-codes", metavar="[COLUMNS=]CODE", help="values that only look so, or all", **LIST)
+    add("--levels", help="one scale's answers, lowest first", **_SCALE)
+    add("--same-as", metavar="WRITTEN=MEANT", help="text that stands for an answer", **LIST)
 
 
 def add_file_flags(parser: argparse.ArgumentParser) -> None:
@@ -60,7 +63,8 @@ def add_file_flags(parser: argparse.ArgumentParser) -> None:
     add("--keep", metavar="COLUMNS", help="use these though they look like ids or metadata", **LIST)
     add("--min-observed", type=_share, metavar="SHARE", help="leave out columns with fewer values")
     add_code_flags(add)
-    add("--levels", nargs="+", action="append", metavar="ANSWER", help="one scale, lowest first")
+    add("--levels-either-way", help="one scale's answers, from either end", **_SCALE)
+    add("--drop-totals", action="store_true", help="leave out sums of other columns")
     add("--weights", metavar="COLUMN", help="the column of sampling weights")
     add("--counts", metavar="COLUMN", help="the column that says how many rows each stands for")
 
@@ -77,18 +81,20 @@ def given(arguments: argparse.Namespace, names: Iterable[str]) -> dict[str, Any]
 
 
 def reading_flags(arguments: argparse.Namespace) -> dict[str, Any]:
-    return given(arguments, (field.name for field in fields(ReadOptions)))
+    options = given(arguments, (field.name for field in fields(ReadOptions)))
+    for name in options.keys() & {"levels", "levels_either_way"}:
+        scales = [each[0].split(",") if len(each) == 1 else each for each in options[name]]
+        options[name] = [[level.strip() for level in scale] for scale in scales]
+    return options
 
 
 def read_options(arguments: argparse.Namespace) -> ReadOptions:
     options = reading_flags(arguments)
-    scales = [each[0].split(",") if len(each) == 1 else each for each in arguments.levels or ()]
-    options["levels"] = [[level.strip() for level in scale] for scale in scales]
     if arguments.codebook:
         options["codebook"] = read_codebook(arguments.codebook)
     roles = given(arguments, ("outcomes", "covariates", "by")).values()
     if named := [name for each in roles for name in ([each] if isinstance(each, str) else each)]:
-        options["keep_nominal"] = named
+        options["with_roles"] = named
     if vars(arguments).get("method") == "additive":
         options["keep_nominal"] = True
     return ReadOptions(**options, as_flags=True)

@@ -8,14 +8,23 @@ from .._optional import require
 from .._tabular import View
 from .._text import printable
 from .account import account_json
-from .doubts import answer_flags, pasteable
-from .file_flags import add_file_flags, read_options
+from .doubts import answer_flags, as_flags
+from .file_flags import add_file_flags, add_group_flags, read_options
 from .output import TABLES, check_destination, print_json, write_table
+from .quoting import pasteable
 
 _WIDEST_CELL = 50
 _SHOWN = ("column", "role", "type", "values", "gaps", "label", "note")
 # A codebook holds the answers about columns. Those about the layout stay flags.
-_IN_CODEBOOK = {"missing_codes", "valid_codes", "levels", "keep", "drop"}
+_IN_CODEBOOK = {
+    "missing_codes",
+    "valid_codes",
+    "levels",
+    "levels_either_way",
+    "keep",
+    "drop",
+    "groups",
+}
 
 
 def _clipped(value: object) -> object:
@@ -35,9 +44,7 @@ def _run(arguments: argparse.Namespace) -> None:
     from .._files.description import describe
     from .._files.reader import examine
 
-    check_destination("-o", arguments.output, arguments.file, TABLES)
-    if arguments.codebook:  # rewriting it would lose any columns that the user added
-        check_destination("-o", arguments.output, arguments.codebook, TABLES)
+    check_destination("-o", arguments.output, TABLES)
     found = examine(arguments.file, read_options(arguments))
     rows, doubts = describe(found), found.doubts
     if arguments.output:
@@ -50,9 +57,10 @@ def _run(arguments: argparse.Namespace) -> None:
     print(_view(rows).text())
     answers = merged(doubt.answer for doubt in doubts)
     if doubts:
-        print("", *doubts_text(doubts), sep="\n")
+        print("", *doubts_text(doubts, as_flags), sep="\n")
+    if answers:
         print("The table shows the likeliest answers, which are these flags:")
-        print(pasteable(answer_flags(answers)))
+        print(as_flags(answers))
     if arguments.output:
         layout = {
             name: value
@@ -68,4 +76,5 @@ def register(commands: Any) -> None:
         "inspect", help="show how each column of a file is read, and write its codebook with -o"
     )
     add_file_flags(parser)
+    add_group_flags(parser)
     parser.set_defaults(run=_run)

@@ -14,7 +14,7 @@ def add_keeping_flags(parser: argparse.ArgumentParser) -> None:
 
 
 def check_keeping_flags(arguments: argparse.Namespace) -> None:
-    check_destination("--save", arguments.save, arguments.file, [".json"])
-    check_destination("--report", arguments.report, arguments.file, [".html", ".htm"])
+    check_destination("--save", arguments.save, [".json"])
+    check_destination("--report", arguments.report, [".html", ".htm"])
     if arguments.report:
         require("matplotlib", "cli")

@@ -15,6 +15,8 @@ from .._text import printable
 from . import apply, correlate, demo, inspect, reproduce, select, shorten
 from .doubts import doubts_message
 from .option_flags import flag_of
+from .output import refuse_overwriting
+from .quoting import unescaped
 
 _INTERRUPTED, _PIPE_CLOSED = 130, 141
 _REMEDIES = {
@@ -22,9 +24,15 @@ _REMEDIES = {
     Remedy.AS_ROWS: "For rows of observations, leave out --matrix",
     Remedy.AS_CORRELATION: "Select from the data",
     Remedy.AS_ORDERED: "Give them to --levels, from the lowest",
-    Remedy.AS_OWN_LEVELS: "Give each set of offered answers to a --levels of its own",
+    Remedy.AS_OWN_LEVELS: "Give each set of offered answers to a --levels of its own, lowest first",
+    Remedy.AS_STATED_RANGE: "State the lowest and the highest answer with --answer-range",
+    Remedy.AS_CODE_OR_RANGE: (
+        "Give a code for a missing answer to --missing-codes. If it is an answer, make the form "
+        "with an --answer-range that holds it"
+    ),
+    Remedy.AS_RECODED: "Give the answers to --levels from the lowest, or state --answer-range",
     Remedy.AS_GAPS: "Leave those cells empty, or use --drop",
-    Remedy.AS_MISSING_CODE: "If that is a code for a missing answer, give it to --missing-codes",
+    Remedy.AS_MASKED: "In the file, store gaps as NaN and real values as floats",
 }
 
 
@@ -65,9 +73,10 @@ def _flush_output() -> None:
         raise OSError(error.errno, error.strerror, "standard output") from None
 
 
-def _run(argv: Sequence[str] | None) -> None:
+def _run(argv: Sequence[str]) -> None:
     try:
-        arguments = build_parser().parse_args(argv)
+        arguments = build_parser().parse_args(unescaped(argv))
+        refuse_overwriting(arguments)
         with warnings.catch_warnings():
             # Printed results carry the same notes.
             warnings.simplefilter("ignore", FastPVAWarning)
@@ -78,12 +87,13 @@ def _run(argv: Sequence[str] | None) -> None:
 
 def main(argv: Sequence[str] | None = None) -> int:
     _prepare_streams()
+    argv = sys.argv[1:] if argv is None else argv
     try:
         _run(argv)
     except BrokenPipeError:
         return _PIPE_CLOSED
     except DoubtError as error:
-        message = doubts_message(error, sys.argv[1:] if argv is None else argv)
+        message = doubts_message(error, unescaped(argv))
         print(f"fastpva: {message}", file=sys.stderr)
         return 1
     except (ValueError, TypeError, MemoryError, OSError, ImportError, BrokenExecutor) as error:

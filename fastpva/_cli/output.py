@@ -1,12 +1,16 @@
 """Writes tables and JSON."""
 
+import argparse
 import contextlib
 import csv
 import io
 import json
 import math
+import os
+import re
 from collections.abc import Collection, Iterable, Sequence
 from itertools import chain
+from numbers import Integral
 from pathlib import Path
 from typing import Any
 
@@ -17,14 +21,42 @@ from .._text import printable, spreadsheet_text
 TABLES = (".csv", ".tsv", ".xlsx", ".parquet")
 PICTURES = (".png", ".svg", ".pdf")
 _EXCEL_ROWS, _EXCEL_COLUMNS = 1_048_576, 16_384
+# Excel keeps 15 digits of a number.
+_EXCEL_WHOLE = 10**15
+_NOT_IN_XML = re.compile("[\0-\b\v\f\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
+_OUTPUTS = {
+    "output": "-o",
+    "plot": "--plot",
+    "save": "--save",
+    "report": "--report",
+    "standard_errors": "--standard-errors",
+}
 
 
-def check_destination(flag: str, path: Path | None, source: Path, kinds: Collection[str]) -> None:
+def _is_same(path: Path, other: Path) -> bool:
+    if path.exists() and other.exists():
+        return path.samefile(other)
+    return os.path.realpath(path) == os.path.realpath(other)
+
+
+def refuse_overwriting(arguments: argparse.Namespace) -> None:
+    """Every path that a command takes is an input, unless it is known as an output."""
+    paths = {name: path for name, path in vars(arguments).items() if isinstance(path, Path)}
+    for name in paths.keys() & _OUTPUTS.keys():
+        for other, path in paths.items():
+            if other == name or not _is_same(paths[name], path):
+                continue
+            if other in _OUTPUTS:
+                first, second = sorted([_OUTPUTS[name], _OUTPUTS[other]])
+                raise ValueError(f"{first} and {second} name the same file")
+            flag = _OUTPUTS[name]
+            raise ValueError(f"{flag}: {path} is the input file, which is never overwritten")
+
+
+def check_destination(flag: str, path: Path | None, kinds: Collection[str]) -> None:
     """Refuse before the work is done, and not after."""
     if path is None:
         return
-    if path.exists() and source.exists() and path.samefile(source):
-        raise ValueError(f"{flag}: {path} is the input file, which is never overwritten")
     if path.suffix.lower() not in kinds:
         raise ValueError(f"{flag}: {path} must end in one of: {' '.join(kinds)}")
     if not path.parent.is_dir():
@@ -53,15 +85,19 @@ def _write_excel(path: Path, header: list[str], rows: Iterable[Sequence[Any]]) -
     book = openpyxl.Workbook(write_only=True)
     sheet = book.create_sheet("fastpva")
 
-    def as_text(text: str) -> Any:
-        cell = openpyxl.cell.WriteOnlyCell(sheet, printable(text))
+    def as_cell(value: Any) -> Any:
+        is_long = isinstance(value, Integral) and abs(int(value)) >= _EXCEL_WHOLE
+        if not (is_long or isinstance(value, str)):
+            return value
+        text = _NOT_IN_XML.sub(lambda found: printable(found[0]), str(value))
+        cell = openpyxl.cell.WriteOnlyCell(sheet, text)
         cell.data_type = "s"  # or a name that starts with "=" would be a formula
         return cell
 
     # After a failure, openpyxl leaves its files open, and prints tracebacks as they are collected.
     try:
         for row in chain([header], map(without_nan, rows)):
-            sheet.append([as_text(x) if isinstance(x, str) else x for x in row])
+            sheet.append([*map(as_cell, row)])
         sheet.close()
     except BaseException:
         with contextlib.suppress(Exception):

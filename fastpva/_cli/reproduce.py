@@ -11,6 +11,7 @@ from .._declared import read_options
 from .._errors import MOST_REPEATS, check_count
 from .._optional import require
 from .._options import Threads
+from .._runtime.cores import processes_for
 from .._runtime.files import replacing
 from .._runtime.parallel import Runner
 
@@ -27,7 +28,7 @@ def _run(arguments: argparse.Namespace) -> None:
     sample_size_study(n=50, replicates=10, seed=arguments.seed, progress=False)
     # These calls are so small that most of their time is Python's, which threads cannot share.
     with ProcessPoolExecutor(
-        workers,
+        processes_for(workers),
         multiprocessing.get_context("spawn"),
         signal.signal,
         (signal.SIGINT, signal.SIG_IGN),

@@ -10,6 +10,7 @@ import numpy as np
 from .. import CrossValidation, Selection, cross_validate, report, select, select_matrix
 from .._data.table import columns_at, labels_of
 from .._declared import declared
+from .._errors import TooLittleDataError
 from .._files.dataset import Dataset
 from .._files.matrix import read_matrix_file
 from .._files.reader import read_dataset
@@ -17,24 +18,23 @@ from .._files.sparse_files import is_sparse_file, read_sparse_file
 from .._optional import require
 from .._options import CrossValidateOptions, MatrixOptions, Options, SelectOptions
 from .._runtime.files import replacing
-from .account import account_json, account_text, totals_note
+from .account import account_json, account_text, recorded_warnings
 from .file_flags import add_file_flags, add_group_flags, given, read_options, used_columns
 from .keeping import add_keeping_flags, check_keeping_flags
 from .option_flags import add_option_flags, flag_of, given_options
 from .output import PICTURES, TABLES, check_destination, print_json, without_nan, write_table
 from .shares import beside_held_out, held_out_sentence
-from .totals import find_totals
 
 _DEFAULT_Q = 10
 _NEED_ROWS = [
     name for name in declared(CrossValidateOptions) if name not in declared(MatrixOptions)
 ]
-_NEED_ROWS += ["levels", "missing_codes", "min_observed"]
+_NEED_ROWS += ["levels", "levels_either_way", "same_as", "missing_codes", "min_observed"]
 
 
 def _check_flags(arguments: argparse.Namespace) -> None:
-    check_destination("-o", arguments.output, arguments.file, TABLES)
-    check_destination("--plot", arguments.plot, arguments.file, PICTURES)
+    check_destination("-o", arguments.output, TABLES)
+    check_destination("--plot", arguments.plot, PICTURES)
     check_keeping_flags(arguments)
     if arguments.plot:
         require("matplotlib", "cli")
@@ -46,21 +46,15 @@ def _check_flags(arguments: argparse.Namespace) -> None:
         raise ValueError("--folds must be at least 2; --no-held-out does without them")
 
 
-def _read(arguments: argparse.Namespace) -> tuple[Dataset, dict[str, list[str]]]:
-    """The data, and the totals that are among them."""
+def _read(arguments: argparse.Namespace) -> Dataset:
     if is_sparse_file(arguments.file) and not arguments.matrix:
         options = read_options(arguments)
-        return read_sparse_file(arguments.file, options, arguments.layer, arguments.names), {}
+        return read_sparse_file(arguments.file, options, arguments.layer, arguments.names)
     if arguments.layer or arguments.names:
         raise ValueError("--layer needs an .h5ad file, and --names a Matrix Market file")
     if arguments.matrix:
-        return read_matrix_file(arguments.file, read_options(arguments)), {}
-    data = read_dataset(arguments.file, read_options(arguments))
-    names, found = data.names, find_totals(data.table.values)
-    totals = {names[j]: [names[k] for k in parts] for j, parts in found.items()}
-    if arguments.drop_totals:
-        return data.without(dict.fromkeys(totals, "sums of other columns")), {}
-    return data, totals
+        return read_matrix_file(arguments.file, read_options(arguments))
+    return read_dataset(arguments.file, read_options(arguments))
 
 
 def _without_labels(data: Dataset, name: str) -> tuple[Dataset, np.ndarray]:
@@ -81,7 +75,7 @@ def _held_out(
     options = options | given(arguments, ["folds", "by"])
     try:
         found = cross_validate(data.table, size, groups=data.groups, **options)
-    except ValueError as error:
+    except TooLittleDataError as error:
         return None, f"No held-out share: {error}."
     return found, held_out_sentence(found, data.grouped_by)
 
@@ -112,6 +106,9 @@ def _as_json(
         "held_out_of": held_out and held_out.share_of,
         "held_out": held_out and held_out.held_out.tolist(),
         "held_out_se": held_out and held_out.held_out_se.tolist(),
+        "dropped_explained": selection.dropped_explained,
+        "dropped_held_out": held_out and _listed(held_out.dropped_held_out),
+        "block_rows": held_out and held_out.block_rows,
         "outcome_explained": _listed(selection.outcome_explained),
         "outcome_held_out": held_out and _listed(held_out.outcome_held_out),
         "by_group": held_out and {str(k): _listed(x) for k, x in held_out.by_group.items()},
@@ -123,7 +120,7 @@ def _as_json(
 
 def _run(arguments: argparse.Namespace) -> None:
     _check_flags(arguments)
-    data, totals = _read(arguments)
+    data = _read(arguments)
     options = given_options(arguments, data, MatrixOptions if arguments.matrix else SelectOptions)
     options.pop("layer", None)  # it has been read
     if arguments.by and arguments.by not in {
@@ -143,23 +140,22 @@ def _run(arguments: argparse.Namespace) -> None:
     else:
         selection = select(data, q, groups=data.groups, **options)
     held_out, sentence = _held_out(arguments, data, len(selection.names), options)
-    view, about_totals = (
-        beside_held_out(selection, held_out, sentence),
-        totals_note(totals, selection.names),
-    )
+    view, withheld = beside_held_out(selection, held_out, sentence), []
     if arguments.plot:
         _draw(arguments.plot, selection, held_out)
     if arguments.save:
-        selection.save(arguments.save)
+        with recorded_warnings() as raised:
+            selection.save(arguments.save)
+        withheld = [f"In {arguments.save}: {each.message}" for each in raised]
     if arguments.report:
-        report(selection, arguments.report, notes=about_totals, held_out=held_out or False)
+        report(selection, arguments.report, held_out=held_out or False)
     if arguments.output:
         write_table(arguments.output, require("pandas", "cli").DataFrame(view.columns))
     if arguments.json:
-        more = {"totals": totals, "notes": [*data.notes, *about_totals, *view.notes]}
+        more = {"totals": data.totals, "notes": [*data.notes, *view.notes, *withheld]}
         print_json(_as_json(data, selection, held_out) | account_json(data) | more)
     else:
-        print(account_text(arguments.file, data, about_totals), view.text(), sep="\n\n")
+        print(account_text(data, withheld), view.text(), sep="\n\n")
 
 
 def register(commands: Any) -> None:
@@ -179,7 +175,6 @@ def register(commands: Any) -> None:
     add_keeping_flags(parser)
     parser.add_argument("--plot", type=Path, help="a .png, .svg or .pdf of the share explained")
     parser.add_argument("--names", type=Path, metavar="FILE", help="of a .mtx file's columns")
-    parser.add_argument("--drop-totals", action="store_true", help="leave out sums of columns")
     held_out = parser.add_argument_group("the held-out share")
     add_group_flags(held_out)
     held_out.add_argument(

@@ -3,16 +3,20 @@
 from dataclasses import replace
 
 from .. import CrossValidation, Selection
+from .._assessment.held_out import dropped_words
+from .._scoring.neighbours import blocks_note
 from .._tabular import View
 from .._text import printable
 
 
 def held_out_sentence(found: CrossValidation, grouped_by: str | None) -> str:
     together = f", with the rows of each {grouped_by!r} kept together" * bool(grouped_by)
-    return (
+    sentence = (
         f"Held out, the same search predicts {found.held_out[-1]:.1%} of {found.share_of} "
-        f"(standard error {found.held_out_se[-1]:.1%}; {len(found.by_fold)} folds{together})."
+        f"(standard error {found.held_out_se[-1]:.1%}; {len(found.by_fold)} folds{together})"
+        f"{dropped_words(found.dropped_held_out[-1])}."
     )
+    return " ".join([sentence, *blocks_note(found.block_rows, "held out")])
 
 
 def beside_held_out(selection: Selection, held_out: CrossValidation | None, sentence: str) -> View:
@@ -24,6 +28,7 @@ def beside_held_out(selection: Selection, held_out: CrossValidation | None, sent
             own = "latent_share" if selection._is_latent else "gaps_as_mean"
             columns[own], columns["in_sample"] = columns.pop("in_sample"), held_out.in_sample
         columns["held_out"] = held_out.held_out
+        columns["dropped_held_out"] = held_out.dropped_held_out
         if held_out.outcome_held_out is not None:
             columns["outcomes_in_sample"] = columns.pop("outcomes_in_sample")
             columns["outcomes_held_out"] = held_out.outcome_held_out

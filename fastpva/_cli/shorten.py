@@ -10,7 +10,7 @@ import numpy as np
 
 from .. import Figures, Lengths, ShortForm, report, short_form
 from .._files.codebook import Codebook, Entry
-from .._files.codebook_file import key_as_codebook, read_key
+from .._files.codebook_file import key_as_codebook, read_codebook, read_key
 from .._files.dataset import Dataset
 from .._files.reader import read_dataset
 from .._optional import require
@@ -23,8 +23,7 @@ from .output import TABLES, check_destination, print_json, write_table
 
 
 def _check_flags(arguments: argparse.Namespace) -> None:
-    for source in filter(None, [arguments.file, arguments.key, arguments.codebook]):
-        check_destination("-o", arguments.output, source, TABLES)
+    check_destination("-o", arguments.output, TABLES)
     check_keeping_flags(arguments)
 
 
@@ -35,7 +34,8 @@ def _read(arguments: argparse.Namespace, keyed: Codebook) -> Dataset:
     if arguments.id:
         entries = {name: entry for name, entry in entries.items() if entry.role != "id"}
         entries[arguments.id] = Entry(arguments.id, "id", place="--id")
-    options = replace(options, codebook=Codebook(tuple(entries.values()), is_complete=False))
+    book = Codebook(tuple(entries.values()), is_complete=False)
+    options = replace(options, codebook=book, needs_direction=True)
     if options.columns:
         return read_dataset(arguments.file, options)
     items = [entry.column for entry in keyed.entries if entry.scale]
@@ -48,14 +48,16 @@ def _read(arguments: argparse.Namespace, keyed: Codebook) -> Dataset:
     return replace(data, left_out=data.left_out | reasons)
 
 
-def _ranges_in_key(
-    keyed: Codebook, data: Dataset, flagged: Container[str]
+def _ranges_in(
+    books: list[Codebook], key: dict[str, list[str]], data: Dataset, flagged: Container[str]
 ) -> dict[str, tuple[float, float]]:
-    """A flag for an item's scale outranks the key."""
+    """A flag for an item's scale outranks the key and the codebook."""
+    items = {x.removeprefix("-") for scale in key if scale not in flagged for x in key[scale]}
     return {
         entry.column: (entry.lowest, entry.highest)
-        for entry in keyed.entries
-        if entry.scale and entry.scale not in flagged and entry.column in data.names
+        for book in books
+        for entry in book.entries
+        if entry.column in items and entry.column in data.names
         if entry.lowest is not None and entry.highest is not None
     }
 
@@ -107,7 +109,8 @@ def _run(arguments: argparse.Namespace) -> None:
     data = _read(arguments, keyed)
     options = given_options(arguments, data, ShortFormOptions)
     flagged = _answer_ranges(arguments.answer_range or [], list(key))
-    if ranges := _ranges_in_key(keyed, data, flagged) | flagged:
+    books = [keyed, *([read_codebook(arguments.codebook)] if arguments.codebook else [])]
+    if ranges := _ranges_in(books, key, data, flagged) | flagged:
         options["answer_range"] = ranges
     form = short_form(data, key, by_subscale(arguments.per_scale, data, "--per-scale"), **options)
     if arguments.save:
@@ -122,7 +125,7 @@ def _run(arguments: argparse.Namespace) -> None:
         print_json(figures | account_json(data) | more)
     else:
         together = [f"The rows of each {data.grouped_by!r} are held out together."]
-        account = account_text(arguments.file, data, together * bool(data.grouped_by))
+        account = account_text(data, together * bool(data.grouped_by))
         print(account, form, *[form.lengths] * arguments.lengths, sep="\n\n")
 
 

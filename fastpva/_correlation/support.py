@@ -6,13 +6,13 @@ explained. Left alone, a column with ten values, or with one event, would beat e
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 
 from .._data.columns import ColumnSet
 from .._kernels.lanes import WIDTH, padded
 from .._kernels.tables import count_common_bits
+from .._lazy import lazy
 from .._runtime.parallel import Span, spans
 
 # A pair is thin with fewer effective rows than this, and than this share of all the rows. The share
@@ -63,7 +63,7 @@ class Support:
     def threshold(self) -> float:
         return min(_ENOUGH_ROWS, _SHARE_OF_ROWS * float(self.weights.sum()))
 
-    @cached_property
+    @lazy
     def _words(self) -> np.ndarray:
         """`present` as [panel, word, lane]."""
         assert self.present is not None

@@ -1,17 +1,20 @@
 """The validated column set that every estimator works from."""
 
+import hashlib
 from collections.abc import Hashable, Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
 
-from .._errors import InputError, Remedy, counted, listed
+from .._errors import InputError, OptionValueError, Remedy, counted, listed
 from .._kernels.boundary import MIN_ROWS
 from .._kernels.jit import read_only
 from .._runtime.memory import require_memory
 from .._runtime.parallel import Runner, Span, spans
+from .annotations import with_annotations
 from .containers import read_table
+from .gap_codes import refuse_gap_codes
 from .groups import numbered_groups
 from .labels import in_row_order
 from .masked import bytes_with_gaps, marked_extremes
@@ -54,6 +57,8 @@ class ColumnSet:
     labels: Mapping[Any, str] = field(default_factory=dict)
     # A number from 0 for each row, if rows belong together.
     groups: np.ndarray | None = None
+    # If the groups are blocks of neighbouring rows, about how many each has.
+    block_rows: int | None = None
     # The value that stands for a gap in a one-byte `source`.
     gap: int | None = None
     # Whether the caller is known to have no hold on `source`.
@@ -145,6 +150,15 @@ class ColumnSet:
         runner.map(lambda part: np.copyto(ours[part], theirs[part]), parts, 5e-10 * copy.nbytes)
         return replace(self, source=read_only(copy))
 
+    def fingerprint(self) -> str:
+        """It tells results of other data apart, and reveals nothing of the rows."""
+        wanted = max(_BLOCK_VALUES * 16 // self.n_rows, 8)
+        sampled = np.arange(len(self.names))[:: -(-len(self.names) // wanted)]
+        digest = hashlib.sha256(repr((self.n_rows, len(self.names))).encode())
+        for values in self.values_of(sampled), self.roles.outcomes, self.weights.values:
+            digest.update(np.nan_to_num(values, nan=np.pi).tobytes())
+        return digest.hexdigest()[:8]
+
     def varying(self) -> "ColumnSet":
         return self.only(np.flatnonzero(~self.is_constant))
 
@@ -219,6 +233,7 @@ def read_columns(
         read_table(bytes_with_gaps(data) or data, True, options.get("layer"))
     )
     options = {**table.by_row, **{k: v for k, v in options.items() if v is not None}}
+    options = with_annotations(options, data)
     if looks_like_matrix(table):
         problem = "data is square and symmetric, like a correlation or covariance matrix"
         raise InputError(problem, Remedy.AS_MATRIX)
@@ -258,6 +273,8 @@ def read_columns(
     groups = None
     if takes_groups and options.get("groups") is not None:
         groups = numbered_groups(options["groups"], table.row_labels, kept, "groups")[1]
+    if groups is not None and options.get("blocks"):
+        raise OptionValueError("blocks", "cannot be used with groups, which keep rows together")
     names = table.names
     if extra := roles.is_indicator.size:
         names = type(names)([*names, *(f"outcome {k}" for k in range(extra))])
@@ -281,6 +298,7 @@ def read_columns(
         gap=table.gap,
         is_copy=table.is_copy,
     ).with_values(values)
+    refuse_gap_codes(values, table.gap, columns.names, ~columns.is_constant[:n_columns])
     if not allow_nominal:
         refuse_nominal(columns)
     if extra and columns.is_constant[n_columns:].all():

@@ -1,7 +1,9 @@
 """Reads pandas, Polars and Arrow tables through narwhals."""
 
+import contextlib
 from collections.abc import Hashable, Mapping
 from dataclasses import replace
+from graphlib import CycleError, TopologicalSorter
 from typing import Any
 
 import narwhals.stable.v2 as nw
@@ -76,8 +78,30 @@ def _read(values: Any, name: Hashable) -> Column:
     return _read_items(values, name)
 
 
+def _arrow_order(column: Any, name: Hashable) -> list[Any]:
+    """The one order that agrees with every chunk's, each of which may list only some categories."""
+    sorter: TopologicalSorter[Any] = TopologicalSorter()
+    for chunk in column.chunks:
+        labels = chunk.dictionary.to_pylist()
+        for place, label in enumerate(labels):
+            sorter.add(label, *labels[max(place - 1, 0) : place])
+    order: list[Any] = []
+    with contextlib.suppress(CycleError):
+        sorter.prepare()
+        while len(ready := sorter.get_ready()) == 1:
+            order += ready
+            sorter.done(*ready)
+        if not ready:
+            return order
+    raise ValueError(
+        f"the chunks of column {name!r} list different categories, which do not settle one order; "
+        "give them all the same dictionary"
+    )
+
+
 def _read_items(values: Any, name: Hashable) -> Column:
-    series = nw.from_native(values, series_only=True)
+    # Polars would take a name such as "*" for a pattern.
+    series = nw.from_native(values, series_only=True).alias("values")
     dtype = series.dtype
     if dtype in (nw.Int64, nw.UInt64):  # a float might not hold them
         if not series.null_count():
@@ -91,7 +115,7 @@ def _read_items(values: Any, name: Hashable) -> Column:
         # Older Polars orders a Categorical by first appearance, which nobody declared.
         is_incidental = series.implementation.is_polars() and dtype == nw.Categorical
         if not is_incidental and nw.is_ordered_categorical(series):
-            declared = getattr(dtype, "categories", None) or series.cat.get_categories().to_list()
+            declared = getattr(dtype, "categories", None) or _arrow_order(series.to_native(), name)
             return coded(items, list(declared), ordered=True)
         # Polars shares the categories of unordered columns, so only the values are a safe guide.
         return coded(items, sorted(set(items) - {None}, key=_sort_key), ordered=False)
@@ -105,6 +129,12 @@ def _read_items(values: Any, name: Hashable) -> Column:
 
 def _sort_key(label: Any) -> tuple[bool, Any]:
     return isinstance(label, str), label
+
+
+def stored_index(schema: Any) -> list[str]:
+    """The columns in which pandas put its index when it wrote an Arrow table. They name rows."""
+    about = getattr(schema, "pandas_metadata", None) or {}
+    return [name for name in about.get("index_columns", ()) if isinstance(name, str)]
 
 
 def read_frame(data: Any) -> Table | None:
@@ -125,8 +155,13 @@ def read_frame(data: Any) -> Table | None:
         raise TypeError("data is a lazy frame; collect it first")
     if not isinstance(frame, nw.DataFrame):
         return None
-    # pandas stores an unnamed index in Arrow and Parquet under these names. It is no variable.
-    kept = [each for each in frame.iter_columns() if not each.name.startswith("__index_level_")]
+    index = stored_index(getattr(data, "schema", None))
+    # The second test finds an unnamed index whose record was lost, as in Polars.
+    kept = [
+        each
+        for each in frame.iter_columns()
+        if each.name not in index and not each.name.startswith("__index_level_")
+    ]
     columns = [_read(series, series.name) for series in kept]
     return assemble(columns, [series.name for series in kept], len(frame))
 
@@ -146,7 +181,8 @@ def only_columns(data: Any, names: set[Hashable]) -> Any:
     frame = nw.from_native(whole_arrow(data), pass_through=True)
     if not isinstance(frame, nw.DataFrame):
         return data
-    return frame.select(nw.col(name) for name in frame.columns if name in names).to_native()
+    kept = {each.name: each for each in frame.iter_columns() if each.name in names}
+    return nw.from_dict(kept, backend=frame.implementation).to_native()
 
 
 def frame_like(original: Any, columns: dict[Any, np.ndarray]) -> Any:

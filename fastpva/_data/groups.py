@@ -6,6 +6,9 @@ import numpy as np
 
 from .labels import in_row_order, is_gap
 
+# Fewer groups than this are more likely sites or arms than people.
+FEWEST_PEOPLE_IN_GROUPS = 10
+
 
 def numbered_groups(
     given: Any, row_labels: Any, kept_rows: np.ndarray, argument: str

@@ -1,5 +1,6 @@
 """Labels that come with pandas objects, which must not be ignored."""
 
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
@@ -12,7 +13,9 @@ def index_of(values: Any) -> Any:
 
 
 def in_row_order(values: Any, rows: Any, argument: str) -> Any:
-    """A Series or frame lined up with the index `rows`, as in pandas. Other values stay."""
+    """Series or a frame lined up with the index `rows`, as in pandas. Other values stay."""
+    if isinstance(values, Mapping):
+        return {name: in_row_order(each, rows, argument) for name, each in values.items()}
     own = index_of(values)
     if own is None or rows is None or own.equals(rows):
         return values

@@ -23,6 +23,8 @@ from .table import (
 
 # Far more classes or sites than a study has. An id column given by mistake has more still.
 _MOST_LEVELS = 1000
+# How far a copy may be out: as a share of the spread, and relative to a value held as float32.
+_ROUNDED, _SINGLE = 1e-3, 2.0**-23
 
 
 @dataclass(frozen=True)
@@ -102,22 +104,35 @@ def read_role(given: Any, table: Table, argument: str) -> tuple[Table, list[int]
     return found, [j for k in range(len(found.names)) for j in _twins(found, k, table)]
 
 
+def _is_copy(column: np.ndarray, own: np.ndarray, tolerance: np.ndarray) -> bool:
+    """The two share most of the rows of one, vary in those, and agree in them."""
+    seen = ~np.isnan([column, own])
+    shared = seen.all(axis=0)
+    if 2 * shared.sum() <= seen.sum(axis=1).min() or not np.ptp(column[shared].astype(float)):
+        return False
+    return bool((np.abs(column - own) <= tolerance)[shared].all())
+
+
 def _twins(given: Table, k: int, table: Table) -> list[int]:
     """The columns of the data that are this outcome or covariate, and would explain it.
 
-    One of the same name may code it otherwise. Any other must hold the very same values.
+    One of the same name may code it otherwise. Any other must hold the same values, but for
+    rounding and gaps.
     """
     own, name = given.values[:, k].astype(float), given.names[k]
     if given.categories.get(k) and all(isinstance(x, Real) for x in given.categories[k]):
         own = np.array(labels_of(own, given.categories[k]), float)
-    if not (seen := np.flatnonzero(~np.isnan(own))).size:
+    if not (seen := np.flatnonzero(np.isfinite(own))).size:
         return []
     # A few rows, from its least value to its greatest, rule out nearly every column.
     rows = seen[np.argsort(own[seen])[np.linspace(0, seen.size - 1, 16).astype(int)]]
     sample = table.values[rows]
     sample = with_nan(sample, table.gap) if isinstance(sample, np.ndarray) else sample.toarray()
-    alike = np.flatnonzero((sample == own[rows, None]).all(axis=0)).tolist()
-    found = [j for j in alike if np.array_equal(columns_at(table, [j]).values[seen, 0], own[seen])]
+    spread = own[rows[-4]] / 2 - own[rows[3]] / 2
+    tolerance = np.maximum(_ROUNDED * spread, _SINGLE * np.abs(own))
+    differs = np.abs(sample - own[rows, None]) > tolerance[rows, None]
+    alike = np.flatnonzero(~differs.any(axis=0)).tolist()
+    found = [j for j in alike if _is_copy(columns_at(table, [j]).values[:, 0], own, tolerance)]
     if name in table.names and (j := table.names.index(name)) not in found:
         pairs = np.column_stack([own, columns_at(table, [j]).values[:, 0]])
         pairs = np.unique(pairs[~np.isnan(pairs).any(axis=1)], axis=0)

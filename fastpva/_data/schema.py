@@ -8,7 +8,7 @@ import numpy as np
 
 from .._errors import counted, listed
 from .containers import read_block
-from .sparse import is_annotated
+from .sparse import is_annotated, layer_in
 from .table import Table, columns_at, is_labelled, keep_integers_apart, refuse_infinite
 
 
@@ -57,9 +57,8 @@ class Schema:
 
         A level that the fit did not see is refused, or with `unseen` noted there and left a gap.
         """
-        table = read_block(
-            self._needed(data), self.label, True, self.layer if is_annotated(data) else None
-        )
+        layer = layer_in(data, self.layer) if is_annotated(data) else None
+        table = read_block(self._needed(data), self.label, True, layer)
         table = keep_integers_apart(columns_at(table, self.find(table)))
         values = np.array(table.values, dtype=float)
         for j in self.origins.keys() | table.origins.keys():

@@ -1,12 +1,13 @@
 """Sparse matrices and AnnData objects. An absent entry is a zero, and a stored NaN is a gap."""
 
+from collections import Counter
 from typing import Any
 
 import numpy as np
 
 from .._errors import OptionValueError, listed
 from .._runtime.memory import require_memory
-from .table import Table, check_unique, default_names
+from .table import Table, default_names
 
 
 def is_sparse(data: Any) -> bool:
@@ -15,7 +16,29 @@ def is_sparse(data: Any) -> bool:
 
 
 def is_annotated(data: Any) -> bool:
-    return hasattr(type(data), "var_names") and hasattr(type(data), "layers")
+    """An AnnData object, or its `raw` part."""
+    return hasattr(type(data), "var_names") and hasattr(type(data), "obs_names")
+
+
+def _layers(data: Any) -> list[str]:
+    return [name for name in getattr(data, "layers", ()) if name is not None]
+
+
+def layer_in(data: Any, usual: str | None) -> str | None:
+    """The layer that a result was made from, unless these new rows have only one matrix."""
+    return usual if _layers(data) or data.X is None else None
+
+
+def numbered_repeats(names: list[Any]) -> list[Any]:
+    """A gene's symbol can repeat. Later ones become G-1, G-2 and so on, as AnnData makes them."""
+    taken, seen, numbered = set(names), Counter[Any](), []
+    for name in names:
+        own = name
+        while seen[name] and (own := f"{name}-{seen[name]}") in taken:
+            seen[name] += 1
+        seen[name] += 1
+        numbered.append(own)
+    return numbered
 
 
 def from_sparse(data: Any) -> Table:
@@ -51,14 +74,14 @@ def as_small_counts(values: Any) -> Any:
 
 def layer_of(data: Any, layer: str | None) -> tuple[Any, list[Any]]:
     """An AnnData object's matrix, in memory, and its variables' names."""
-    layers = [name for name in data.layers if name is not None]
+    layers = _layers(data)
     if layer not in layers and (layer is not None or data.X is None):
         raise OptionValueError(
             "layer",
             f"must be one of the data's layers ({listed(layers) or 'it has none'}), not {layer!r}",
         )
-    matrix, names = data.X if layer is None else data.layers[layer], data.var_names.tolist()
-    check_unique(names)
+    matrix = data.X if layer is None else data.layers[layer]
+    names = numbered_repeats(data.var_names.tolist())
     return matrix.to_memory() if hasattr(matrix, "to_memory") else matrix, names
 
 

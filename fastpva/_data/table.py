@@ -14,6 +14,8 @@ from .labels import is_gap
 
 # Beyond this, float64 merges neighbouring integers.
 EXACT_INTEGERS = 2**53
+# No rating scale has an answer further from 0.
+LONGEST_SCALE = 12
 
 
 @dataclass(frozen=True)
@@ -181,3 +183,17 @@ def refuse_infinite(infinite: np.ndarray, names: list[Hashable]) -> None:
     if found := [names[j] for j in np.flatnonzero(infinite)]:
         problem = f"infinite values in {counted(len(found), 'column')}: {listed(found)}"
         raise InputError(problem, Remedy.AS_GAPS)
+
+
+def is_rating(values: np.ndarray) -> bool:
+    """Whether these could all be the answers of a rating scale. NaN is passed over."""
+    return not ((np.abs(values) > LONGEST_SCALE) | (np.floor(values) < values)).any()
+
+
+def rounded_outward(low: float, high: float) -> tuple[float, float]:
+    """To multiples of the power of ten below their distance."""
+    if not 0 < high - low < np.inf:
+        return float(low), float(high)
+    step = 10.0 ** np.floor(np.log10(high - low))
+    below, above = np.floor(low / step) * step, np.ceil(high / step) * step
+    return float(min(below, low)), float(max(above, high))

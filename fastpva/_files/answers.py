@@ -10,9 +10,9 @@ import numpy as np
 
 from .._data.table import Column
 from .bookkeeping import DATES
-from .codes import Code, code_text
-from .numbers import GAPS, looks_numeric, to_number, unit_marks
-from .wording import AGREEMENT, TRUTH, anchor, answer_key, is_date
+from .codes import Code, code_text, is_code
+from .numbers import GAPS, are_ticked_boxes, looks_numeric, to_number, unit_marks
+from .wording import AGREEMENT, NEUTRAL, TRUTH, anchor, answer_key, is_date
 
 FREE_TEXT = "free text or labels"
 MOST_ANSWERS = 30
@@ -54,7 +54,7 @@ class Answers:
             number = to_number(cell, self._decimal)
             if value_labels and number is not None:
                 cell = self._cells[k] = " ".join(value_labels.get(number, cell).split())
-            is_gap = (cell in GAPS and cell not in never_gaps) or number in missing
+            is_gap = (cell in GAPS and cell not in never_gaps) or is_code(number, missing)
             if not (is_gap or (gaps and answer_key(cell) in gaps)):
                 self.counts[cell] += count
                 self.numbers[cell] = number
@@ -147,7 +147,7 @@ class Answers:
         if strays := [word for word in self.words if word not in self.anchors]:
             return self._strays(strays, "numbers")
         values = [self.anchors.get(label, self.numbers[label]) for label in self.labels]
-        return self.column([None if x in missing else x for x in values])
+        return self.column([None if is_code(x, missing) else x for x in values])
 
     def guess(
         self, scales: Sequence[Sequence[str]], missing: Collection[Code], any_categories: bool
@@ -156,6 +156,8 @@ class Answers:
         total = self.counts.total()
         if self.words and (scale := self.best_scale(scales) or self.best_scale([AGREEMENT])):
             return self.on_scale(scale)
+        if are_ticked_boxes(self.labels) and not any_categories:
+            return "several ticked answers in one cell"
         if 2 * sum(self.counts[word] for word in self.words if is_date(word)) > total:
             return DATES
         if isinstance(found := self.as_numbers(missing), Column):
@@ -172,9 +174,13 @@ class Answers:
 
 
 def close_up_agreement(columns: Mapping[str, Column]) -> dict[str, Column]:
-    """The agreement items, coded in even steps over the answers that this file uses."""
+    """The agreement items, coded in even steps over the answers that this file offered.
+
+    The scale is symmetric, so an answer was offered if its opposite was chosen.
+    """
     items = {name: c.values for name, c in columns.items() if c.categories == list(AGREEMENT)}
-    used = [k for k in range(len(AGREEMENT)) if any((x == k).any() for x in items.values())]
+    seen = {k for k in range(len(AGREEMENT)) if any((x == k).any() for x in items.values())}
+    used = sorted(seen | {len(AGREEMENT) - 1 - k for k in seen if AGREEMENT[k] not in NEUTRAL})
     order = [AGREEMENT[k] for k in used]
     return {
         name: Column(np.where(x == x, np.searchsorted(used, x), np.nan), order, ordered=True)

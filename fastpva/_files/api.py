@@ -3,9 +3,9 @@
 import os
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
-from typing import Literal
+from typing import Any, Literal
 
-from .._errors import check_count, check_number
+from .._errors import check_count, check_number, warn_once
 from .codebook import Codebook
 from .dataset import Dataset
 from .doubts import DoubtError
@@ -25,6 +25,11 @@ def _code_items(codes: CodeList | Mapping[str, CodeList]) -> list[str]:
     return _texts(codes)
 
 
+def _scales(levels: Sequence[Any]) -> list[list[str]]:
+    is_one_scale = len(levels) > 0 and isinstance(levels[0], str | int | float)
+    return [_texts(scale) for scale in ([levels] if is_one_scale else levels)]
+
+
 def read(
     path: str | os.PathLike[str],
     codebook: str | os.PathLike[str] | Codebook | None = None,
@@ -38,6 +43,9 @@ def read(
     missing_codes: CodeList | Mapping[str, CodeList] = (),
     valid_codes: CodeList | Mapping[str, CodeList] = (),
     levels: Sequence[str] | Sequence[Sequence[str]] = (),
+    levels_either_way: Sequence[str] | Sequence[Sequence[str]] = (),
+    same_as: Mapping[str, str | float] | Sequence[str] = (),
+    drop_totals: bool = False,
     weights: str | None = None,
     counts: str | None = None,
     groups: str | Literal[False] | None = None,
@@ -55,7 +63,8 @@ def read(
     Parameters
     ----------
     path : str or path
-        The file. Its suffix gives its format.
+        The file. Its suffix gives its format. AnnData and Matrix Market files are read too, and so
+        is a folder of Cell Ranger's.
     codebook : str, path or Codebook, optional
         A table of each column's role, missing codes and order of answers, as ``fastpva inspect``
         writes it, or the ``codebook`` of an earlier result.
@@ -74,7 +83,14 @@ def read(
         Values that mark a gap, and values that only look as if they do. A list applies to all
         columns, and a dictionary gives them by column. ``valid_codes="all"`` ends the search.
     levels : list of str, or several such lists
-        The text answers of a scale, from lowest to highest.
+        The text answers of a scale, from lowest to highest. With the codebook of an earlier result,
+        they stand for that result's answers, one for one.
+    levels_either_way : list of str, or several such lists
+        The same from either end. That serves everything but a short form.
+    same_as : dict
+        Answers as they are written, each with the answer or the number that it means.
+    drop_totals : bool
+        Leave out the columns that are the sum or the mean of others.
     weights, counts : str, optional
         The column of sampling weights, and the one that says how many rows each row stands for.
     groups : str or False, optional
@@ -97,6 +113,7 @@ def read(
     -------
     Dataset
         It is accepted wherever data are, prints how the file was read, and has ``to_frame()``.
+        A warning names every column that was left out without being asked.
 
     Raises
     ------
@@ -118,13 +135,13 @@ def read(
     from .codebook_file import read_codebook
     from .options import ReadOptions
     from .reader import read_dataset
+    from .sparse_files import is_sparse_file, read_sparse_file
 
     if not isinstance(path, str | os.PathLike):
         raise TypeError(f"path must be the name of a file, not a {type(path).__name__}")
     if not isinstance(codebook, str | os.PathLike | Codebook | None):
         raise TypeError(f"codebook must be a file or a Codebook, not a {type(codebook).__name__}")
     book = read_codebook(codebook) if isinstance(codebook, str | os.PathLike) else codebook
-    is_one_scale = len(levels) > 0 and isinstance(levels[0], str | int | float)
     options = ReadOptions(
         codebook=book or ReadOptions().codebook,
         columns=_texts(columns),
@@ -135,7 +152,10 @@ def read(
         min_observed=check_number("min_observed", min_observed),
         missing_codes=_code_items(missing_codes),
         valid_codes=_code_items(valid_codes),
-        levels=[_texts(scale) for scale in ([levels] if is_one_scale else levels)],  # type: ignore[arg-type]
+        levels=_scales(levels),
+        levels_either_way=_scales(levels_either_way),
+        same_as=_code_items(same_as),
+        drop_totals=drop_totals,
         weights=weights,
         counts=counts,
         groups="" if groups is False else groups,
@@ -149,11 +169,16 @@ def read(
         transpose=transpose,
     )
     try:
-        return read_dataset(Path(path), options)
+        if is_sparse_file(Path(path)):
+            data = read_sparse_file(Path(path), options, None, None)
+        else:
+            data = read_dataset(Path(path), options)
     except DoubtError as error:
         if isinstance(codebook, str | os.PathLike):
             error.options["codebook"] = os.fspath(codebook)
         raise
+    warn_once(data._surprises())
+    return data
 
 
 def read_key(path: str | os.PathLike[str]) -> dict[str, list[str]]:

@@ -14,7 +14,9 @@ IDENTIFIER, ROW_NAMES, ROW_NUMBERS = "identifiers", "row names", "row numbers"
 DATES = "dates or times"
 
 _PERSON = "subj(ect)?|participant|patient|respondent|record|case|person|sample|user"
-_ID = re.compile(rf"(?i:(.*[ _.])?id|seqn|({_PERSON})[ _.]?(id|no|nr|number))|.*[a-z]I[dD]")
+_ID = re.compile(
+    rf"(?i:(.*[ _.])?id|seqn|u?subjid|({_PERSON})[ _.]?(id|no|nr|number))|.*[a-z]I[dD]"
+)
 # These also name items, such as the adjective "patient".
 _MAYBE_ID = re.compile(rf"(?i)id[ _.].*|{_PERSON}")
 _ROW_NAMES = re.compile(r"(?i)row[ _.]?(names?|number)|unnamed(: 0|_1)|__index_level_\d+__")

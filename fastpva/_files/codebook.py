@@ -2,8 +2,9 @@
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, fields
-from functools import cached_property
 from typing import Any
+
+from .._lazy import lazy
 
 ROLES = ("variable", "nominal", "id", "groups", "weights", "counts", "ignore")
 JsonValue = str | float | bool | list[str] | None
@@ -19,6 +20,10 @@ class Entry:
     # The answers, from the lowest if they are ordered.
     levels: tuple[str, ...] = ()
     ordered: bool = True
+    # False if their direction, or how many were offered, is only a guess.
+    confirmed: bool = True
+    # What the file calls each number, as "1=Never".
+    value_labels: tuple[str, ...] = ()
     missing: tuple[str, ...] = ()
     valid: tuple[str, ...] = ()
     # Numbers from the lowest to the highest are known to be real values.
@@ -32,10 +37,19 @@ class Entry:
     def __post_init__(self) -> None:
         if self.role and self.role not in ROLES:
             raise self.error(f"the role {self.role!r} is not one of {', '.join(ROLES)}")
+        try:
+            _ = self.label_of_code
+        except ValueError:
+            raise self.error("a value label must have the form NUMBER=LABEL") from None
         if self.place and len({level.casefold() for level in self.levels}) < len(self.levels):
             raise self.error("an answer is listed twice among the levels")
         if self.place and (both := set(self.missing) & {*self.valid, *self.levels}):
             raise self.error(f"{min(both)!r} is listed both as missing and as an answer")
+
+    @property
+    def label_of_code(self) -> dict[float, str]:
+        pairs = (pair.partition("=") for pair in self.value_labels)
+        return {float(code): label for code, _, label in pairs}
 
     def error(self, problem: str) -> ValueError:
         return ValueError(f"{self.place or 'codebook'} ({self.column!r}): {problem}")
@@ -52,7 +66,8 @@ class Codebook:
     ----------
     entries : tuple
         One for each column, with the attributes ``column``, ``role``, ``label``, ``levels``,
-        ``ordered``, ``missing``, ``valid``, ``lowest``, ``highest``, ``scale`` and ``reversed``.
+        ``ordered``, ``confirmed``, ``value_labels``, ``missing``, ``valid``, ``lowest``,
+        ``highest``, ``scale`` and ``reversed``.
     is_complete : bool
         True if it records how a whole file was read. Another file may then lack some of the
         columns, and any other columns are left out. False if it was typed in a table, where
@@ -62,7 +77,7 @@ class Codebook:
     entries: tuple[Entry, ...]
     is_complete: bool = True
 
-    @cached_property
+    @lazy
     def by_column(self) -> dict[str, Entry]:
         """The entries by the names of their columns."""
         return {entry.column: entry for entry in self.entries}

@@ -8,10 +8,11 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from .._errors import listed
-from .._text import spreadsheet_text
+from .._text import as_typed
 from .codebook import Codebook, Entry
 from .formats.choose import read_cells
 from .numbers import to_number
+from .sheet import plain_name
 from .wording import answer_key
 
 _HEADINGS = {
@@ -19,6 +20,7 @@ _HEADINGS = {
     "role": ("role",),
     "label": ("label",),
     "levels": ("levels", "order"),
+    "confirmed": ("confirmed",),
     "missing": ("missing", "missing codes"),
     "valid": ("valid", "valid codes"),
     "lowest": ("lowest",),
@@ -53,11 +55,6 @@ def _items(cell: str) -> tuple[str, ...]:
     return tuple(filter(None, map(str.strip, parts)))
 
 
-def _as_typed(cell: str) -> str:
-    """Without the apostrophe that kept it from being a formula."""
-    return cell[1:] if spreadsheet_text(cell[1:]) == cell else cell
-
-
 def _find_headings(cells: list[str]) -> dict[str, int]:
     plain = [
         " ".join(cell.casefold().replace("_", " ").replace("-", " ").split()) for cell in cells
@@ -71,13 +68,29 @@ def _find_headings(cells: list[str]) -> dict[str, int]:
     return {name: found[0] for name, found in places.items() if found}
 
 
+def _mark(cell: str) -> str:
+    return cell.casefold().replace("\u2212", "-").removesuffix(".0")
+
+
+def _refuse_unclear_marks(cells: list[str], file: str) -> None:
+    """A dash or -1 can be a sign or a blank, and 1 a sign or a yes. The other rows must tell."""
+    marks = set(map(_mark, cells))
+    signs, others = marks & {"-", "-1"}, marks - {"-", "-1"}
+    is_mixed = signs and any(_IS_REVERSED["reversed"].get(mark) for mark in others)
+    if is_mixed or (len(cells) > 1 and marks in ({"-"}, {"1"})):
+        raise ValueError(
+            f"{file}: the marks under reversed ({listed(sorted(marks))}) can be read in two ways. "
+            "Write yes or no, or head the column keying if they are signs"
+        )
+
+
 def _entry(cells: dict[str, str], place: str) -> Entry:
-    name = " ".join(cells["column"].split())
+    name = plain_name(cells["column"])
     if not name:
         raise ValueError(f"{place}: the row names no column")
     is_reversed = False
     for heading, meanings in _IS_REVERSED.items():
-        mark = cells.get(heading, "").casefold().replace("\u2212", "-").removesuffix(".0")
+        mark = _mark(cells.get(heading, ""))
         if mark not in meanings:
             usual = "yes or no" if heading == "reversed" else "+ or -"
             raise ValueError(f"{place} ({name!r}): write {usual} under {heading}, not {mark!r}")
@@ -95,6 +108,7 @@ def _entry(cells: dict[str, str], place: str) -> Entry:
         role=cells.get("role", "").casefold(),
         label=cells.get("label", ""),
         levels=_items(cells.get("levels", "")),
+        confirmed=_mark(cells.get("confirmed", "")) not in ("no", "n", "false", "0"),
         missing=_items(cells.get("missing", "")),
         valid=_items(cells.get("valid", "")),
         lowest=ends[0],
@@ -107,14 +121,16 @@ def _entry(cells: dict[str, str], place: str) -> Entry:
 
 def _read_entries(path: Path) -> list[Entry]:
     headings: dict[str, int] = {}
-    entries, rows = [], read_cells(path)
+    entries, marks, rows = [], [], read_cells(path)
     for number, row in rows:
         if "column" not in headings or len(headings) < 2:
             headings = _find_headings(row)
             continue
-        cells = {name: _as_typed(row[k]) if k < len(row) else "" for name, k in headings.items()}
+        cells = {name: as_typed(row[k]) if k < len(row) else "" for name, k in headings.items()}
         if any(cells.values()):
             entries.append(_entry(cells, f"{path.name}, row {number}"))
+            marks.append(cells.get("reversed", ""))
+    _refuse_unclear_marks(marks, path.name)
     if not entries:
         raise ValueError(
             f"{path.name} needs a row of headings with 'column' or 'item' and at least one of "

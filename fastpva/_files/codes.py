@@ -1,12 +1,17 @@
 """The values that the user has declared missing, or real."""
 
+import functools
+import re
 from collections.abc import Collection, Iterable, Sequence
+
+import numpy as np
 
 from .numbers import to_number
 from .options import ReadOptions
 from .patterns import match_columns, shortest_patterns
 
 Code = str | float
+_RANGE = re.compile(r"(?i)(lo|[-+.\de]+) thru (hi|[-+.\de]+)")
 
 
 def as_code(text: str) -> Code:
@@ -15,6 +20,33 @@ def as_code(text: str) -> Code:
 
 def code_text(code: Code) -> str:
     return code if isinstance(code, str) else repr(float(code)).removesuffix(".0")
+
+
+def range_text(low: float, high: float) -> str:
+    """As SPSS writes a range of codes."""
+    if low == high:
+        return code_text(low)
+    first = "lo" if low < -1e300 else code_text(low)
+    last = "hi" if high > 1e300 else code_text(high)
+    return f"{first} thru {last}"
+
+
+@functools.lru_cache(256)
+def ranges_among(codes: frozenset[Code]) -> list[tuple[float, float]]:
+    """The ends of those that are ranges, such as "97 thru 99"."""
+    ranges = []
+    for code in codes:
+        if isinstance(code, str) and (found := _RANGE.fullmatch(code)):
+            low, high = (to_number(end, ".") for end in found.groups())
+            ranges.append((-np.inf if low is None else low, np.inf if high is None else high))
+    return ranges
+
+
+def is_code(number: float | None, codes: Collection[Code]) -> bool:
+    if number is None or not codes:
+        return False
+    ranges = ranges_among(frozenset(codes))
+    return number in codes or any(low <= number <= high for low, high in ranges)
 
 
 def code_texts(codes: Iterable[Code]) -> tuple[str, ...]:

@@ -7,25 +7,27 @@ from typing import Any
 import numpy as np
 
 from .._data.table import Column, Table
-from .._errors import counted, listed
+from .._errors import counted
+from .._text import as_typed
 from . import bookkeeping
 from .answers import FREE_TEXT, Answers
+from .batteries import in_earlier_terms, with_same_as
 from .codebook import Entry
-from .codes import Codes, code_texts
+from .codes import Codes, as_code, code_text, code_texts, ranges_among
 from .dataset import Dataset
 from .doubts import Doubt, DoubtError
 from .options import ReadOptions
-from .patterns import shortest_patterns
+from .redcap import OCCASIONS, without_unfilled_forms
+from .role_doubts import RoleDoubts, battery_members
 from .roles import Roles, assign_roles
 from .sheet import Sheet
 from .suspects import code_doubts
 from .text_columns import TextColumns, is_categorical, read_text_columns
-from .transpose import look_like_samples, transposed
+from .totals import find_totals, totals_doubt
+from .transpose import look_like_samples, names_genes, transposed
 
 # Shorter tables with named rows nearly always list cases.
 _FEWEST_GENES = 200
-# As many columns with one set of codes are a questionnaire's items.
-_FEWEST_ITEMS = 3
 # In fewer rows, a wide table of counts has some column as narrow as dates are.
 _FEWEST_DATES = 30
 
@@ -52,10 +54,11 @@ def _blank_codes(table: Table, codes: Codes) -> list[str]:
     """Turn the missing codes into NaN in place, and say how many there were."""
     counts = np.zeros(len(table.names), int)
     for j, name in enumerate(table.names):
-        for code in codes.missing(str(name)):
-            if not isinstance(code, str) and j not in table.categories:
-                found = table.values[:, j] == code
-                table.values[found, j], counts[j] = np.nan, counts[j] + found.sum()
+        missing = frozenset() if j in table.categories else codes.missing(str(name))
+        singles = [(code, code) for code in missing if not isinstance(code, str)]
+        for low, high in [*singles, *ranges_among(missing)]:
+            found = (table.values[:, j] >= low) & (table.values[:, j] <= high)
+            table.values[found, j], counts[j] = np.nan, counts[j] + found.sum()
     count, where = counted(counts.sum(), "number"), counted((counts > 0).sum(), "column")
     return [f"Missing codes removed {count} in {where}."] * bool(counts.any())
 
@@ -84,6 +87,8 @@ def id_values(series: Any) -> np.ndarray:
     """Whole numbers stay whole, though a gap or an empty row made floats of them."""
     if series.dtype.kind == "f" and ((series % 1 == 0) | series.isna()).all():
         series = series.convert_dtypes()
+    if series.dtype.kind == "O" and series.astype("string").str.startswith("'").any():
+        series = series.astype("string").map(as_typed, na_action="ignore")
     return series.to_numpy(object, na_value=None) if series.hasnans else series.to_numpy()
 
 
@@ -116,35 +121,6 @@ def _uninformative(
     }
 
 
-def _role_doubts(
-    unsure: dict[str, str], data: Dataset, sheet: Sheet, roles: Roles, options: ReadOptions
-) -> list[Doubt]:
-    keep, drop = options.spell("keep"), options.spell("drop")
-    otherwise = f"Give a measurement to {keep}, and any other column to {drop}"
-
-    def doubt(problem: str, option: str, columns: list[str]) -> Doubt:
-        answer = {option: shortest_patterns(columns, data.columns)}
-        return Doubt("Columns that may measure nothing", problem, answer, otherwise, (*columns,))
-
-    doubts = [doubt(f"column {name!r} {why}", "drop", [name]) for name, why in unsure.items()]
-    settled = {*options.codebook.by_column, *options.columns}
-    guessed = {name: why for name, why in data.left_out.items() if name not in settled}
-    if not options.codebook.is_complete and not options.transpose:
-        for name, (why, measures) in bookkeeping.only_by_name(sheet.frame, guessed).items():
-            doubts.append(doubt(f"column {name!r} {why}", "keep" if measures else "drop", [name]))
-    # SPSS declares short scales nominal unless it is told otherwise.
-    table, by_ends = data.table, dict[tuple[float, float], list[str]]()
-    for j, name in enumerate(data.names):
-        if name in sheet.nominal and name not in roles.confirmed and j not in table.categories:
-            levels = np.unique(table.values[:, j][~np.isnan(table.values[:, j])])
-            if levels.size > 2:
-                by_ends.setdefault((levels[0], levels[-1]), []).append(name)
-    for (low, high), names in by_ends.items():
-        problem = f"{listed(names)}: numbers from {low:g} to {high:g}, declared nominal"
-        doubts.append(doubt(problem, "keep" if len(names) >= _FEWEST_ITEMS else "drop", names))
-    return doubts
-
-
 def _id_column(
     sheet: Sheet, roles: Roles, left_out: dict[str, str], options: ReadOptions
 ) -> str | None:
@@ -164,15 +140,23 @@ def _entries(
     role_of |= {name: role for role, name in roles.by_row.items()}
     ids = [name for name, why in data.left_out.items() if why == bookkeeping.IDENTIFIER]
     role_of |= dict.fromkeys([*ids, *filter(None, [data.id_column])], "id")
-    role_of |= {n: role for role, n in roles.by_row.items() if data.left_out[n] == f"the {role}"}
+    labelled = sheet.value_labels | text.value_labels
+    role_of |= {
+        n: role for role, n in roles.by_row.items() if data.left_out.get(n) == f"the {role}"
+    }
     entries = {}
     for name in data.columns:
         given = options.codebook.by_column.get(name)
-        missing, valid = codes.missing(name).union(sheet.missing.get(name, ())), codes.valid(name)
-        if given or missing or valid or name in role_of:
+        missing = codes.missing(name).union(map(as_code, sheet.missing.get(name, ())))
+        valid, labels = codes.valid(name), labelled.get(name, {})
+        if given or missing or valid or labels or name in role_of or name in text.unconfirmed:
+            is_worded = name in text.columns and text.columns[name].categories is not None
+            pairs = (f"{code_text(code)}={label}" for code, label in sorted(labels.items()))
             entries[name] = Entry(
                 name,
                 role_of.get(name, ""),
+                confirmed=name not in text.unconfirmed,
+                value_labels=() if is_worded else tuple(pairs),
                 missing=code_texts(missing),
                 valid=code_texts(valid - missing),
                 scale=given.scale if given else "",
@@ -191,13 +175,53 @@ def _refuse_too_few(data: Dataset, options: ReadOptions) -> None:
         )
 
 
+def _doubt_genes_in_rows(sheet: Sheet, options: ReadOptions) -> None:
+    first, spell = sheet.frame.iloc[:, 0], options.spell
+    is_settled = options.codebook.entries or options.columns or first.name in options.drop
+    if not (is_settled or sheet.is_turned) and names_genes(first) and first.is_unique:
+        problem = f"column {first.name!r} names genes, so the other columns would be samples"
+        otherwise = f"To pick among those columns, give {spell('drop', first.name)}"
+        raise DoubtError([Doubt("Layout", problem, {"transpose": True}, otherwise)])
+
+
+def named_as_in_codebook(sheet: Sheet, options: ReadOptions) -> Sheet:
+    """A name is the codebook's if the two differ only in the kind of their spaces."""
+    absent = options.codebook.by_column.keys() - set(sheet.frame.columns.tolist())
+    wanted = {" ".join(name.split()): name for name in absent}
+    found = {x: wanted[key] for x in sheet.frame if (key := " ".join(x.split())) in wanted}
+    if not found:
+        return sheet
+    labels = {found.get(name, name): own for name, own in sheet.value_labels.items()}
+    return replace(sheet, frame=sheet.frame.rename(columns=found), value_labels=labels)
+
+
+def _with_totals(
+    data: Dataset, ends: np.ndarray, roles: Roles, options: ReadOptions
+) -> tuple[Dataset, list[Doubt]]:
+    if options.codebook.is_complete or options.needs_direction:
+        return data, []
+    names, found = data.names, find_totals(data.table.values, ~battery_members(ends))
+    totals = {names[j]: [names[k] for k in parts] for j, parts in found.items()}
+    unasked = {name: parts for name, parts in totals.items() if name not in roles.kept}
+    data = replace(data, totals={x: parts for x, parts in totals.items() if x not in unasked})
+    if options.drop_totals:
+        data = data.without(dict.fromkeys(unasked, "sums of other columns"))
+        return replace(data, _unwanted=data._unwanted.union(unasked)), []
+    return data, totals_doubt(unasked, data, options)
+
+
 def gather(path: Path, sheet: Sheet, options: ReadOptions) -> tuple[Dataset, list[Doubt]]:
     if options.transpose:
         sheet, options = transposed(sheet, options)
-    frame, everything = sheet.frame, sheet.frame.columns.tolist()
-    if frame.empty:
+    if sheet.frame.empty:
         raise ValueError("the file has no rows of data")
-    roles, codes = assign_roles(sheet, options), Codes(options, everything)
+    _doubt_genes_in_rows(sheet, options)
+    sheet = named_as_in_codebook(sheet, options)
+    everything = sheet.frame.columns.tolist()
+    codes = Codes(options, everything)
+    sheet = with_same_as(without_unfilled_forms(sheet, options), options)
+    sheet = in_earlier_terms(sheet, codes, options)
+    frame, roles = sheet.frame, assign_roles(sheet, options)
     others = [
         name
         for name, kind in zip(everything, frame.dtypes, strict=True)
@@ -246,11 +270,19 @@ def gather(path: Path, sheet: Sheet, options: ReadOptions) -> tuple[Dataset, lis
         grouped_by=grouped_by,
         id_column=id_column,
         ids=None if id_column is None else id_values(frame[id_column]),
+        occasions={
+            name: id_values(frame[name])
+            for name in (*OCCASIONS, *sheet.index)
+            if name in left_out and name != id_column
+        },
+        _unwanted=frozenset(roles.unwanted),
     ).without(ruled_out)
     _refuse_too_few(data, options)
     ends = ends[:, [name not in ruled_out for name in table.names]]
     labelled = sheet.value_labels | text.value_labels
-    doubts = _role_doubts(unsure, data, sheet, roles, options)
-    doubts = doubts or code_doubts(data, ends, labelled, codes, options)
+    doubts = RoleDoubts(data, ends, sheet, roles, options).find(unsure)
+    doubts = doubts or code_doubts(data, ends, labelled, codes, options, sheet.is_turned)
+    if not doubts and not sheet.is_turned:
+        data, doubts = _with_totals(data, ends, roles, options)
     data = replace(data, _entries=_entries(data, sheet, roles, text, codes, options))
     return data if options.keep_empty_rows else data._without_empty_rows(), doubts

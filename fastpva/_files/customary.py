@@ -4,8 +4,9 @@ from collections.abc import Mapping
 
 import numpy as np
 
+from .._data.table import LONGEST_SCALE
 from .codebook import Entry
-from .misfits import LONGEST_SCALE
+from .codes import as_code, is_code
 from .wording import means_no_answer
 
 _LARGE = [
@@ -95,6 +96,20 @@ def by_label(labels: Mapping[float, str], column: np.ndarray) -> list[float]:
         run = next((k for k in range(1, len(codes)) if codes[k] - codes[k - 1] != 1), len(codes))
         found += codes[run:] if 2 * run > len(codes) else []
     return [code for code in found if (column == code).any()]
+
+
+def labelled_range(entry: Entry) -> tuple[float, float] | None:
+    """The ends of the scale that a column's value labels declare, used or not."""
+    missing, valid = {*map(as_code, entry.missing)}, {*map(as_code, entry.valid)}
+    labels = {code: x for code, x in entry.label_of_code.items() if not is_code(code, missing)}
+    doubtful = {code for code, label in labels.items() if means_no_answer(label)}
+    doubtful |= {code for code in labels if abs(code) > LONGEST_SCALE and code in _SUSPECTS}
+    codes = sorted(labels.keys() - (doubtful - valid))
+    # Where most labels form a run, one that stands apart is no part of the scale.
+    runs = np.split(codes, np.flatnonzero(np.diff(codes) != 1) + 1)
+    if 2 * len(longest := max(runs, key=len)) > max(len(codes), 4):
+        codes = sorted({*longest.tolist(), *filter(valid.__contains__, codes)})
+    return (codes[0], codes[-1]) if len(codes) > 1 else None
 
 
 def also_in(code: float, column: np.ndarray) -> bool:

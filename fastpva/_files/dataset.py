@@ -1,16 +1,16 @@
 """The result of `read`."""
 
-from collections.abc import Mapping
+from collections.abc import Container, Mapping
 from dataclasses import dataclass, field, replace
-from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 import numpy as np
 
-from .._data.sparse import is_sparse
+from .._data.sparse import is_sparse, made_dense
 from .._data.table import Table, columns_at
 from .._errors import counted, listed
+from .._lazy import lazy
 from .._optional import require
 from .._text import printable
 from .codebook import Codebook, Entry
@@ -47,6 +47,10 @@ class Dataset:
         The column that names the rows.
     ids : numpy.ndarray or None
         Its values.
+    occasions : dict
+        The values of any further columns that tell one id's rows apart, such as REDCap's event.
+    totals : dict
+        Each column that is the sum or the mean of others and was kept, with those others.
     """
 
     path: Path
@@ -62,6 +66,10 @@ class Dataset:
     grouped_by: str | None = None
     id_column: str | None = None
     ids: np.ndarray | None = None
+    occasions: dict[str, np.ndarray] = field(default_factory=dict)
+    totals: dict[str, list[str]] = field(default_factory=dict)
+    # The columns that were left out because the user said so.
+    _unwanted: frozenset[str] = frozenset()
     # What the table does not show: the roles of other columns, missing codes, scales.
     _entries: Mapping[str, Entry] = field(default_factory=dict)
 
@@ -85,9 +93,11 @@ class Dataset:
     def __len__(self) -> int:
         return self._values.values.shape[0]
 
-    @cached_property
+    @lazy
     def codebook(self) -> Codebook:
         """How each column was read. Pass it to `read` to read another file in the same way."""
+        from .customary import labelled_range  # only a reader of files needs it
+
         table, entries = self._values, []
         if is_sparse(table.values):  # numbers alone, which need no codebook
             return Codebook((), is_complete=False)
@@ -101,35 +111,48 @@ class Dataset:
                 levels, ordered = tuple(table.categories[j]), j not in table.unordered
                 entry = replace(entry, role="variable", levels=levels, ordered=ordered)
             elif np.isfinite([lowest[j], highest[j]]).all():
-                low, high = float(lowest[j]), float(highest[j])
+                low, high = labelled_range(entry) or (lowest[j], highest[j])
+                low, high = float(min(low, lowest[j])), float(max(high, highest[j]))
                 entry = replace(entry, role="variable", lowest=low, highest=high)
             else:
                 entry = replace(entry, role="variable")
             entries.append(entry)
         return Codebook(tuple(entries))
 
-    def account(self) -> list[str]:
-        """How the file was read, as sentences."""
+    def _left_out_notes(self, unless: Container[str] = ()) -> list[str]:
         by_reason: dict[str, list[str]] = {}
         for name, reason in self.left_out.items():
-            by_reason.setdefault(reason, []).append(name)
+            if name not in unless:
+                by_reason.setdefault(reason, []).append(name)
+        return [f"Left out, {why}: {listed(own, _MOST_NAMES)}." for why, own in by_reason.items()]
+
+    def _surprises(self) -> list[str]:
+        return self._left_out_notes(self._unwanted)
+
+    def account(self) -> list[str]:
+        """How the file was read, as sentences."""
         return [
             f"Read {self.path.name} as {self.format}: {counted(len(self), 'row')}, "
             f"{counted(len(self.columns), 'column')}.",
             *self.notes,
             f"Using {counted(len(self.names), 'column')}: {listed(self.names, 8)}.",
-            *(f"Left out, {why}: {listed(own, _MOST_NAMES)}." for why, own in by_reason.items()),
+            *self._left_out_notes(),
         ]
 
     def to_frame(self) -> "pandas.DataFrame":
         """The columns in use, with text answers as categories and the ids as the index."""
         library, table = require("pandas", "cli"), self._values
-        frame = library.DataFrame(table.values, columns=table.names, copy=True)
+        frame = library.DataFrame(
+            made_dense(table.values, "for a data frame"), columns=table.names, copy=True
+        )
         for j, levels in table.categories.items():
             codes = np.nan_to_num(table.values[:, j], nan=-1).astype(int)
             is_ordered = j not in table.unordered
             frame[table.names[j]] = library.Categorical.from_codes(codes, levels, is_ordered)
-        if self.ids is not None:
+        if self.ids is not None and self.occasions:
+            arrays = {str(self.id_column): self.ids, **self.occasions}
+            frame.index = library.MultiIndex.from_arrays([*arrays.values()], names=[*arrays])
+        elif self.ids is not None:
             frame.index = library.Index(self.ids, name=self.id_column)
         return frame
 
@@ -161,6 +184,7 @@ class Dataset:
             counts=rest(self.counts),
             groups=rest(self.groups),
             ids=rest(self.ids),
+            occasions={name: np.delete(own, empty) for name, own in self.occasions.items()},
         )
 
     def __repr__(self) -> str:

@@ -4,11 +4,12 @@ from typing import Any
 
 import numpy as np
 
+from .._data.table import LONGEST_SCALE
 from .answers import FREE_TEXT, MOST_ANSWERS
 from .bookkeeping import DATES
+from .codebook import Entry
 from .codebook_file import list_cell
 from .codes import code_text
-from .misfits import LONGEST_SCALE
 from .reader import Examination
 from .transpose import transposed
 
@@ -44,6 +45,8 @@ def describe(found: Examination) -> list[dict[str, Any]]:
     for doubt in found.doubts:
         for name in doubt.columns:
             doubts.setdefault(name, []).append(doubt.problem)
+    # A choice that was only tried must not be written down as if it had been made.
+    undecided = {name for doubt in found.doubts if not doubt.answer for name in doubt.columns}
     for entry in data.codebook.entries:
         name, why = entry.column, data.left_out.get(entry.column, "")
         if (j := place.get(name)) is None:
@@ -55,10 +58,13 @@ def describe(found: Examination) -> list[dict[str, Any]]:
         if entry.levels:
             kind = "binary" if len(entry.levels) == 2 else "ordered" if entry.ordered else "nominal"
             values = list_cell(entry.levels)
+        if name in undecided:
+            entry = found.options.codebook.by_column.get(name, Entry(name, label=entry.label))
         rows.append({
             "column": name,
             "role": "nominal" if kind == "nominal" and j is not None else entry.role,
             "levels": list_cell(entry.levels),
+            "confirmed": "" if entry.confirmed else "no",
             "missing": list_cell(entry.missing),
             "valid": list_cell(entry.valid),
             "scale": entry.scale,

@@ -1,6 +1,6 @@
 """What the reader is not sure of, with the likeliest answer to each."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -8,6 +8,7 @@ from .._errors import counted, listed
 from .._text import printable
 
 Answer = str | int | bool | list[str] | list[int] | list[list[str]]
+Spell = Callable[[Mapping[str, Any]], str]
 _MOST_OF_A_KIND = 40
 
 
@@ -22,11 +23,14 @@ class Doubt:
     problem : str
         What was found, and where.
     answer : dict
-        The arguments of `read` that settle it in the likeliest way.
+        The arguments of `read` that settle it in the likeliest way. It is empty if only you can
+        know, since any answer might erase an answer or turn a scale round.
     otherwise : str
         What to give instead if that answer is wrong.
     columns : tuple of str
         The columns that it concerns. It is empty for a doubt about the whole file.
+    choices : tuple of dict
+        If there is no `answer`, arguments that would settle it.
     """
 
     kind: str
@@ -34,6 +38,7 @@ class Doubt:
     answer: Mapping[str, Answer] = field(hash=False)
     otherwise: str
     columns: tuple[str, ...] = ()
+    choices: tuple[Mapping[str, Answer], ...] = field(default=(), hash=False)
 
 
 def which(columns: Sequence[str]) -> str:
@@ -53,12 +58,19 @@ def merged(answers: Iterable[Mapping[str, Any]]) -> dict[str, Any]:
     return options
 
 
-def doubts_text(doubts: Sequence[Doubt]) -> list[str]:
+def as_arguments(options: Mapping[str, Any]) -> str:
+    return ", ".join(f"{name}={value!r}" for name, value in options.items())
+
+
+def doubts_text(doubts: Sequence[Doubt], spell: Spell = as_arguments) -> list[str]:
     """The lines that list them by kind."""
     lines = []
     for kind in dict.fromkeys(doubt.kind for doubt in doubts):
         own = [doubt for doubt in doubts if doubt.kind == kind]
-        lines += [f"{kind}:", *(f"  - {doubt.problem}" for doubt in own[:_MOST_OF_A_KIND])]
+        lines.append(f"{kind}:")
+        for doubt in own[:_MOST_OF_A_KIND]:
+            lines.append(f"  - {doubt.problem}")
+            lines += [f"      You may choose: {spell(choice)}" for choice in doubt.choices]
         if len(own) > _MOST_OF_A_KIND:
             lines.append(f"  - and {len(own) - _MOST_OF_A_KIND:,} more")
         advice = list(dict.fromkeys(doubt.otherwise for doubt in own))
@@ -75,7 +87,7 @@ class DoubtError(ValueError):
         Every doubt in the file.
     options : dict
         The arguments of the call, with the likeliest answer to each doubt added, so that
-        ``read(path, **error.options)`` succeeds.
+        ``read(path, **error.options)`` succeeds unless a doubt has only `choices`.
     path : str
         The file.
     """
@@ -86,14 +98,17 @@ class DoubtError(ValueError):
         super().__init__(doubts, path, options)
         self.doubts, self.path, self.options = tuple(doubts), path, dict(options or {})
 
-    def listing(self) -> list[str]:
+    def listing(self, spell: Spell = as_arguments) -> list[str]:
         """The lines that list the doubts by kind."""
-        first = (
-            f"{printable(self.path)} was not read, because of {counted(len(self.doubts), 'doubt')}."
-        )
-        return [first, *doubts_text(self.doubts)]
+        count = counted(len(self.doubts), "doubt")
+        first = f"{printable(self.path)} was not read, because of {count}."
+        return [first, *doubts_text(self.doubts, spell)]
+
+    def _lead(self, verb: str) -> str:
+        if all(doubt.answer for doubt in self.doubts):
+            return f"If the likeliest answers are right, {verb}:"
+        return "Only you can settle some of that. Add what you choose to this:"
 
     def __str__(self) -> str:
-        given = "".join(f", {name}={value!r}" for name, value in self.options.items())
-        call = f"fastpva.read({self.path!r}{given})"
-        return "\n".join([*self.listing(), "If the likeliest answers are right, call:", call])
+        given = ", ".join(filter(None, [repr(self.path), as_arguments(self.options)]))
+        return "\n".join([*self.listing(), self._lead("call"), f"fastpva.read({given})"])

@@ -11,7 +11,6 @@ from functools import partial
 
 import numpy as np
 
-LONGEST_SCALE = 12
 BOTTOM, TOP, TOP_TWO = range(3)
 # In standard errors. Below this, a level is clearly the end of its scale.
 FITS = -2.0

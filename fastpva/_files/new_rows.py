@@ -1,7 +1,7 @@
 """Reads, from a later file, the columns that an earlier result needs."""
 
 import numbers
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -11,7 +11,7 @@ from .._data.schema import Schema
 from .._data.table import Table, columns_at
 from .._errors import counted, listed
 from .codebook import Codebook, Entry
-from .columns import gather, id_values
+from .columns import gather, id_values, named_as_in_codebook
 from .dataset import Dataset
 from .doubts import Doubt
 from .options import ReadOptions
@@ -20,6 +20,9 @@ from .reader import read_dataset
 from .sheet import Sheet
 from .sparse_files import read_sparse_file
 from .transpose import transposed
+
+# By name, the lowest and the highest answer, where those are known.
+Ranges = Mapping[str, tuple[float, float]]
 
 
 @dataclass(frozen=True)
@@ -30,13 +33,15 @@ class NewRows:
     account: list[str]
 
 
-def _entries(schema: Schema, codebook: Codebook | None) -> list[Entry]:
+def _entries(schema: Schema, codebook: Codebook | None, ranges: Ranges) -> list[Entry]:
     """The schema knows each column's answers, even if it came from no file or from too few rows."""
     entries = dict(codebook.by_column) if codebook else {}
     for j, name in enumerate(map(str, schema.names)):
         entries[name] = replace(entries.get(name, Entry(name)), role="variable")
         if not all(isinstance(label, numbers.Real) for label in schema.categories.get(j, [])):
             entries[name] = replace(entries[name], levels=tuple(map(str, schema.categories[j])))
+        elif name in ranges and entries[name].lowest is None:
+            entries[name] = replace(entries[name], lowest=ranges[name][0], highest=ranges[name][1])
     return list(entries.values())
 
 
@@ -54,17 +59,19 @@ def read_new_rows(
     path: Path,
     schema: Schema,
     codebook: Codebook | None,
+    ranges: Ranges,
     id_columns: Sequence[str] | None,
     options: ReadOptions,
 ) -> NewRows:
     """Without `id_columns`, the id is the codebook's, or else the file's likeliest."""
     wanted, ids = list(map(str, schema.names)), dict[str, np.ndarray]()
-    entries = _entries(schema, codebook)
+    entries = _entries(schema, codebook, ranges)
     entries += [Entry(name, "id") for name in id_columns or () if name not in wanted]
 
     def interpret(path: Path, sheet: Sheet, options: ReadOptions) -> tuple[Dataset, list[Doubt]]:
         if is_turned := options.transpose:
             sheet, options = transposed(sheet, options)
+        sheet = named_as_in_codebook(sheet, options)
         frame, names = sheet.frame, sheet.frame.columns.tolist()
         if absent := [name for name in wanted if name not in frame.columns]:
             raise ValueError(
@@ -76,7 +83,7 @@ def read_new_rows(
         ids.clear()
         if is_turned:
             ids["sample"] = frame.index.to_numpy()
-        for name in copied or filter(None, [data.id_column]):
+        for name in copied or filter(None, [data.id_column, *data.occasions]):
             ids[name] = id_values(frame[name])
         return data, doubts
 
@@ -93,8 +100,8 @@ def read_new_sparse_rows(
     path: Path, schema: Schema, layer: str | None, names: Path | None, options: ReadOptions
 ) -> NewRows:
     """An AnnData file is read from the layer that the result was made from, unless one is given."""
-    layer = layer or (schema.layer if path.suffix.lower() == ".h5ad" else None)
-    data = read_sparse_file(path, options, layer, names)
+    data = read_sparse_file(path, options, layer, names, usual_layer=schema.layer)
+    layer = data.table.layer
     table = columns_at(data.table, replace(schema, label=path.name).find(data.table))
     ids = {} if data.ids is None else {str(data.id_column): data.ids}
     account = [data.account()[0], *[f"Used the layer {layer!r}."] * bool(layer)]

@@ -1,7 +1,8 @@
 """Numbers as spreadsheets write them: decimal commas, digit groups, currencies and percentages."""
 
 import re
-from itertools import islice
+from collections.abc import Collection
+from itertools import islice, pairwise
 
 # What programs write for a gap. "None" is not among them, because it is a common answer.
 GAPS = frozenset({
@@ -23,6 +24,7 @@ _GROUPED = {
     )
     for decimal, group in (".,", ",.")
 }
+_BOXES = re.compile(r"[0-9]{1,2}(, ?[1-9][0-9]?)*")
 _LONGEST_NUMBER = 400
 # Enough to get past columns of dates or prose, and a bound on the time in a file full of them.
 _CELLS_TO_INSPECT = 20_000
@@ -73,6 +75,22 @@ def decimal_evidence(text: bytes, separator: str, mark: str) -> tuple[bool, tupl
                 return True, None
             either = either or (cell, hit.start())
     return False, either
+
+
+def are_ticked_boxes(cells: Collection[str]) -> bool:
+    """Whether cells such as "1,3" list the boxes that were ticked, and are no decimals.
+
+    The numbers in each then rise, and some of those after a comma are also ticked alone.
+    """
+    lists = [[*map(int, cell.split(","))] for cell in cells if _BOXES.fullmatch(cell)]
+    several = [each for each in lists if len(each) > 1]
+    if not several or any(cell not in GAPS and not _BOXES.fullmatch(cell) for cell in cells):
+        return False
+    alone = {each[0] for each in lists if len(each) == 1}
+    later = {box for each in several for box in each[1:]}
+    is_rising = all(a < b for each in several for a, b in pairwise(each))
+    has_three = any(len(each) > 2 for each in several)
+    return has_three or (is_rising and later != {5} and 2 * len(later & alone) > len(later))
 
 
 def unit_marks(text: str) -> str:

@@ -2,8 +2,11 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from typing import Any
 
 from .codebook import Codebook
+
+_NO_ARGUMENTS = ("ids_as_written", "with_roles", "needs_direction", "as_flags")
 
 
 @dataclass(frozen=True)
@@ -27,20 +30,31 @@ class ReadOptions:
     missing_codes: Sequence[str] = ()
     valid_codes: Sequence[str] = ()
     levels: Sequence[Sequence[str]] = ()
+    levels_either_way: Sequence[Sequence[str]] = ()
+    # Each is "WRITTEN=MEANT".
+    same_as: Sequence[str] = ()
+    drop_totals: bool = False
     weights: str | None = None
     counts: str | None = None
     groups: str | None = None
     # Whether ids stay the text that was written, as they must if they are to be written again.
     ids_as_written: bool = False
+    # The outcomes, covariates and labels of a command, which stay whatever they hold.
+    with_roles: Sequence[str] = ()
+    # Whether answers will be added up, which takes knowing which end is the high one.
+    needs_direction: bool = False
     # Whether messages name the flags of the command line, or the arguments of `read`.
     as_flags: bool = False
 
     def __post_init__(self) -> None:
-        for scale in self.levels:
+        for scale in self.scales:
             if len({level.strip().casefold() for level in scale}) < max(len(scale), 2):
                 raise ValueError(
                     f"{self.spell('levels')} needs two or more answers, each once, not {scale}"
                 )
+        for pair in self.same_as:
+            if "=" not in pair:
+                raise ValueError(f"{self.spell('same_as')} takes WRITTEN=MEANT, not {pair!r}")
         mark = self.separator
         if mark is not None and (len(mark) != 1 or mark in '"\r\n' or not mark.isascii()):
             raise ValueError(f"{self.spell('separator')} must be one character, not {mark!r}")
@@ -48,6 +62,19 @@ class ReadOptions:
             raise ValueError(f"{self.spell('decimal')} must be '.' or ',', not {self.decimal!r}")
         if not 0 <= self.min_observed <= 1:
             raise ValueError(f"{self.spell('min_observed')} must be a share from 0 to 1")
+
+    @property
+    def scales(self) -> list[Sequence[str]]:
+        return [*self.levels, *self.levels_either_way]
+
+    def given(self) -> dict[str, Any]:
+        """The arguments of `read` that differ from their defaults."""
+        defaults = vars(ReadOptions())
+        return {
+            name: value
+            for name, value in vars(self).items()
+            if name not in _NO_ARGUMENTS and value not in (defaults[name], [])
+        }
 
     def spell(self, option: str, value: object = None) -> str:
         """An option as the user would type it."""

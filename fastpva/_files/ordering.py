@@ -2,71 +2,36 @@
 
 import re
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 
 import numpy as np
 
-from .._data.table import Column
+from .._data.answer_order import (
+    FEWEST_ITEMS,
+    ITEMS_TO_COMPARE,
+    ROWS_TO_COMPARE,
+    indicators,
+    order_in_the_data,
+)
+from .._data.table import LONGEST_SCALE, Column
 from .._errors import listed
 from .answers import MOST_ANSWERS
 from .codes import code_items
-from .doubts import Answer, Doubt, which
-from .misfits import LONGEST_SCALE
+from .doubts import Doubt, which
 from .options import ReadOptions
 from .patterns import shortest_patterns
 from .sheet import Sheet
 from .wording import answer_key, from_the_low_end, means_no_answer, usual_order
 
 UNKNOWN_ORDER = "Answers in no known order"
-# Enough to order a scale, and a bound on the time.
-_ITEMS_TO_COMPARE, _ROWS_TO_COMPARE = 60, 5000
-# Two columns agree just as well on the categories of a nominal question.
-_FEWEST_ITEMS = 3
-# One nominal question is seldom asked more often than this.
-_MOST_NOMINAL = 5
 
 
-def _indicators(item: Column, place: Mapping[str, int]) -> np.ndarray:
-    """Rows by answers, centred over the rows that have one."""
-    values = item.values[:: -(-len(item.values) // _ROWS_TO_COMPARE)]
-    block = np.zeros((len(values), len(place)))
-    for code, level in enumerate(item.categories or ()):
-        if answer_key(level) in place:
-            block[:, place[answer_key(level)]] = values == code
-    answered = block.sum(axis=1, keepdims=True)
-    return block - answered * block.sum(axis=0) / max(answered.sum(), 1)
-
-
-def _bend(scores: np.ndarray, other: np.ndarray) -> float:
-    """What a parabola in `scores` leaves unexplained of `other`."""
-    powers = np.vander(scores, 3)
-    return float(np.linalg.norm(other - powers @ np.linalg.lstsq(powers, other)[0]) / other.std())
-
-
-def _order_in_the_data(items: Sequence[Column], answers: list[str]) -> list[str] | None:
-    """By the scores for the answers that make the items' squared correlations largest."""
-    place, count = {answer_key(answer): k for k, answer in enumerate(answers)}, len(answers)
-    blocks = np.stack([_indicators(item, place) for item in items[:_ITEMS_TO_COMPARE]], axis=1)
-    rows, size = blocks.shape[:2]
-    spread, axes = np.linalg.eigh(np.einsum("aik,ail->kl", blocks, blocks) / size)
-    basis = axes[:, 1:] / np.sqrt(spread[1:].clip(1e-9))  # scores that are uncorrelated
-    flat = (blocks @ basis).reshape(rows, -1)
-    pairs = (flat.T @ flat).reshape(size, count - 1, size, count - 1)
-    pairs[range(size), :, range(size)] = 0
-    strengths, directions = np.linalg.eigh(np.einsum("ikjm,iljm->kl", pairs, pairs))
-    strengths = strengths[::-1] / (size * (size - 1)) - (count - 1) / rows  # less what chance gives
-    # Unrelated items give no direction any strength, and nominal ones give all the same.
-    rival = strengths[min(2, count - 2)] if size <= _MOST_NOMINAL else 0
-    if strengths[0] < 2 * max(rival, (count - 1) / rows):
-        return None
-    first, second = (basis @ directions[:, ::-1]).T[:2]
-    # The other strong direction sets both ends against the middle, and is a parabola in this one.
-    if (
-        count > 3
-        and 2 * strengths[1] > strengths[0]
-        and _bend(second, first) < _bend(first, second)
-    ):
-        first = second
-    return from_the_low_end([answers[k] for k in np.argsort(first)])
+def _places(item: Column, answers: Sequence[str]) -> np.ndarray:
+    """For a sample of the rows, the place of each one's answer among these, or -1."""
+    place = {answer_key(answer): k for k, answer in enumerate(answers)}
+    own = [place.get(answer_key(level), -1) for level in item.categories or ()]
+    values = item.values[:: -(-len(item.values) // ROWS_TO_COMPARE)]
+    return np.array([*own, -1])[np.nan_to_num(values, nan=-1).astype(int)]
 
 
 def _by_their_numbers(answers: list[str]) -> list[str] | None:
@@ -85,28 +50,26 @@ def _by_their_numbers(answers: list[str]) -> list[str] | None:
     )
 
 
-def _likeliest_order(
-    items: Sequence[Column], answers: list[str], labels: Mapping[float, str]
-) -> list[str] | None:
+def _likeliest_order(items: Sequence[Column], answers: list[str]) -> tuple[list[str] | None, bool]:
+    """The order if one is found, and whether the columns may be the items of a scale."""
     if len(answers) <= 2:
-        return from_the_low_end(sorted(answers)) if len(answers) == 2 else None
+        return from_the_low_end(sorted(answers)) if len(answers) == 2 else None, False
     if order := usual_order(answers) or _by_their_numbers(answers):
-        return order
-    if len(items) < _FEWEST_ITEMS or len(answers) > LONGEST_SCALE:
-        return None
-    code_of = {" ".join(label.split()): code for code, label in labels.items()}
-    code_of |= {answer: float(answer) for answer in answers if labels and answer.isdecimal()}
-    if code_of.keys() >= set(answers):
-        return sorted(answers, key=code_of.__getitem__)
-    order = _order_in_the_data(items, answers)
-    return order and [answer for answer in order if answer not in _off_the_scale(items, order)]
+        return order, True
+    if len(items) < FEWEST_ITEMS or len(answers) > LONGEST_SCALE:
+        return None, False
+    places = np.column_stack([_places(item, answers) for item in items[:ITEMS_TO_COMPARE]])
+    found = order_in_the_data(places, len(answers))
+    if found.places is None:
+        return None, not found.is_nominal
+    return from_the_low_end([answers[k] for k in found.places]), True
 
 
 def _order_by_other_columns(item: Column, answers: list[str], sheet: Sheet) -> list[str] | None:
     """By each answer's mean on the columns of numbers that tell the answers apart."""
-    own = _indicators(item, {answer_key(answer): k for k, answer in enumerate(answers)})
-    step = -(-len(item.values) // _ROWS_TO_COMPARE)
-    ranks = sheet.frame.iloc[::step].select_dtypes("number").iloc[:, :_ITEMS_TO_COMPARE].rank()
+    own = indicators(_places(item, answers), len(answers))
+    step = -(-len(item.values) // ROWS_TO_COMPARE)
+    ranks = sheet.frame.iloc[::step].select_dtypes("number").iloc[:, :ITEMS_TO_COMPARE].rank()
     scores = ((ranks - ranks.mean()) / ranks.std()).fillna(0).to_numpy(float)
     sizes = (own > 0).sum(axis=0).clip(1)
     means = own.T @ scores / np.sqrt(sizes)[:, None]  # in standard errors
@@ -128,8 +91,8 @@ def _lost_order(item: Column, answers: list[str], sheet: Sheet) -> list[str] | N
     return own if abs(np.corrcoef(places, range(len(own)))[0, 1]) > 0.75 else order
 
 
-def _off_the_scale(items: Sequence[Column], order: list[str]) -> list[str]:
-    """Inner answers that most items lack, though they have both ends: "Don't know" in any words."""
+def _seldom_offered(items: Sequence[Column], order: list[str]) -> list[str]:
+    """Inner answers that most items lack, though they have both ends."""
     keys = [set(map(answer_key, item.categories or ())) for item in items]
     whole = [own for own in keys if {answer_key(order[0]), answer_key(order[-1])} <= own]
     return [x for x in order[1:-1] if 2 * sum(answer_key(x) in own for own in whole) < len(whole)]
@@ -150,32 +113,82 @@ def _families(columns: Mapping[str, Column]) -> list[tuple[list[str], list[str]]
     return [(members, list(answers.values())) for members, answers in families]
 
 
+def _declared_order(members: list[str], answers: list[str], sheet: Sheet) -> list[str] | None:
+    """That of the codes behind a battery's labels."""
+    if len(members) < FEWEST_ITEMS or not all(name in sheet.value_labels for name in members):
+        return None
+    code_of = {answer: float(answer) for answer in answers if answer.isdecimal()}
+    for name in members:
+        code_of |= {" ".join(x.split()): code for code, x in sheet.value_labels[name].items()}
+    is_whole = code_of.keys() >= set(answers) and len(answers) <= LONGEST_SCALE
+    return sorted(answers, key=code_of.__getitem__) if is_whole else None
+
+
+def order_doubt(
+    problem: str, order: list[str], members: Sequence[str], options: ReadOptions
+) -> Doubt:
+    """Which end is the high one, only the user knows. A sum needs that, and nothing else does."""
+    otherwise = (
+        f"Give every answer that was offered to {options.spell('levels')}, from lowest to highest, "
+        f"and columns whose answers have no order to {options.spell('drop')}"
+    )
+    doubt = Doubt(UNKNOWN_ORDER, problem, {}, otherwise, tuple(members))
+    if options.needs_direction:
+        return replace(doubt, choices=({"levels": [order]}, {"levels": [order[::-1]]}))
+    return replace(doubt, answer={"levels_either_way": [order]})
+
+
+def _doubt(
+    members: list[str],
+    everything: list[str],
+    columns: Mapping[str, Column],
+    sheet: Sheet,
+    options: ReadOptions,
+) -> list[Doubt]:
+    names, is_declared = sheet.frame.columns.tolist(), bool(sheet.order_lost & {*members})
+    patterns = shortest_patterns(members, names)
+    gaps = [answer for answer in everything if means_no_answer(answer)]
+    answers = [answer for answer in everything if answer not in gaps]
+    problem = f"{which(members)} with the answers {listed(everything, MOST_ANSWERS)}"
+    if order := _declared_order(members, answers, sheet):
+        problem += f", declared nominal; their codes give the order {' < '.join(order)}"
+        otherwise = f"If the answers have no order, give the columns to {options.spell('drop')}"
+        return [Doubt(UNKNOWN_ORDER, problem, {"keep": patterns}, otherwise, tuple(members))]
+    order, may_be_items = _likeliest_order([columns[name] for name in members], answers)
+    if is_declared:
+        problem += ", declared ordered but saved without the order"
+        order = order or _lost_order(columns[members[0]], answers, sheet)
+    if not order:
+        doubt, drop = order_doubt(problem, answers, members, options), {"drop": patterns}
+        if may_be_items or is_declared or options.needs_direction:
+            return [replace(doubt, answer={}, choices=(drop,))]
+        return [replace(doubt, answer=drop)]
+    problem += f"; the likeliest order, from one end or the other, is {' < '.join(order)}"
+    doubts = [order_doubt(problem, order, members, options)]
+    odd = _seldom_offered([columns[name] for name in members], order)
+    if odd and not (usual_order(answers) or _by_their_numbers(answers)):
+        # It is a rare answer, or else "Don't know" in other words.
+        rest = order_doubt(problem, [x for x in order if x not in odd], members, options)
+        as_gaps = {"missing_codes": [x for own in odd for x in code_items(own, members, names)]}
+        choices = [*(doubts[0].choices or [doubts[0].answer])]
+        choices += [{**choice, **as_gaps} for choice in rest.choices or [rest.answer]]
+        problem += f", but most items lack {listed(odd)}"
+        doubts = [replace(rest, problem=problem, answer={}, choices=tuple(choices))]
+    if gaps:
+        codes = [item for gap in gaps for item in code_items(gap, None, names)]
+        problem = f"{listed(gaps)} in {which(members)} is no answer"
+        otherwise = f"If it is one, give it a place in {options.spell('levels')}"
+        doubts.append(
+            Doubt("Missing codes", problem, {"missing_codes": codes}, otherwise, tuple(members))
+        )
+    return doubts
+
+
 def order_doubts(columns: Mapping[str, Column], sheet: Sheet, options: ReadOptions) -> list[Doubt]:
     """Columns that share their answers are a questionnaire's items, too many to leave out."""
-    names, doubts = sheet.frame.columns.tolist(), []
-    for members, everything in _families(columns):
-        is_declared = bool(sheet.order_lost.intersection(members))
-        if len(members) < 2 and not is_declared:
-            continue
-        gaps = [answer for answer in everything if means_no_answer(answer)]
-        answers = [answer for answer in everything if answer not in gaps]
-        order = _likeliest_order(
-            [columns[name] for name in members], answers, sheet.value_labels.get(members[0], {})
-        )
-        if is_declared and not order:
-            order = _lost_order(columns[members[0]], answers, sheet)
-        answer: dict[str, Answer] = {"drop": shortest_patterns(members, names)}
-        problem = f"{which(members)} with the answers {listed(everything, MOST_ANSWERS)}"
-        problem += ", declared ordered but saved without the order" * is_declared
-        if order:
-            answer = {"levels": [order]}
-            problem += f"; the likeliest order is {' < '.join(order)}"
-            if gaps := [x for x in everything if x not in order]:
-                problem += f", with {listed(gaps)} as missing"
-                answer["missing_codes"] = [x for gap in gaps for x in code_items(gap, None, names)]
-        otherwise = (
-            f"Give each scale to {options.spell('levels')}, from lowest to highest, and columns "
-            f"whose answers have no order to {options.spell('drop')}"
-        )
-        doubts.append(Doubt(UNKNOWN_ORDER, problem, answer, otherwise, tuple(members)))
-    return doubts
+    return [
+        doubt
+        for members, answers in _families(columns)
+        if len(members) > 1 or sheet.order_lost.intersection(members) or options.needs_direction
+        for doubt in _doubt(members, answers, columns, sheet, options)
+    ]

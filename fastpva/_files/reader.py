@@ -1,8 +1,9 @@
 """Reads a file as often as it takes to find all of its doubts."""
 
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass, fields, replace
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import Any
 
 from .columns import gather
 from .dataset import Dataset
@@ -18,7 +19,7 @@ _LAYOUT = {"separator", "decimal", "encoding", "sheet", "header", "skip_lines", 
 
 @dataclass(frozen=True)
 class Examination:
-    """The file as it reads when each doubt gets its likeliest answer."""
+    """The file as it reads when each doubt gets its likeliest answer, or else its first choice."""
 
     data: Dataset
     doubts: list[Doubt]
@@ -26,16 +27,21 @@ class Examination:
     sheet: Sheet
 
 
-def _answered(options: ReadOptions, doubts: Sequence[Doubt]) -> ReadOptions:
-    answers = merged(doubt.answer for doubt in doubts)
+def _answered(options: ReadOptions, each: Iterable[Mapping[str, Any]]) -> ReadOptions:
+    answers = merged(each)
     lists = {name: list(getattr(options, name)) for name, x in answers.items() if type(x) is list}
     return replace(options, **merged([lists, answers]))
+
+
+def _stop(path: Path, options: ReadOptions, doubts: list[Doubt]) -> DoubtError:
+    answered = _answered(options, (doubt.answer for doubt in doubts))
+    return DoubtError(doubts, str(path), answered.given())
 
 
 def examine(path: Path, options: ReadOptions, interpret: Interpret = gather) -> Examination:
     """One answer can uncover another doubt, so the answers are tried until none is left."""
     doubts: list[Doubt] = []
-    sheet = None
+    given, sheet = options, None
     while True:
         try:
             sheet = sheet or read_sheet(path, options)
@@ -47,26 +53,25 @@ def examine(path: Path, options: ReadOptions, interpret: Interpret = gather) -> 
         except ValueError as error:
             if not doubts:
                 raise
+            if not all(doubt.answer for doubt in doubts):  # a choice was tried, and not advised
+                raise _stop(path, given, doubts) from None
             problems = "; ".join(doubt.problem for doubt in doubts[:3])
             raise ValueError(
                 f"{problems}. {doubts[0].otherwise}. The likeliest answer does not work: {error}"
             ) from None
-        before, options = options, _answered(options, found)
-        if options == before:
+        tried = [doubt.answer or next(iter(doubt.choices), {}) for doubt in found]
+        before, options = options, _answered(options, tried)
+        if options == before and all(tried):
             raise ValueError(" ".join(line.strip() for line in doubts_text(found)))
-        if any(_LAYOUT & doubt.answer.keys() for doubt in found):
-            sheet = None
         doubts += found
+        if not all(tried):
+            raise _stop(path, given, doubts)
+        if any(_LAYOUT & answer.keys() for answer in tried):
+            sheet = None
 
 
 def read_dataset(path: Path, options: ReadOptions, interpret: Interpret = gather) -> Dataset:
-    found, defaults = examine(path, options, interpret), ReadOptions()
-    if not found.doubts:
-        return found.data
-    given = {
-        each.name: value
-        for each in fields(ReadOptions)
-        if each.name != "as_flags"
-        and (value := getattr(found.options, each.name)) not in (getattr(defaults, each.name), [])
-    }
-    raise DoubtError(found.doubts, str(path), given)
+    found = examine(path, options, interpret)
+    if found.doubts:
+        raise _stop(path, options, found.doubts)
+    return found.data

@@ -2,9 +2,23 @@
 
 from collections.abc import Hashable, Iterable, Mapping
 from dataclasses import dataclass, replace
+from typing import Any
 
+import numpy as np
+
+from .._data.table import is_rating, rounded_outward
+from .._kernels.crowds import FEWEST_PEOPLE
 from .codebook import Codebook, Entry
 from .dataset import Dataset
+
+
+def _without_own_extremes(entry: Entry, column: np.ndarray) -> Entry:
+    """A measurement's range is a round one about all but its furthest values."""
+    if entry.lowest is None or is_rating(values := np.sort(column[~np.isnan(column)])):
+        return entry
+    inner = values[FEWEST_PEOPLE - 1 : values.size + 1 - FEWEST_PEOPLE]
+    lowest, highest = rounded_outward(inner[0], inner[-1]) if inner.size > 1 else (None, None)
+    return replace(entry, lowest=lowest, highest=highest)
 
 
 @dataclass(frozen=True)
@@ -17,16 +31,42 @@ class FileRecord:
     account: tuple[str, ...] = ()
 
     @classmethod
-    def of(cls, data: object, chosen: Iterable[Hashable]) -> "FileRecord | None":
-        """None unless `data` came from `read`."""
+    def of(
+        cls,
+        data: object,
+        chosen: Iterable[Hashable],
+        ranges: Mapping[Any, tuple[float, float]] | None = None,
+    ) -> "FileRecord | None":
+        """None unless `data` came from `read`. `ranges` are those of a form's items."""
         if not isinstance(data, Dataset):
             return None
         wanted = set(chosen)
-        book = data.without({name: "" for name in data.names if name not in wanted}).codebook
+        used = data.without({name: "" for name in data.names if name not in wanted})
+        place = {name: j for j, name in enumerate(used.names)}
         entries = [Entry(data.id_column, "id")] if data.id_column else []
-        entries += [
-            replace(entry, label="", scale="", reversed=False)
-            for entry in book.entries
-            if entry.column in wanted
-        ]
+        for entry in used.codebook.entries:
+            if entry.column not in wanted:
+                continue
+            if ranges and not entry.levels:
+                lowest, highest = ranges[entry.column]
+                entry = replace(entry, lowest=lowest, highest=highest)
+            else:
+                entry = _without_own_extremes(entry, used.table.values[:, place[entry.column]])
+            entries.append(replace(entry, label="", scale="", reversed=False))
         return cls(Codebook(tuple(entries)), data.labels, data.path.name, tuple(data.account()))
+
+    def aligned(self, data: Any) -> Any:
+        """A file that was read by itself, with its labelled answers under the earlier codes."""
+        if not isinstance(data, Dataset):
+            return data
+        table, place = data._values, {name: j for j, name in enumerate(data.names)}
+        for entry in self.codebook.entries:
+            labels = data._entries.get(entry.column, Entry("")).label_of_code
+            is_relabelled = labels and entry.value_labels and labels != entry.label_of_code
+            if is_relabelled and entry.column in place:
+                from .batteries import recode_by_label  # only a reader of files needs it
+
+                if table is data._values:
+                    table = replace(table, values=table.values.copy())
+                recode_by_label(table.values[:, place[entry.column]], labels, entry)
+        return replace(data, _values=table)

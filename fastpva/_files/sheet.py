@@ -1,11 +1,13 @@
 """What every reader returns, and the limits that each checks before it reads."""
 
+import re
 from collections import Counter
 from dataclasses import dataclass, field
 from typing import Any
 
 from .._errors import listed
 from .._runtime.memory import require_memory
+from .._text import as_typed
 
 MOST_BYTES = 4 * 10**9
 # A stream must be unpacked to be measured, and this much takes seconds.
@@ -14,6 +16,7 @@ MOST_CELLS = 200 * 10**6
 MOST_COLUMNS = 10**6
 # The parser's tokens, the parsed frame and the table of numbers.
 _BYTES_PER_CELL = 32
+_PLAIN_SPACES = re.compile(r"\s{2,}|[\t-\r]", re.ASCII)
 
 
 @dataclass
@@ -31,9 +34,12 @@ class Sheet:
     # The rest is what the file declares, by column.
     labels: dict[str, str] = field(default_factory=dict)
     value_labels: dict[str, dict[float, str]] = field(default_factory=dict)
-    missing: dict[str, list[float]] = field(default_factory=dict)
+    missing: dict[str, list[str]] = field(default_factory=dict)
     nominal: set[str] = field(default_factory=set)
     dates: set[str] = field(default_factory=set)
+    # The columns that pandas stored as its index.
+    index: list[str] = field(default_factory=list)
+    is_turned: bool = False
     # Ordered categories whose order the file does not hold.
     order_lost: set[str] = field(default_factory=set)
 
@@ -64,9 +70,14 @@ def check_shape(rows: int, columns: int) -> None:
     require_memory(_BYTES_PER_CELL * rows * columns, "reading the file")
 
 
+def plain_name(cell: str) -> str:
+    """On one line and without padding. Other kinds of space are part of it."""
+    return _PLAIN_SPACES.sub(" ", as_typed(cell.strip()))
+
+
 def unique_names(cells: list[str], notes: list[str]) -> list[str]:
     """Names without padding, blanks or repeats."""
-    names = [" ".join(cell.split()) or f"unnamed_{k}" for k, cell in enumerate(cells, 1)]
+    names = [plain_name(cell) or f"unnamed_{k}" for k, cell in enumerate(cells, 1)]
     taken, seen, renamed = set(names), Counter[str](), []
     for k, name in enumerate(names):
         if seen[name]:

@@ -4,10 +4,12 @@ from collections.abc import Mapping
 
 import numpy as np
 
+from .._data.answer_order import FEWEST_ITEMS, misplaced_end
+from .._data.table import is_rating
 from .codes import Code, Codes, as_code, code_items, code_text
 from .customary import CUSTOMARY, also_in, by_label, by_look, past_the_range, screen
 from .dataset import Dataset
-from .doubts import Doubt, which
+from .doubts import Answer, Doubt, which
 from .misfits import BOTTOM, FITS, TOP, TOP_TWO, beyond_chance, misfits
 from .options import ReadOptions
 from .wording import means_no_answer
@@ -15,6 +17,10 @@ from .wording import means_no_answer
 # In standard errors: enough to doubt a level, and enough if the related items do without that
 # level. A true end is several below 0.
 _MISFIT, _EXTRA = 3.5, 1.5
+_OUT_OF_ORDER = "Answers that may be out of order"
+# A table with this many columns for each row holds genes or the like, and no questions.
+_WIDE = 10
+_POOLED_VALUES = 10**5
 _LOOK = "lies apart from the other values"
 _DATA = "does not behave as the end of the scale, given the other answers"
 _ODD = "goes with less extreme answers elsewhere than the level beside it does"
@@ -33,15 +39,20 @@ def _together(figures: np.ndarray) -> float:
     return float(figures.clip(None, _MISFIT).sum() / np.sqrt(max(figures.size, 1)))
 
 
+def _batteries(ends: np.ndarray, scales: list[int]) -> dict[tuple[float, float], list[int]]:
+    """The items that have the same ends, and three answers or more."""
+    found: dict[tuple[float, float], list[int]] = {}
+    for j, (low, high) in zip(scales, ends[:, scales].T.tolist(), strict=True):
+        if high - low >= 2:
+            found.setdefault((low, high), []).append(j)
+    return found
+
+
 def _by_data(values: np.ndarray, ends: np.ndarray, scales: list[int]) -> Found:
     """Items with the same ends share their codes, so their evidence is also taken together."""
     found: Found = {}
-    families: dict[tuple[float, float], list[int]] = {}
-    for j, (low, high) in zip(scales, ends[:, scales].T.tolist(), strict=True):
-        if high - low >= 2:
-            families.setdefault((low, high), []).append(j)
     tests, alone = misfits(values, ends, scales), max(_MISFIT, beyond_chance(len(scales)))
-    for (low, high), members in families.items():
+    for (low, high), members in _batteries(ends, scales).items():
         for side, code in (BOTTOM, low), (TOP, high), (TOP_TWO, high - 1):
             wrong_by, is_average = tests.wrong_by[side, members], tests.is_average[side, members]
             # -1 is the commonest code, and few scales have just one answer below 0.
@@ -56,6 +67,9 @@ def _by_data(values: np.ndarray, ends: np.ndarray, scales: list[int]) -> Found:
                 is_code &= (wrong_by != 0) & ~np.isin(members, list(found.get(high, ())))
             # 0 often means "none of this", which differs in kind and still is an answer.
             is_odd = (wrong_by > alone) & is_average & (code != 0 and side != TOP_TWO)
+            # A battery shares its codes, so what most of its items show holds for the rest.
+            if len(members) >= FEWEST_ITEMS and 2 * is_code.sum() > len(members):
+                is_code[:] = True
             for k in np.flatnonzero(is_code | is_odd).tolist():
                 if _could_be_a_code(code, values[:, members[k]]):
                     why = _LOOK if is_customary else _DATA if is_code[k] else _ODD
@@ -83,7 +97,7 @@ class _Search:
         if "all" in valid or self.as_written(value, j) in valid or (entry and entry.levels):
             return False
         if j in self.table.categories:
-            return self.table.categories[j] not in map(list, self.options.levels)
+            return self.table.categories[j] not in map(list, self.options.scales)
         if entry and entry.lowest is not None and entry.highest is not None:
             return not entry.lowest <= value <= entry.highest
         return True
@@ -104,9 +118,23 @@ class _Search:
             f"{spell('drop')}"
         )
         answer = {"valid_codes": code_items(code, [name], self.data.columns)}
-        self.odd.append(
-            Doubt("Answers that may be out of order", problem, answer, otherwise, (name,))
+        self.odd.append(Doubt(_OUT_OF_ORDER, problem, answer, otherwise, (name,)))
+
+    def misplaced_doubt(self, members: list[int]) -> list[Doubt]:
+        members = [j for j in members if j not in self.table.categories]
+        found = misplaced_end(self.table.values, members) if members else None
+        if found is None or not self.is_open(found[0], members[0]):
+            return []
+        (code, order), where = found, [self.names[j] for j in members]
+        items = code_items(code, where, self.data.columns)
+        problem = f"{code_text(code)} in {which(where)} behaves as the answer at the other end"
+        choices: tuple[dict[str, Answer], ...] = (
+            {"levels": [[*map(code_text, order)]]},
+            {"missing_codes": items},
+            {"valid_codes": items},
         )
+        otherwise = f"{self.options.spell('levels')} takes the answers from lowest to highest"
+        return [Doubt(_OUT_OF_ORDER, problem, {}, otherwise, tuple(where), choices)]
 
     def _doubt(self, code: Code) -> Doubt:
         why, table, spell = self.found[code], self.table, self.options.spell
@@ -136,12 +164,18 @@ def code_doubts(
     value_labels: Mapping[str, Mapping[float, str]],
     codes: Codes,
     options: ReadOptions,
+    is_turned: bool,
 ) -> list[Doubt]:
     """`ends` holds each column's lowest value, and below it each column's highest."""
     search, book = _Search(data, codes, options), options.codebook.by_column
     table, names, values = search.table, search.names, search.table.values
     numeric = np.array([j not in table.categories for j in range(len(names))])
     is_scale, is_suspect = screen(values, ends, numeric)
+    # Counts in a few samples can look like a scale with a code. Together they show what they are.
+    pooled = None
+    if (is_turned or len(names) > _WIDE * len(values)) and not is_rating(ends):
+        pooled = by_look(values[:, :: -(-values.size // _POOLED_VALUES)].ravel())
+        is_scale[:] = False
     for j, name in enumerate(names):
         if not numeric[j]:
             for k, level in enumerate(table.categories[j] if j not in table.unordered else ()):
@@ -151,7 +185,8 @@ def code_doubts(
             for code in by_label(labels, values[:, j]):
                 search.add(code, j, f"is labelled {labels[code]!r}")
         for code in by_look(values[:, j]) if is_suspect[j] else ():
-            search.add(code, j, _LOOK)
+            if pooled is None or code in pooled or not 0 < code < 100:
+                search.add(code, j, _LOOK)
         for code in past_the_range(book[name], ends[:, j].tolist()) if name in book else ():
             search.add(code, j, "lies outside the range in the codebook")
     for code in [code for code in search.found if not isinstance(code, str)]:
@@ -160,6 +195,9 @@ def code_doubts(
                 search.add(code, j, _LOOK)
     if not search.found:  # codes that lie apart would spoil the predictions
         scales = [j for j in np.flatnonzero(is_scale).tolist() if j not in table.unordered]
+        batteries = _batteries(ends, scales).values()
+        if doubts := [doubt for own in batteries for doubt in search.misplaced_doubt(own)]:
+            return doubts
         for code, own in sorted(_by_data(values, ends, scales).items()):
             for j, why in own.items():
                 label = value_labels.get(names[j], {}).get(code) if numeric[j] else None

@@ -1,6 +1,6 @@
 """Turns the columns that are text or declared categories into numbers."""
 
-from collections.abc import Hashable
+from collections.abc import Hashable, Iterable
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -9,15 +9,14 @@ from .._errors import listed
 from .answers import MOST_ANSWERS, Answers, Strays, close_up_agreement
 from .bookkeeping import DATES
 from .codebook import Entry
-from .codes import Codes, code_text
+from .codes import Codes, as_code, code_text
 from .doubts import Doubt
-from .numbers import looks_numeric
 from .options import ReadOptions
 from .ordering import order_doubts
 from .roles import Roles
 from .sheet import Sheet
 from .text_doubts import stray_doubts, unit_doubt
-from .wording import answer_key, means_no_answer
+from .wording import AGREEMENT, NEUTRAL, answer_key
 
 # So many cells, spread over a column, show whether it is prose.
 _SAMPLE = 1000
@@ -31,19 +30,33 @@ class TextColumns:
     nominal: list[str] = field(default_factory=list)
     doubts: list[Doubt] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
+    # Those of `columns` whose direction, or number of answers, is only a guess.
+    unconfirmed: set[str] = field(default_factory=set)
     # By column, the words that came with a number, as in "9 - Not sure".
     value_labels: dict[str, dict[float, str]] = field(default_factory=dict)
 
 
-def _is_named(name: str, roles: Roles, options: ReadOptions) -> bool:
-    """Whether the column was asked for as categories, however many it has."""
-    return name in roles.nominal_kept and options.keep_nominal is not True
+def _renumbered_scale(series: Any, options: ReadOptions) -> bool:
+    """Whether the column has the answers of a scale of numbers that is given in another order."""
+    for scale in options.scales:
+        numbers = [x for level in scale if isinstance(x := as_code(level), float)]
+        if len(numbers) == len(scale) and numbers != sorted(numbers):
+            own = set(series.dropna().unique().tolist())
+            if 2 * len(own & {*numbers}) > max(len(own), len(numbers)):
+                return True
+    return False
 
 
 def is_categorical(name: str, sheet: Sheet, roles: Roles, options: ReadOptions) -> bool:
     """Whether a column of numbers holds the codes of categories."""
     entry = options.codebook.by_column.get(name)
     if entry and (entry.levels or entry.role == "nominal"):
+        return True
+    if entry and entry.lowest is not None and options.codebook.is_complete:
+        return False
+    if name in roles.ids_as_classes:
+        return True
+    if options.scales and _renumbered_scale(sheet.frame[name], options):
         return True
     is_declared = name in sheet.order_lost or (
         name in sheet.nominal and (name in sheet.value_labels or name in roles.nominal_kept)
@@ -57,28 +70,12 @@ def _as_in_codebook(entry: Entry, answers: Answers, sheet: Sheet) -> Column | St
     if not entry.levels:
         return answers.as_categories()
     found = answers.on_scale(entry.levels, entry.ordered and entry.role != "nominal")
-    if isinstance(found, Strays) and (entry.place or len(found.rows) == len(answers.labels) > 1):
+    if isinstance(found, Strays) and entry.place:
         word, row = next(iter(found.rows.items()))
         raise entry.error(
             f"{sheet.place(row)} of the data has {word[:60]!r}, which is neither among the levels "
             f"({listed(entry.levels, 8)}) nor among the missing codes"
         )
-    return found
-
-
-def _as_known_numbers(
-    entry: Entry, answers: Answers, sheet: Sheet, codes: Codes
-) -> Column | Strays:
-    """Where no cell is a number, the words are the answers, and no missing codes."""
-    found = answers.as_numbers(codes.missing(entry.column))
-    if isinstance(found, Column) or not len(found.rows) == len(answers.labels) > 1:
-        return found
-    for word, row in found.rows.items():
-        if not (looks_numeric(word) or means_no_answer(word)):
-            raise entry.error(
-                f"the answers should be numbers, but {sheet.place(row)} of the data has "
-                f"{word[:60]!r}. Replace the words with their numbers"
-            )
     return found
 
 
@@ -89,15 +86,17 @@ def _read(
     if entry and (entry.levels or entry.role == "nominal"):
         return _as_in_codebook(entry, answers, sheet)
     if entry and entry.lowest is not None:
-        return _as_known_numbers(entry, answers, sheet, codes)
+        return answers.as_numbers(codes.missing(name))
+    if name in roles.ids_as_classes:
+        return answers.as_categories()
     if series.dtype.kind in "iuf" or name in sheet.order_lost:
-        scale = answers.best_scale(options.levels)
+        scale = answers.best_scale(options.scales)
         return answers.on_scale(scale) if scale else answers.as_categories()
     if getattr(series.dtype, "ordered", False):
         gaps = {answer_key(code_text(code)) for code in codes.missing(name)}
         levels = [str(level).strip() for level in series.dtype.categories]
         return answers.on_scale([level for level in levels if answer_key(level) not in gaps])
-    return answers.guess(options.levels, codes.missing(name), _is_named(name, roles, options))
+    return answers.guess(options.scales, codes.missing(name), name in roles.named)
 
 
 def _plainly_unusable(
@@ -114,7 +113,7 @@ def _plainly_unusable(
     if step > 1 and not entry.role and not getattr(series.dtype, "ordered", False):
         sample = Answers(series.iloc[::step], sheet.decimal)
         if len(sample.words) > max(MOST_ANSWERS, len(sample.labels) / 2):
-            found = sample.guess(options.levels, (), _is_named(series.name, roles, options))
+            found = sample.guess(options.scales, (), series.name in roles.named)
             return found if isinstance(found, str) else None
     return None
 
@@ -152,16 +151,29 @@ def _leave_out_nominal(text: TextColumns, sheet: Sheet, roles: Roles, options: R
     text.doubts += order_doubts(undecided, sheet, options)
 
 
+def _share_an_answer(some: Iterable[str], others: Iterable[str]) -> bool:
+    return not set(map(answer_key, some)).isdisjoint(map(answer_key, others))
+
+
+def _is_confirmed(order: list[str], options: ReadOptions) -> bool:
+    """Without both extremes and a middle, agreement may have had steps that nobody chose."""
+    if order in map(list, options.levels):
+        return True
+    if {*order} <= {*AGREEMENT}:
+        return AGREEMENT[0] in order and not NEUTRAL.isdisjoint(order)
+    return order not in map(list, options.levels_either_way)
+
+
 def read_text_columns(
     names: list[str], sheet: Sheet, roles: Roles, codes: Codes, options: ReadOptions
 ) -> TextColumns:
     text, strays, book = TextColumns(), {}, options.codebook.by_column
-    listed_answers = {level for scale in options.levels for level in scale}
+    listed_answers = {level for scale in options.scales for level in scale}
     everything = sheet.frame.columns.tolist()
     for name in names:
         series, entry = sheet.frame[name], book.get(name, Entry(name))
         labels = sheet.value_labels.get(name)
-        if labels and entry.levels and not set(entry.levels) & set(labels.values()):
+        if labels and entry.levels and not _share_an_answer(entry.levels, labels.values()):
             labels = None  # the codebook lists the codes
         found: Column | Strays | str | None = _plainly_unusable(
             series, sheet, entry, roles, options
@@ -185,9 +197,14 @@ def read_text_columns(
     guessed = {n: c for n, c in text.columns.items() if n not in book or not book[n].levels}
     text.columns |= close_up_agreement(guessed)
     if strays:
-        text.doubts += stray_doubts(strays, text.columns, sheet, options)
+        text.doubts += stray_doubts(strays, sheet, options)
         text.left_out |= dict.fromkeys(strays, "in doubt")
     _leave_out_nominal(text, sheet, roles, options)
+    for name, column in text.columns.items():
+        if column.ordered and not getattr(sheet.frame[name].dtype, "ordered", False):
+            is_confirmed = _is_confirmed(column.categories or [], options)
+            if not (is_confirmed if name in guessed else book[name].confirmed):
+                text.unconfirmed.add(name)
     text.notes = _coding_notes(text.columns)
     if text.value_labels:
         name, labels = next(iter(text.value_labels.items()))

@@ -5,17 +5,15 @@ from collections.abc import Mapping
 
 import numpy as np
 
-from .._data.table import Column
 from .._errors import listed
 from .answers import MOST_ANSWERS, Answers, Strays
 from .codes import code_items, code_text
-from .doubts import Doubt, which
+from .doubts import Answer, Doubt, which
 from .numbers import decimal_mark_of, looks_numeric
 from .options import ReadOptions
-from .ordering import UNKNOWN_ORDER
 from .patterns import shortest_patterns
 from .sheet import Sheet
-from .wording import anchor, answer_key, from_the_low_end, means_no_answer
+from .wording import anchor, from_the_low_end, hints_at_low_end, means_no_answer
 
 _STRAY = "Text among the values"
 # A column with more kinds of stray text than this is not one of numbers with a few codes.
@@ -36,33 +34,72 @@ def _stray_row(strays: Mapping[str, Strays], sheet: Sheet, options: ReadOptions)
         return None
     line = int(sheet.frame.index[row])
     problem = f"{sheet.place(row)} has text where other rows have values ({listed(sorted(words))})"
+    cells = sheet.frame.iloc[row]
+    # A row of units comes right below the names. Further down, such a row is the names.
+    if row and cells.is_unique and not cells.hasnans:
+        otherwise = f"If it does not name the columns, give {options.spell('skip_lines')} instead"
+        return Doubt("Layout", problem, {"header": line}, otherwise)
     otherwise = f"If it names the columns, give {options.spell('header', line)} instead"
     return Doubt("Layout", problem, {"skip_lines": [line]}, otherwise)
 
 
-def _as_levels(own: Strays) -> list[str] | None:
-    """The order of a short scale with words at its ends, such as 0, 1, 2, "3+"."""
+def _number_in(word: str) -> float | None:
+    parts = anchor(word.replace("+", " up").replace(">", "over "), True)
+    return parts[0] if parts else None
+
+
+def _ends_of_a_scale(own: Strays) -> tuple[tuple[str, float], ...] | None:
+    """The words at the ends of a short scale, such as 0, 1, 2, "3+", with their numbers."""
     numbers, words = own.numbers, [word for word in own.rows if not means_no_answer(word)]
-    if not 2 <= len(numbers) <= MOST_ANSWERS or (np.diff(numbers) != 1).any() or not words:
+    if not 2 <= len(numbers) <= MOST_ANSWERS or (np.diff(numbers) != 1).any():
         return None
-    middle = [code_text(number) for number in numbers]
-    ends = {word: anchor(word.replace("+", " up").replace(">", "over "), True) for word in words}
-    if len(words) == 1 and (end := ends[words[0]]) and numbers[-1] <= end[0] <= numbers[-1] + 1:
-        return [*middle, *words]
+    if len(words) == 1 and _number_in(words[0]) in (numbers[-1], numbers[-1] + 1):
+        return ((words[0], numbers[-1] + 1),)
     if len(words) == 2 and numbers[0] == 2:
-        low, high = from_the_low_end(words)
-        return [low, *middle, high]
+        low, high = from_the_low_end(sorted(words))
+        return (low, 1), (high, numbers[-1] + 1)
     return None
 
 
-def stray_doubts(
-    strays: Mapping[str, Strays], others: Mapping[str, Column], sheet: Sheet, options: ReadOptions
-) -> list[Doubt]:
+def _ends_doubt(
+    ends: tuple[tuple[str, float], ...], where: list[str], options: ReadOptions
+) -> Doubt:
+    words, numbers = zip(*ends, strict=True)
+    both_ways: list[dict[str, Answer]] = [
+        {"same_as": [f"{x}={code_text(k)}" for x, k in zip(order, numbers, strict=True)]}
+        for order in (words, words[::-1])
+    ]
+    problem = f"{which(where)} have words at the end of a scale of numbers: {listed(words)}"
+    otherwise = f"If a word marks a missing answer, give it to {options.spell('missing_codes')}"
+    is_plain = len(words) == 1 or hints_at_low_end(words[0]) > hints_at_low_end(words[1])
+    if is_plain and not (options.needs_direction and len(words) > 1):
+        return Doubt(_STRAY, problem, both_ways[0], otherwise, tuple(where))
+    return Doubt(_STRAY, problem, {}, otherwise, tuple(where), tuple(both_ways))
+
+
+def word_doubt(
+    word: str, problem: str, where: list[str], names: list[str], options: ReadOptions
+) -> Doubt:
+    """Text is taken for a gap only if it says so. Any other may be an answer."""
+    otherwise = (
+        f"If the text is an answer, give {options.spell('same_as', 'TEXT=MEANING')}, or all the "
+        f"answers in order to {options.spell('levels')}"
+    )
+    if means_no_answer(word):
+        codes = code_items(word, None, names)
+        return Doubt(_STRAY, problem, {"missing_codes": codes}, otherwise, tuple(where))
+    choices: list[dict[str, Answer]] = [{"missing_codes": code_items(word, where, names)}]
+    if (number := _number_in(word.lstrip("<"))) is not None:
+        choices.insert(0, {"same_as": [f"{word}={code_text(number)}"]})
+    return Doubt(_STRAY, problem, {}, otherwise, tuple(where), tuple(choices))
+
+
+def stray_doubts(strays: Mapping[str, Strays], sheet: Sheet, options: ReadOptions) -> list[Doubt]:
     if row := _stray_row(strays, sheet, options):
         return [row]
     names, doubts, spell = sheet.frame.columns.tolist(), [], options.spell
     by_word: dict[str, list[str]] = {}
-    by_scale: dict[tuple[str, ...], list[str]] = {}
+    by_ends: dict[tuple[tuple[str, float], ...], list[str]] = {}
 
     def example(name: str, word: str) -> str:
         place = sheet.place(strays[name].rows[word])
@@ -80,32 +117,17 @@ def stray_doubts(
             problem = example(name, (marked or list(own.rows))[0])
             problem += " with another decimal mark" if marked else " and much other text"
             drop = {"drop": shortest_patterns([name], names)}
-            doubts.append(Doubt(_STRAY, problem, drop, "To use it, correct the file", (name,)))
-        elif own.among == "numbers" and (scale := _as_levels(own)):
-            by_scale.setdefault(tuple(scale), []).append(name)
+            otherwise = "To use it, correct the file"
+            doubts.append(Doubt(_STRAY, problem, drop, otherwise, (name,)))
+        elif own.among == "numbers" and (ends := _ends_of_a_scale(own)):
+            by_ends.setdefault(ends, []).append(name)
         else:
             for word in own.rows:
                 by_word.setdefault(word, []).append(name)
-    for order, where in by_scale.items():
-        problem = f"{which(where)} mix numbers and words: {listed(order, MOST_ANSWERS)}"
-        otherwise = f"If a word marks a missing answer, give it to {spell('missing_codes')}"
-        doubts.append(
-            Doubt(UNKNOWN_ORDER, problem, {"levels": [list(order)]}, otherwise, tuple(where))
-        )
-    in_use = {answer_key(level) for column in others.values() for level in column.categories or ()}
+    doubts += [_ends_doubt(ends, where, options) for ends, where in by_ends.items()]
     for word, where in by_word.items():
         problem = example(where[0], word) + f"; it is in {which(where)}" * (len(where) > 1)
-        is_an_answer = answer_key(word) in in_use and not means_no_answer(word)
-        codes = code_items(word, where if is_an_answer else None, names)
-        otherwise = (
-            f"If the text is an answer, give all the answers in order to {spell('levels')}, or "
-            f"the column to {spell('drop')}"
-        )
-        if word[0] in "<>" and looks_numeric(word[1:]):
-            otherwise = (
-                "As gaps, values past a limit are lost; to rank them, put numbers in the file"
-            )
-        doubts.append(Doubt(_STRAY, problem, {"missing_codes": codes}, otherwise, tuple(where)))
+        doubts.append(word_doubt(word, problem, where, names, options))
     return doubts
 
 

@@ -7,11 +7,11 @@ from typing import Any
 
 import numpy as np
 
+from .._data.table import LONGEST_SCALE
 from .._errors import listed
 from .._optional import require
 from .bookkeeping import by_name
 from .doubts import Doubt, DoubtError
-from .misfits import LONGEST_SCALE
 from .numbers import looks_numeric
 from .options import ReadOptions
 from .patterns import match_columns
@@ -25,6 +25,8 @@ _ANNOTATION = re.compile(
     r"|base[ _.]?mean|aveexpr|log2?[ _.]?(fc|cpm|fold[ _.]?change)|lfcse|fdr|padj"
     r"|(adj[ _.]?)?[pq][ _.]?val(ue)?)([ _.](name|pos(ition)?|bp))?"
 )
+_GENE = re.compile(r"(?i)(ensembl[ _.]?)?(gene|transcript|probe)[ _.]?(id|name|symbol)?")
+_ENSEMBL = re.compile(r"ENS[A-Z]*[GT]\d{5}")
 # Samples agree on which genes are high. These are rank correlations with the typical sample.
 _ALIKE, _UNLIKE = 0.8, 0.3
 _FEWEST_ROWS, _MOST_ROWS, _MOST_COLUMNS = 50, 500, 2000
@@ -44,6 +46,12 @@ def look_like_samples(values: np.ndarray) -> bool:
     frame = require("pandas", "cli").DataFrame(np.where(np.isfinite(some), some, np.nan))
     narrow, wide = (frame.quantile(0.75) - frame.quantile(0.25)).quantile([0.1, 0.9])
     return bool(frame.nunique().median() > LONGEST_SCALE and wide < 5 * narrow)
+
+
+def names_genes(first: Any) -> bool:
+    """Whether a first column of names has the heading, or the ids, of genes."""
+    is_ensembl = all(_ENSEMBL.match(str(name)) for name in first.iloc[:_FEWEST_ROWS])
+    return first.dtype.kind == "O" and (is_ensembl or bool(_GENE.fullmatch(first.name)))
 
 
 def _unlike_samples(frame: Any) -> list[str]:
@@ -102,5 +110,7 @@ def transposed(sheet: Sheet, options: ReadOptions) -> tuple[Sheet, ReadOptions]:
     if annotation := [name for name in columns if name in about_rows and name != heading]:
         notes.append(f"Left out as annotation: {listed(annotation, 10)}.")
     turned = require("pandas", "cli").DataFrame(frame[samples].to_numpy().T, samples, names)
-    sheet = Sheet(turned, sheet.format, notes, "the file's column", decimal=sheet.decimal)
+    sheet = Sheet(
+        turned, sheet.format, notes, "the file's column", decimal=sheet.decimal, is_turned=True
+    )
     return sheet, replace(options, drop=drop, keep=keep)

@@ -10,6 +10,7 @@ AGREEMENT = (
     "strongly disagree", "disagree", "somewhat disagree", "neither agree nor disagree", "neutral",
     "somewhat agree", "agree", "strongly agree",
 )  # fmt: skip
+NEUTRAL = frozenset(AGREEMENT[3:5])
 # These orders are only ever proposed.
 _USUAL_ORDERS = (
     "never|almost never|rarely|seldom|occasionally|sometimes|often|frequently|usually|very often"
@@ -36,6 +37,8 @@ _NO_ANSWER = re.compile(
     r"keine angabe|(je )?ne sai[st] pas|nsp|no sabe|no contesta|ns/nc|non so|não sabe|weet niet)"
     r"\W*($|[/,(])"
 )
+# Abbreviations of the same, marks with no letter or digit, and a spreadsheet's errors.
+_NO_ANSWER_MARK = re.compile(r"(?i)unk|n\.? ?a\.?|k\.?\s?a\.?|[-_?*./\u2013\u2014 ]+|#[\w/]+[!?]")
 _LOW_END = re.compile(
     r"(?i)\b(never|no|not|none|low|poor|bad|dis\w+|un\w+|nie|nicht|jamais|pas|nunca|nada|mai)\b"
 )
@@ -68,16 +71,21 @@ def answer_key(text: str) -> str:
 
 
 def means_no_answer(label: str) -> bool:
-    return bool(_NO_ANSWER.match(label.lstrip("([ -0123456789.:=)]")))
+    words = label.lstrip("([ -0123456789.:=)]")
+    return bool(_NO_ANSWER.match(words) or _NO_ANSWER_MARK.fullmatch(label))
 
 
 def is_date(text: str) -> bool:
     return bool(_DATE.match(text))
 
 
+def hints_at_low_end(label: str) -> bool:
+    return bool(_LOW_END.search(label))
+
+
 def from_the_low_end(order: list[str]) -> list[str]:
     """The direction changes only signs, so a hint from the wording is enough."""
-    return order[::-1] if _LOW_END.search(order[-1]) and not _LOW_END.search(order[0]) else order
+    return order[::-1] if hints_at_low_end(order[-1]) > hints_at_low_end(order[0]) else order
 
 
 def usual_order(answers: list[str]) -> list[str] | None:
@@ -85,6 +93,11 @@ def usual_order(answers: list[str]) -> list[str] | None:
     for scale in (text.split("|") for text in _USUAL_ORDERS):
         if by_key.keys() <= set(scale):
             return [by_key[key] for key in scale if key in by_key]
+    # Agreement in a sentence, such as "I somewhat agree".
+    phrases = sorted(AGREEMENT, key=len, reverse=True)
+    by_phrase = {next((x for x in phrases if f" {x} " in f" {key} "), ""): key for key in by_key}
+    if len(by_phrase) == len(answers) and "" not in by_phrase:
+        return [by_key[by_phrase[phrase]] for phrase in AGREEMENT if phrase in by_phrase]
     return None
 
 
@@ -95,3 +108,9 @@ def anchor(label: str, loosely: bool = False) -> tuple[float, str] | None:
             if found := pattern.fullmatch(label):
                 return float(found["number"]), found["words"].casefold()
     return None
+
+
+def label_key(label: str) -> str:
+    """The same for one answer under two codes, as in "1 = Never" and "5 = Never"."""
+    parts = anchor(label)
+    return answer_key(parts[1] if parts else label)

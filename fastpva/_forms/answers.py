@@ -13,11 +13,21 @@ from .._data.names import find_columns
 from .._data.schema import Schema
 from .._data.table import Table, columns_at, is_labelled
 from .._errors import InputError, OptionValueError, Remedy, listed
+from .._files.codebook import Entry
+from .._files.dataset import Dataset
 from .._options import ShortFormOptions
+from .._scoring.neighbours import blocks_note, in_blocks
 from .key import Key, read_key
+from .ranges import answer_ranges, stated_ranges
 from .scoring import Scoring, as_numbers, read_answers
 
-_NO_THEN_YES = (["no", "yes"], ["n", "y"], ["false", "true"])
+_NO_THEN_YES = [
+    pair.split("/")
+    for pair in (
+        *("no/yes", "n/y", "false/true", "unchecked/checked", "nein/ja", "nee/ja", "nej/ja"),
+        *("non/oui", "no/sí", "no/si", "no/sì", "não/sim"),
+    )
+]
 
 
 @dataclass(frozen=True)
@@ -57,7 +67,8 @@ def _is_within(labels: list[Any], longer: list[Any]) -> bool:
 
 def _has_no_order(labels: list[Any]) -> bool:
     """Of undeclared categories, which are sorted. That would put "agree" below "disagree"."""
-    return as_numbers(labels) is None and [str(x).casefold() for x in labels] not in _NO_THEN_YES
+    words = [str(label).casefold() for label in labels]
+    return as_numbers(labels) is None and not any(_is_within(words, x) for x in _NO_THEN_YES)
 
 
 def _worded(table: Table, key: Key) -> dict[int, list[Any]]:
@@ -65,8 +76,13 @@ def _worded(table: Table, key: Key) -> dict[int, list[Any]]:
     worded = {
         j: labels
         for j, labels in table.categories.items()
-        if not all(isinstance(label, numbers.Real) for label in labels)
+        if not (all(isinstance(x, numbers.Real) for x in labels) and _are_rising_numbers(labels))
     }
+    for j in table.unordered & worded.keys():
+        if as_numbers(worded[j]) is not None:
+            worded[j] = sorted(worded[j], key=float)
+        elif [str(label).casefold() for label in worded[j][::-1]] in _NO_THEN_YES:
+            worded[j] = worded[j][::-1]
     if unordered := [
         j for j in sorted(table.unordered & worded.keys()) if _has_no_order(worded[j])
     ]:
@@ -83,31 +99,19 @@ def _worded(table: Table, key: Key) -> dict[int, list[Any]]:
     return worded
 
 
-def _read_range(value: Any) -> tuple[float, float]:
-    try:
-        lowest, highest = np.array(value, dtype=float)
-        if -np.inf < float(lowest) < float(highest) < np.inf:
-            return lowest, highest
-    except (TypeError, ValueError):
-        pass
-    raise OptionValueError(
-        "answer_range", f"must be the lowest answer and then the highest, not {value!r}"
-    )
+def _are_rising_numbers(labels: list[Any]) -> bool:
+    """Numbers in another order are only the names of the answers."""
+    numbers = as_numbers(labels)
+    return numbers is not None and bool((np.diff(numbers) > 0).all())
 
 
-def _stated_ranges(given: Any, key: Key, names: list[Hashable]) -> np.ndarray:
-    """[item, 2], with NaN where none is stated. An item's own range overrides its scale's."""
-    ranges = np.full((len(names), 2), np.nan)
-    if not isinstance(given, Mapping):
-        return ranges if given is None else np.full_like(ranges, _read_range(given))
-    for scale, members in zip(key.scales, key.members, strict=True):
-        if scale in given:
-            ranges[members] = _read_range(given[scale])
-    for item in (name for name in given if name not in key.scales):
-        if item not in names:
-            raise OptionValueError("answer_range", f"names {item!r}, which is not in the key")
-        ranges[names.index(item)] = _read_range(given[item])
-    return ranges
+def _counted(labels: list[Any], first: float) -> list[float]:
+    """What each answer counts. `first` is the lowest end of a stated range, or NaN."""
+    if _are_rising_numbers(labels):
+        return [*map(float, labels)]
+    if np.isnan(first):
+        first = 0 if [str(label).casefold() for label in labels] in _NO_THEN_YES else 1
+    return (first + np.arange(len(labels), dtype=float)).tolist()
 
 
 def _check_categories(
@@ -115,7 +119,7 @@ def _check_categories(
 ) -> None:
     for j, labels in worded.items():
         lowest, highest = stated[j]
-        if as_numbers(labels) is None and abs(highest - lowest + 1 - len(labels)) > 0:
+        if not _are_rising_numbers(labels) and abs(highest - lowest + 1 - len(labels)) > 0:
             problem = (
                 f"the answer range is {lowest:g} to {highest:g} for {names[j]!r}, which does not "
                 f"fit its {len(labels)} categories: {listed(labels, 10)}"
@@ -130,7 +134,7 @@ def _refuse_unused_steps(
     for scale, members in zip(key.scales, key.members, strict=True):
         by_labels: dict[tuple[Any, ...], list[int]] = {}
         for j in members.tolist():
-            if j in worded and not is_stated[j] and as_numbers(worded[j]) is None:
+            if len(worded.get(j, ())) > 2 and not is_stated[j] and as_numbers(worded[j]) is None:
                 by_labels.setdefault(tuple(worded[j]), []).append(j)
         for labels, own in by_labels.items():
             used = np.unique(np.nan_to_num(values[:, own])).astype(int)
@@ -144,71 +148,40 @@ def _refuse_unused_steps(
                 raise InputError(problem, Remedy.AS_OWN_LEVELS)
 
 
-def _own_ranges(values: np.ndarray, table: Table, worded: dict[int, list[Any]]) -> np.ndarray:
-    """[item, 2]: the ends of its declared categories, or else of its answers."""
-    ranges = np.column_stack([np.fmin.reduce(values), np.fmax.reduce(values)])
-    for j, labels in table.categories.items():
-        if (own := as_numbers(labels)) is None:
-            ranges[j] = 1, len(worded[j])
-        elif own.size:
-            ranges[j] = own.min(), own.max()
+def _entries(data: Any, items: list[Hashable]) -> list[Entry]:
+    """What a file says of each item. Other data say nothing."""
+    known: Mapping[Any, Entry] = data._entries if isinstance(data, Dataset) else {}
+    return [known.get(item, Entry(str(item))) for item in items]
+
+
+def _refuse_unconfirmed(entries: list[Entry], worded: dict[int, list[Any]]) -> None:
+    if found := [j for j, entry in enumerate(entries) if not entry.confirmed]:
+        problem = (
+            f"a sum needs to know which answers were offered, and which is the lowest. That is "
+            f"only a guess for {listed([entries[j].column for j in found])}, whose answers are "
+            f"{listed(worded.get(found[0], []), 12)}"
+        )
+        raise InputError(problem, Remedy.AS_OWN_LEVELS)
+
+
+def _declared_ranges(
+    table: Table, counted: dict[int, list[float]], entries: list[Entry], values: np.ndarray
+) -> np.ndarray:
+    """[item, 2]: the ends of its ordered categories or its value labels, or else NaN."""
+    from .._files.customary import labelled_range  # only a reader of files needs it
+
+    ranges = np.full((len(entries), 2), np.nan)
+    for j, entry in enumerate(entries):
+        is_listed = j in table.categories and j not in table.unordered
+        if j in counted and (is_listed or as_numbers(table.categories[j]) is None):
+            ranges[j] = counted[j][0], counted[j][-1]
+        elif is_listed and table.categories[j]:
+            ranges[j] = table.categories[j][0], table.categories[j][-1]
+        elif entry.value_labels and (ends := labelled_range(entry)):
+            # Labels for only some of the answers declare no range.
+            is_outside = (values[:, j] < ends[0]) | (values[:, j] > ends[1])
+            ranges[j] = np.nan if is_outside.any() else ends
     return ranges
-
-
-def _scale_ranges(own: np.ndarray, key: Key) -> np.ndarray:
-    """[item, 2]: the widest range among the items of its scale, or of its scales."""
-    ranges = own.copy()
-    for members in key.members:
-        ranges[members, 0] = np.fmin(ranges[members, 0], np.fmin.reduce(own[members, 0]))
-        ranges[members, 1] = np.fmax(ranges[members, 1], np.fmax.reduce(own[members, 1]))
-    return ranges
-
-
-def _range_notes(scoring: Scoring, own: np.ndarray) -> list[str]:
-    """Where a scale's range is not plainly a reversed item's own, it may be the wrong one."""
-    ranges = np.column_stack([scoring.lowest, scoring.highest])
-    differs = (np.abs(own - ranges) > 0).any(axis=1) & ~np.array(scoring.stated)
-    found = dict.fromkeys(
-        j
-        for members, signs in zip(scoring.members, scoring.reversed, strict=True)
-        for j, is_reversed in zip(members, signs, strict=True)
-        if is_reversed and differs[j]
-    )
-    if not found:
-        return []
-    j, names = next(iter(found)), [scoring.schema.names[j] for j in found]
-    return [
-        f"Reflected on the scale's range, which is wider than the item's own: {listed(names)} "
-        f"({names[0]!r} on {ranges[j, 0]:g} to {ranges[j, 1]:g}, with answers from "
-        f"{own[j, 0]:g} to {own[j, 1]:g}). If that is wrong, state the answer range."
-    ]
-
-
-def _far_answers(values: np.ndarray) -> list[float]:
-    """Whole numbers as far from most of the answers as those are wide, as 9 is from 1 to 5."""
-    distinct, counts = np.unique(values[~np.isnan(values)], return_counts=True)
-    if distinct.size < 3 or (distinct % 1).any():
-        return []
-    steps = np.diff(distinct)
-    cut = int(steps.argmax()) + 1
-    near, far = distinct[:cut], distinct[cut:]
-    if counts[:cut].sum() < counts[cut:].sum():
-        near, far = far, near
-    is_rating = near.size > 1 and (np.diff(near) == 1).all()
-    return far.tolist() if is_rating and steps.max() >= max(near.size - 1, 2) else []
-
-
-def _code_notes(values: np.ndarray, scoring: Scoring) -> list[str]:
-    """Without a stated range, nothing else would keep a code such as -9 out of the sums."""
-    notes = []
-    for scale, members in zip(scoring.scales, scoring.members, strict=True):
-        if far := _far_answers(values[:, [j for j in members if not scoring.stated[j]]]):
-            notes.append(
-                f"Counted as answers in the scale {scale!r}, though far from the rest: "
-                f"{listed([int(x) for x in far])}. Make a code for a missing answer a gap, or "
-                "else state the answer range."
-            )
-    return notes
 
 
 def read_form(data: Any, given: Any, options: ShortFormOptions) -> Answers:
@@ -218,18 +191,21 @@ def read_form(data: Any, given: Any, options: ShortFormOptions) -> Answers:
     schema = Schema(
         "data", items, worded, is_labelled(names), key.positions, len(names), layer=layer
     )
-    stated = _stated_ranges(options["answer_range"], key, items)
+    stated, entries = stated_ranges(options["answer_range"], key, items), _entries(data, items)
     is_stated = ~np.isnan(stated[:, 0])
+    _refuse_unconfirmed(entries, worded)
     _check_categories(worded, stated, items)
-    values = read_answers(schema, table, np.where(is_stated, stated[:, 0], 1))
+    counted = {j: _counted(labels, stated[j, 0]) for j, labels in worded.items()}
+    values = read_answers(schema, table, counted)
     _refuse_unused_steps(values, worded, is_stated, key)
     columns = read_columns(Table(values, items, **rows), {**options, "layer": None})
-    own = _own_ranges(columns.source, table, worded)
-    # An item with a range of its own says nothing about the range of the rest.
-    inferred = _scale_ranges(np.where(is_stated[:, None], np.nan, own), key)
-    lowest, highest = np.where(is_stated, stated.T, inferred.T)
+    declared = _declared_ranges(table, counted, entries, columns.source)
+    is_read = isinstance(data, Dataset)
+    ranges, range_notes = answer_ranges(columns.source, stated, declared, key, items, is_read)
+    lowest, highest = ranges.T
     scoring = Scoring(
         schema,
+        counted,
         lowest.tolist(),
         highest.tolist(),
         is_stated.tolist(),
@@ -239,7 +215,8 @@ def read_form(data: Any, given: Any, options: ShortFormOptions) -> Answers:
         options["min_answered"],
     )
     scoring.refuse_outside(columns.source)
-    notes = [*columns.notes, *_code_notes(columns.source, scoring), *_range_notes(scoring, own)]
+    columns = in_blocks(columns, options["blocks"], options["folds"])
+    notes = [*columns.notes, *range_notes, *blocks_note(columns.block_rows, "held out")]
     constant = [*key.constant, *(items[j] for j in np.flatnonzero(columns.is_constant))]
     if constant:
         notes.append(f"Constant or empty, so never picked: {listed(constant)}.")

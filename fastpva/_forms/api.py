@@ -131,15 +131,16 @@ def short_form(
     notes += [*doubts, *_gap_notes(scales, items)]
 
     study = Study.of(scales, columns, checked)
-    short, usual = study.picks()
+    chosen = study.picks()
+    short = [sorted(own.short[s.length]) for s, own in zip(scales, chosen, strict=True)]
+    usual = [sorted(own.item_total[s.length]) for s, own in zip(scales, chosen, strict=True)]
     full = study.on_every_row([list(range(len(scale.items))) for scale in scales])
     in_sample = study.on_every_row(short, full)
     _require_alpha(scales, in_sample.alpha, doubts)
     notes += _skipped_note(scales, short, columns.weights.shares)
-    (held_out, lengths), (item_total, item_total_lengths) = study.held_out(full)
+    (held_out, lengths), (item_total, item_total_lengths) = study.held_out(full, chosen)
     warn_once(notes)
     scoring = answers.scoring.only(short)
-    is_grouped = columns.groups is not None
     return ShortForm(
         scoring=scoring,
         held_out=held_out,
@@ -158,6 +159,6 @@ def short_form(
         n_rows=columns.n_rows,
         folds=checked["folds"],
         notes=tuple(notes),
-        _design=Design.of(scales, short, columns, is_grouped),
-        _file=FileRecord.of(data, scoring.schema.names),
+        _design=Design.of(scales, short, columns),
+        _file=FileRecord.of(data, scoring.schema.names, scoring.range_of_item),
     )

@@ -37,15 +37,14 @@ class Design:
     n_items: int
     sampling: Sampling
     is_grouped: bool
+    block_rows: int | None
     included: list[Hashable]
     excluded: list[Hashable]
     least_reversed: dict[Hashable, int]
     substitutes: list[Substitute]
 
     @classmethod
-    def of(
-        cls, scales: list[Scale], picks: list[list[int]], columns: ColumnSet, is_grouped: bool
-    ) -> "Design":
+    def of(cls, scales: list[Scale], picks: list[list[int]], columns: ColumnSet) -> "Design":
         rules = [(scale, scale.request.constraints) for scale in scales]
         included = {scale.items[j] for scale, own in rules for j in own.include}
         barred = {scale.items[j] for scale, own in rules for j in np.flatnonzero(~own.eligible)}
@@ -53,7 +52,8 @@ class Design:
         return cls(
             len(columns.names),
             columns.weights.sampling(),
-            is_grouped,
+            columns.groups is not None and columns.block_rows is None,
+            columns.block_rows,
             [name for name in varying if name in included],
             [name for name in varying if name in barred],
             {scale.name: int(own.least[0]) for scale, own in rules if own.labels},

@@ -12,6 +12,7 @@ from .scoring import prorated
 
 # The figures that are one number for each scale, as `Figures` and `Lengths` name them.
 MEASURES = ("correlation", "corrected", "with_dropped", "alpha", "omega")
+RELIABILITY = [MEASURES.index("alpha"), MEASURES.index("omega")]
 
 
 @dataclass(frozen=True)
@@ -29,14 +30,20 @@ def _aligned(picks: list[int], reference: list[int]) -> list[int]:
     return [j if j in picks else next(others) for j in sorted(reference)]
 
 
+def reliability(answers: np.ndarray, weights: Weights) -> tuple[float, float]:
+    items = Pairwise.of(answers, weights)
+    return alpha(items), omega(items)
+
+
 def _measured(answers: np.ndarray, scores: np.ndarray, weights: Weights) -> Measured:
     """The columns of `scores` are the form's, the full scale's and the dropped items'."""
-    items, between = Pairwise.of(answers, weights), Pairwise.of(scores, weights)
-    reliability, (_, correlation, with_dropped) = alpha(items), between.correlation[0]
+    between = Pairwise.of(scores, weights)
+    own_alpha, own_omega = reliability(answers, weights)
+    _, correlation, with_dropped = between.correlation[0]
     short, full, _ = np.sqrt(between.covariance.diagonal())
     # Levy's correction takes out the short form's error, which the full score shares.
-    corrected = correlation - (1 - reliability) * short / (full or np.nan)
-    figures = [correlation, corrected, with_dropped, reliability, omega(items)]
+    corrected = correlation - (1 - own_alpha) * short / (full or np.nan)
+    figures = [correlation, corrected, with_dropped, own_alpha, own_omega]
     return Measured(np.array(figures), answers.shape[1], scores[:, 0].copy())
 
 
@@ -62,7 +69,8 @@ class Sample:
         def sums(picks: list[list[int]]) -> np.ndarray:
             return np.concatenate(
                 [
-                    prorated(part[:, own], self.min_answered) - centres[own].sum()
+                    prorated(part[:, own], scale.ranges[own], self.min_answered)
+                    - centres[own].sum()
                     for part, own in zip(answers, picks, strict=True)
                 ]
             )

@@ -21,6 +21,7 @@ class Scale:
     name: Hashable
     items: list[Hashable]
     answers: np.ndarray  # [row, item]
+    ranges: np.ndarray  # [item, 2]
     total: np.ndarray  # [row]
     request: Request
     length: int

@@ -97,6 +97,7 @@ class ShortForm(Tabular):
     ----------
     held_out : Figures
         Each row is scored with the items that were picked without it. These are the ones to report.
+        Without `min_alpha`, alpha and omega are the chosen items' own, which are nearer the truth.
     in_sample : Figures
         The chosen items on the rows that chose them, where `min_alpha` holds.
     full : Figures
@@ -168,15 +169,15 @@ class ShortForm(Tabular):
     @property
     def answer_range(self) -> dict[Hashable, tuple[float, float]]:
         """For each chosen item, the lowest and the highest answer."""
-        ends = zip(self.scoring.lowest, self.scoring.highest, strict=True)
-        return dict(zip(self.columns, ends, strict=True))
+        return self.scoring.range_of_item
 
     def score(self, data: TableLike) -> TableLike:
         """Each scale's keyed sum, for new rows.
 
-        A reversed answer x counts as lowest + highest - x. In a row with gaps, the mean of the
-        scale's answered items is multiplied by its number of items. A row that answers less than
-        `min_answered` of them, half by default, gets NaN.
+        A reversed answer x counts as lowest + highest - x. A gap counts as lying as far along its
+        item's range as the row's answers do along theirs. A row that answers less than
+        `min_answered` of a scale's items, half by default, gets NaN. An answer outside its range
+        raises `ValueError`.
 
         Parameters
         ----------
@@ -199,7 +200,7 @@ class ShortForm(Tabular):
         {'Calm': array([9., 8.])}
         """
         notes: list[str] = []
-        scores = self.scoring.score(data, notes)
+        scores = self.scoring.score(self._file.aligned(data) if self._file else data, notes)
         warn_once(notes)
         return scores
 

@@ -84,8 +84,9 @@ def read_scales(
         _check_length(name, lengths[k], needed, room, min_alpha)
         keyed = scoring.keyed(answers.columns.source, k)
         # No figure depends on the unit, so squares are kept in range by an exact power of two.
-        keyed = np.ldexp(keyed, -np.frexp(np.nanmax(np.abs(keyed), initial=0))[1])
-        total = prorated(keyed, scoring.min_answered)
+        power = -np.frexp(np.nanmax(np.abs(keyed), initial=0))[1]
+        keyed, ranges = np.ldexp(keyed, power), np.ldexp(scoring.ranges(k), power)
+        total = prorated(keyed, ranges, scoring.min_answered)
         if not np.fmin.reduce(total) < np.fmax.reduce(total):
             raise ValueError(
                 f"the scale {name!r} has no total to track: it is the same in all "
@@ -98,6 +99,7 @@ def read_scales(
                 name,
                 [answers.columns.names[j] for j in members],
                 keyed,
+                ranges,
                 total,
                 _request(lengths[k], forced, eligible, is_reversed, least, options),
                 lengths[k],

@@ -1,6 +1,6 @@
 """Turns answers into scale scores. It is all that a saved form needs in order to score."""
 
-from collections.abc import Hashable
+from collections.abc import Hashable, Mapping
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -14,11 +14,22 @@ from .._errors import InputError, Remedy, counted, listed
 _ROUNDING = 1e-12
 
 
-def prorated(answers: np.ndarray, min_answered: float) -> np.ndarray:
-    """Each row's sum, with its gaps at the mean of its answers. NaN if it has too few of those."""
-    answered, count = (~np.isnan(answers)).sum(axis=1), answers.shape[1]
+def prorated(answers: np.ndarray, ranges: np.ndarray | None, min_answered: float) -> np.ndarray:
+    """Each row's sum, or NaN if it has too few answers.
+
+    A gap lies as far along its item's range as the row's answers do along theirs. Without
+    `ranges`, which are [item, 2], or if they are all one, it lies at their mean.
+    """
+    is_gap = np.isnan(answers)
+    answered, count = (~is_gap).sum(axis=1), answers.shape[1]
     enough = (answered > 0) & (answered >= (min_answered - _ROUNDING) * count)
-    return np.nansum(answers, axis=1) * count / np.where(enough, answered, np.nan)
+    sums = np.nansum(answers, axis=1)
+    if ranges is None or (ranges == ranges[:1]).all():
+        return sums * count / np.where(enough, answered, np.nan)
+    lowest, spans = ranges[:, 0], ranges[:, 1] - ranges[:, 0]
+    room = ~is_gap @ spans
+    along = (sums - ~is_gap @ lowest) / np.where(room > 0, room, np.inf)
+    return np.where(enough, sums + is_gap @ lowest + along * (is_gap @ spans), np.nan)
 
 
 def unscored_note(scores: dict[Hashable, np.ndarray]) -> list[str]:
@@ -36,19 +47,17 @@ def as_numbers(labels: list[Any]) -> np.ndarray | None:
     """Categories that are numbers, or that spell them as a file does, count as those numbers."""
     try:
         values = np.array(labels, dtype=float)
-    except (TypeError, ValueError):
+    except (TypeError, ValueError, OverflowError):
         return None
     return values if np.isfinite(values).all() else None
 
 
-def read_answers(schema: Schema, data: Any, starts: np.ndarray) -> np.ndarray:
-    """[row, item]. Answers in words are counted up in order, from each item's start."""
+def read_answers(schema: Schema, data: Any, values: Mapping[int, list[float]]) -> np.ndarray:
+    """[row, item]. `values` has what each answer of an item in words counts."""
     answers = schema.read(data, np.zeros(len(schema.names), bool))
-    for j, labels in schema.categories.items():
-        if (values := as_numbers(labels)) is None:
-            values = starts[j] + np.arange(len(labels))
+    for j, own in values.items():
         given = ~np.isnan(answers[:, j])
-        answers[given, j] = values[answers[given, j].astype(int)]
+        answers[given, j] = np.array(own)[answers[given, j].astype(int)]
     return answers
 
 
@@ -60,11 +69,12 @@ class Scoring:
     ----------
     schema : Schema
         The items that are read, each once, with the categories of those answered in words.
+    values : dict
+        For each of those in words, by its place, what its answers count.
     lowest, highest : list of float
         For each of those items, the ends of its answer range.
     stated : list of bool
-        For each of them, whether the caller gave that range. Answers in words count from the
-        lowest end of a stated range, and otherwise from 1.
+        For each of them, whether the caller gave that range.
     scales : list
         The names of the scales.
     members : list of list of int
@@ -73,9 +83,12 @@ class Scoring:
         For each scale, which of its items are reflected.
     min_answered : float
         The share of a scale's items that a row must answer to get a score.
+    prorating : str
+        "range" or "mean": where a gap is taken to lie.
     """
 
     schema: Schema
+    values: dict[int, list[float]]
     lowest: list[float]
     highest: list[float]
     stated: list[bool]
@@ -83,6 +96,16 @@ class Scoring:
     members: list[list[int]]
     reversed: list[list[bool]]
     min_answered: float
+    prorating: str = "range"
+
+    @property
+    def range_of_item(self) -> dict[Hashable, tuple[float, float]]:
+        ends = zip(self.lowest, self.highest, strict=True)
+        return dict(zip(self.schema.names, ends, strict=True))
+
+    def ranges(self, scale: int) -> np.ndarray:
+        """[item, 2], for one scale's items."""
+        return np.column_stack([self.lowest, self.highest])[self.members[scale]]
 
     def keyed(self, answers: np.ndarray, scale: int) -> np.ndarray:
         """One scale's columns of the answers, with the reversed ones reflected."""
@@ -90,20 +113,16 @@ class Scoring:
         own, ends = answers[:, members], np.add(self.lowest, self.highest)[members]
         return np.where(self.reversed[scale], ends - own, own)
 
-    def _outside(self, answers: np.ndarray, stated: bool) -> str:
-        """The items with answers beyond a stated range, or an inferred one, and an example."""
-        outside = (answers < self.lowest) | (answers > self.highest)
-        if not (found := np.flatnonzero(outside.any(axis=0) & np.equal(self.stated, stated))).size:
-            return ""
-        j, names = found[0], [self.schema.names[j] for j in found]
-        return (
-            f"{listed(names)} ({names[0]!r} has {answers[outside[:, j], j][0]:g}, and its range "
-            f"is {self.lowest[j]:g} to {self.highest[j]:g})"
-        )
-
     def refuse_outside(self, answers: np.ndarray) -> None:
-        if found := self._outside(answers, stated=True):
-            raise InputError(f"answers outside the stated range in {found}", Remedy.AS_MISSING_CODE)
+        outside = (answers < self.lowest) | (answers > self.highest)
+        if (found := np.flatnonzero(outside.any(axis=0))).size:
+            j, names = found[0], [self.schema.names[j] for j in found]
+            problem = (
+                f"answers outside the {'stated' if self.stated[j] else 'answer'} range in "
+                f"{listed(names)} ({names[0]!r} has {answers[outside[:, j], j][0]:g}, and its "
+                f"range is {self.lowest[j]:g} to {self.highest[j]:g})"
+            )
+            raise InputError(problem, Remedy.AS_CODE_OR_RANGE)
 
     def only(self, picks: list[list[int]]) -> "Scoring":
         """With each scale cut to the items at these places in it."""
@@ -118,6 +137,7 @@ class Scoring:
                 categories={place[j]: schema.categories[j] for j in used if j in schema.categories},
                 positions=[schema.positions[j] for j in used],
             ),
+            values={place[j]: self.values[j] for j in used if j in self.values},
             lowest=[self.lowest[j] for j in used],
             highest=[self.highest[j] for j in used],
             stated=[self.stated[j] for j in used],
@@ -129,14 +149,12 @@ class Scoring:
 
     def score(self, data: Any, notes: list[str]) -> Any:
         """The same kind of table as `data`. What a caller should know is added to `notes`."""
-        answers = read_answers(self.schema, data, np.where(self.stated, self.lowest, 1))
+        answers = read_answers(self.schema, data, self.values)
         self.refuse_outside(answers)
-        if found := self._outside(answers, stated=False):
-            notes.append(f"Scored as given, though outside the range seen before: {found}.")
-        scores = {
-            scale: prorated(self.keyed(answers, k), self.min_answered)
-            for k, scale in enumerate(self.scales)
-        }
+        scores = {}
+        for k, scale in enumerate(self.scales):
+            ranges = self.ranges(k) if self.prorating == "range" else None
+            scores[scale] = prorated(self.keyed(answers, k), ranges, self.min_answered)
         notes += unscored_note(scores)
         table = table_like(data, scores)
         return np.column_stack(list(scores.values())) if table is None else table

@@ -10,7 +10,7 @@ from .._data.columns import ColumnSet
 from .._data.weights import Weights
 from .._options import Options, ShortFormOptions
 from .._runtime.parallel import Runner
-from .figures import MEASURES, Measured, Sample
+from .figures import MEASURES, RELIABILITY, Measured, Sample, reliability
 from .picking import Picks, Scale, pick
 from .result import Figures, Lengths
 
@@ -25,8 +25,7 @@ def _pick_without(shared: tuple[list[Scale], Weights, np.ndarray], task: tuple[i
     (scales, weights, held), (k, fold) = shared, task
     scale, counts = scales[k], weights.counts - (held[fold] if fold >= 0 else 0)
     rows = np.flatnonzero(counts)
-    lengths = scale.lengths if fold >= 0 else range(scale.length, scale.length + 1)
-    return pick(scale, rows, weights.take(rows, counts[rows]), lengths)
+    return pick(scale, rows, weights.take(rows, counts[rows]), scale.lengths)
 
 
 def _by_measure(found: list[Measured]) -> dict[str, np.ndarray]:
@@ -62,13 +61,9 @@ class Study:
         found = self.runner.distribute(_pick_without, shared, tasks, seconds, stage)
         return [found[first : first + len(folds)] for first in range(0, len(tasks), len(folds))]
 
-    def picks(self) -> tuple[list[list[int]], list[list[int]]]:
-        """Each scale's picks from every row: those of the search, and those of the usual rule."""
-        found = list(zip(self.scales, self._picks_without([-1], "scales"), strict=True))
-        return (
-            [sorted(each.short[scale.length]) for scale, (each,) in found],
-            [sorted(each.item_total[scale.length]) for scale, (each,) in found],
-        )
+    def picks(self) -> list[Picks]:
+        """Each scale's picks from every row."""
+        return [each for (each,) in self._picks_without([-1], "scales")]
 
     def _figures(self, sample: Sample, found: list[Measured], full: Figures | None) -> Figures:
         between, names = sample.between(found), [scale.name for scale in self.scales]
@@ -84,16 +79,25 @@ class Study:
         return self._figures(sample, [sample.measure(s, [[own]])[0] for s, own in both], full)
 
     def _pooled(
-        self, picks: list[list[dict[int, list[int]]]], full: Figures
+        self,
+        picks: list[list[dict[int, list[int]]]],
+        full: Figures,
+        chosen: list[dict[int, list[int]]] | None = None,
     ) -> tuple[Figures, Lengths]:
-        """`picks` is [scale][fold][length]."""
+        """`picks` is [scale][fold][length]. Any `chosen` items, by scale, give the reliability."""
         parts, scales = [np.flatnonzero(counts) for counts in self.held], self.scales
         weights = self.weights.take(np.concatenate(parts), self.held[self.held > 0])
         sample = Sample(parts, weights, self.min_answered)
 
         def measure(k: int) -> list[Measured]:
             forms = [[fold[length] for fold in picks[k]] for length in scales[k].lengths]
-            return sample.measure(scales[k], forms)
+            found = sample.measure(scales[k], forms)
+            if chosen is None:
+                return found
+            for each in found:
+                own = scales[k].answers[:, chosen[k][each.length]]
+                each.figures[RELIABILITY] = reliability(own, self.weights)
+            return found
 
         seconds = _SECONDS_PER_SCALE * len(scales)
         found = self.runner.map(measure, range(len(scales)), seconds, "lengths")
@@ -102,10 +106,15 @@ class Study:
         every = _by_measure([each for own in found for each in own])
         return self._figures(sample, asked, full), Lengths(names, **every)
 
-    def held_out(self, full: Figures) -> list[tuple[Figures, Lengths]]:
-        """For the search, and then for the usual rule."""
+    def held_out(self, full: Figures, chosen: list[Picks]) -> list[tuple[Figures, Lengths]]:
+        """For the search, and then for the usual rule.
+
+        Pooling the folds' different forms blurs alpha and omega. That is worth it only where the
+        items were picked for their alpha. Elsewhere the chosen items' own are nearer the truth.
+        """
+        own = [each.short for each in chosen] if self.scales[0].min_alpha is None else None
         found = self._picks_without(list(range(len(self.held))), "folds")
         return [
-            self._pooled([[fold.short for fold in folds] for folds in found], full),
+            self._pooled([[fold.short for fold in folds] for folds in found], full, own),
             self._pooled([[fold.item_total for fold in folds] for folds in found], full),
         ]

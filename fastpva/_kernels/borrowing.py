@@ -2,6 +2,8 @@
 
 from typing import Any
 
+from .jit import IS_COMPILING
+
 
 def borrowing(compiled: Any) -> Any:
     """Leave out reference counting, in a function that neither makes nor returns an array.
@@ -9,5 +11,6 @@ def borrowing(compiled: Any) -> Any:
     Numba cannot always prune the atomic counts on a tuple of arrays, and for one pair of columns
     they cost more than the arithmetic.
     """
-    compiled.targetoptions["_nrt"] = False
+    if IS_COMPILING:
+        compiled.targetoptions["_nrt"] = False
     return compiled

@@ -4,7 +4,6 @@ Numba's own raises on a damaged file or a full disk, and passes over a folder it
 """
 
 import contextlib
-import functools
 import hashlib
 import pickle
 from collections.abc import Callable
@@ -12,17 +11,26 @@ from typing import Any
 
 from numba.core import caching, serialize, sigutils
 
+from .._lazy import lazy
+
+
+def _checksum(pickled: bytes, codegen: Any) -> bytes:
+    return hashlib.sha256(repr(codegen.magic_tuple()).encode() + pickled).digest()
+
 
 class _Checksummed(caching.CompileResultCacheImpl):
-    """Damage within the machine code would unpickle well, and crash the process when run."""
+    """Code that is damaged, or is another processor's, would load well and crash when it is run.
+
+    Numba's index cannot be trusted for that: two processes that write at once can swap entries.
+    """
 
     def reduce(self, cres: Any) -> tuple[bytes, bytes]:
         pickled = serialize.dumps(super().reduce(cres))
-        return pickled, hashlib.sha256(pickled).digest()
+        return pickled, _checksum(pickled, cres.library.codegen)
 
     def rebuild(self, target_context: Any, payload: tuple[bytes, bytes]) -> Any:
         pickled, checksum = payload
-        if hashlib.sha256(pickled).digest() != checksum:
+        if _checksum(pickled, target_context.codegen()) != checksum:
             return None
         return super().rebuild(target_context, pickle.loads(pickled))
 
@@ -60,12 +68,12 @@ class KernelCache(caching.NullCache):
     def __init__(self, function: Callable[..., Any]) -> None:
         self._function = function
 
-    @functools.cached_property
+    @lazy
     def _caches(self) -> list[Any]:
         caches = []
         for cache_type in _CACHE_TYPES:
             # Numba raises RuntimeError for a locator that does not apply.
-            with contextlib.suppress(RuntimeError, OSError):
+            with contextlib.suppress(RuntimeError, OSError, AttributeError):
                 caches.append(cache := cache_type(self._function))
                 locator = cache._impl.locator
                 # NUMBA_CACHE_LOCATOR_CLASSES puts the user's own in place of ours.

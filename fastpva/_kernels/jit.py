@@ -1,5 +1,6 @@
 """The house decorators: every compiled function gets its options here."""
 
+import contextlib
 import functools
 import hashlib
 from collections.abc import Callable
@@ -9,11 +10,31 @@ from typing import Any
 import numba
 import numpy as np
 
-from .cache import KernelCache
+try:
+    from .cache import KernelCache
+except (ImportError, AttributeError):  # it builds on private classes, which Numba may rename
+    KernelCache = None  # type: ignore[assignment, misc]
 
-_compile: Callable[..., Any] = functools.partial(
-    numba.njit, nogil=True, error_model="numpy", no_cfunc_wrapper=True
-)
+IS_COMPILING = not getattr(numba.config, "DISABLE_JIT", False)
+
+
+def _refusing(function: Callable[..., Any]) -> Callable[..., Any]:
+    @functools.wraps(function)
+    def refuse(*arguments: Any, **named: Any) -> None:
+        raise RuntimeError(
+            "fastpva cannot run with NUMBA_DISABLE_JIT set, because its kernels use vector types "
+            "that exist only in compiled code. Unset that variable"
+        )
+
+    return refuse
+
+
+def _compile(function: Callable[..., Any], **options: bool) -> Any:
+    if not IS_COMPILING:
+        return _refusing(function)
+    house: dict[str, Any] = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
+    house.update(options)
+    return numba.njit(function, **house)
 
 
 def _source_digest() -> str:
@@ -32,18 +53,22 @@ def kernel(function: Callable[..., Any]) -> Any:
     # digest retires them when a callee elsewhere, or the bounds checking setting, changes.
     function.__qualname__ += f"_{_DIGEST}"
     compiled = _compile(function)
-    compiled._cache = KernelCache(function)  # where cache=True would put Numba's own
+    if KernelCache is not None:
+        compiled._cache = KernelCache(function)  # where cache=True would put Numba's own
+    elif IS_COMPILING:
+        with contextlib.suppress(RuntimeError):  # no folder can be written
+            compiled.enable_caching()
     return compiled
 
 
 def helper(function: Callable[..., Any]) -> Any:
     """Compile a function that only kernels call."""
-    return _compile(no_cpython_wrapper=True)(function)
+    return _compile(function, no_cpython_wrapper=True)
 
 
 def inlined(function: Callable[..., Any]) -> Any:
     """Compile a small helper whose values must stay in its caller's registers."""
-    return _compile(no_cpython_wrapper=True, forceinline=True)(function)
+    return _compile(function, no_cpython_wrapper=True, forceinline=True)
 
 
 def read_only(array: np.ndarray) -> np.ndarray:

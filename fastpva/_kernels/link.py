@@ -55,10 +55,20 @@ def sum_moments(
 
 
 @helper
+def _find_places(predicted: np.ndarray, nodes: np.ndarray, places: np.ndarray) -> None:
+    """For each row, the node below it. Counting has no branch to mispredict, and vectorises."""
+    places[:] = 0
+    for k in range(1, nodes.size - 1):
+        node = nodes[k]
+        for a in range(predicted.size):
+            places[a] += predicted[a] >= node
+
+
+@helper
 def _gather(
     values: np.ndarray, predicted: np.ndarray, shares: np.ndarray, squared_shares: np.ndarray,
-    low: float, high: float, nodes: np.ndarray, curve: np.ndarray, cells: np.ndarray,
-    masses: np.ndarray,
+    places: np.ndarray, low: float, high: float, nodes: np.ndarray, curve: np.ndarray,
+    cells: np.ndarray, masses: np.ndarray,
 ) -> float:  # fmt: skip
     """Sum the rows between each two nodes, and divide their mass between them. Returns the mean."""
     mean = 0.0
@@ -66,10 +76,8 @@ def _gather(
         if np.isnan(values[a]):
             continue
         score, share = predicted[a], shares[a]
-        k, above = 0, nodes.size - 1
-        while above - k > 1:
-            middle = (k + above) // 2
-            k, above = (middle, above) if nodes[middle] <= score else (k, middle)
+        k = places[a]
+        above = k + 1
         part = (score - nodes[k]) / (nodes[above] - nodes[k])
         value = _share_of_range(values[a], low, high)
         distance = value - ((1 - part) * curve[k] + part * curve[above])
@@ -170,6 +178,7 @@ def bend(
     counts: np.ndarray,
 ) -> None:  # fmt: skip
     """Write each column's link to places 1 to counts[j] of `x` and `y`. An empty one has none."""
+    places = np.empty(shares.size, np.int64)
     for j in range(len(values)):
         low, high = ranges[j, 0], ranges[j, 1]
         if np.isnan(low):
@@ -182,9 +191,10 @@ def bend(
                 y[j, count] = _share_of_range(curves[j, k], low, high)
         counts[j] = count
         nodes, curve = x[j, 1 : count + 1], y[j, 1 : count + 1]
+        _find_places(predicted[j], nodes, places)
         for attempt in range(_MOST_BENDS if count > 1 else 0):
             cells, masses = np.zeros((count, 5)), np.zeros(count)
-            rows = values[j], predicted[j], shares, squared_shares
+            rows = values[j], predicted[j], shares, squared_shares, places
             mean = _gather(*rows, low, high, nodes, curve, cells, masses)
             bins = cells[: _merge_into_bins(cells)]
             trust = _trust(bins)

@@ -1,69 +1,58 @@
 """The fitted model of some columns: regressions, links and intervals. It holds no rows."""
 
 from dataclasses import dataclass, replace
+from typing import cast
 
 import numpy as np
 
 from .._data.columns import ColumnSet
 from .._runtime.memory import require_memory
 from .._runtime.parallel import Runner
-from .._scoring.scales import (
-    KINDS,
-    IndicatorScale,
-    LevelScale,
-    LikeliestLevel,
-    Lines,
-    Polylines,
-)
-from .held_back import HeldBack, Repick, held_back
-from .intervals import Intervals
-from .link import fit_link
+from .._scoring.scales import LevelScale, LikeliestLevel, Polylines, fit_scale
+from .._scoring.splines import Splines
+from .detail import Detail
+from .held_back import Repick, held_back
 from .model import Model
+from .outputs import BlockFitter, FittedOutputs, Outputs
 from .penalty import TuningSample
+from .people import People
 from .regression import Regression
 from .targets import Targets, target_blocks
-from .terms import Inputs
+from .terms import Inputs, Terms
+
+# Of the map from a pick's values to its scores.
+PICK_BINS = 32
+# A block takes so many small steps that their overhead counts for more than the cache.
+_BLOCK_VALUES = 2**18
 
 
-@dataclass(frozen=True)
-class Outputs:
-    """The regressions of a block of columns, and the way from their scores back to values."""
-
-    columns: np.ndarray
-    coefficients: np.ndarray  # [target, term]
-    bounds: np.ndarray  # [target, 2]
-    to_values: Polylines | Lines | LikeliestLevel
-    # A nominal column has none, and neither has a file that was saved without them.
-    intervals: Intervals | None = None
-
-    def predict(self, functions: np.ndarray) -> np.ndarray:
-        scores = np.clip(self.coefficients @ functions, self.bounds[:, :1], self.bounds[:, 1:])
-        return self.to_values(scores)
-
-
-def _fit_block(
-    columns: ColumnSet, targets: Targets, regression: Regression, rows: HeldBack
-) -> tuple[Outputs, np.ndarray | None]:
-    """With the predictions of the training rows that were held back, unless they are nominal."""
-    scale, bounds, weights = targets.scale, targets.bounds, columns.weights
-    coefficients = regression.coefficients(targets)
-    if isinstance(scale, IndicatorScale):
-        to_level = LikeliestLevel(scale.levels, scale.to_chances)
-        return Outputs(targets.columns, coefficients, bounds, to_level), None
-    scores = np.clip(rows.scores(targets, coefficients), bounds[:, :1], bounds[:, 1:])
-    link = fit_link(targets, scale.to_values, scale.values, scores, weights)
-    predicted = link(scores)
-    levels = scale
-    if not isinstance(levels, LevelScale):
-        levels = LevelScale(scale.values, weights.values, KINDS["expected normal"])
-    intervals = Intervals.fit(levels, scale.to_scores, predicted, weights)
-    return Outputs(targets.columns, coefficients, bounds, link, intervals), predicted
+def _coarse_inputs(columns: ColumnSet, terms: Terms, model: Model, people: People) -> Inputs:
+    """With a grid in place of each pick's own values."""
+    exact = terms.inputs.to_functions
+    if not isinstance(exact, Polylines | Splines):
+        return terms.inputs
+    values = model.usable_values(columns, terms.picks.tolist())
+    levels = cast(LevelScale, fit_scale(model.scale, values, columns.weights.values))
+    is_coded = np.array([j in columns.categories for j in terms.picks.tolist()])
+    grid = people.grid(levels, is_coded, PICK_BINS)
+    if isinstance(exact, Polylines):
+        return replace(terms.inputs, to_functions=grid.extended())
+    coarse = grid.to_scores
+    functions = list(exact.columns)
+    for k, each in enumerate(functions):
+        if each is not None and each.scores is not None:
+            knots = coarse.x[k, 1 : coarse.counts[k] + 1].copy()
+            scores = np.interp(knots, each.values, each.scores)
+            functions[k] = replace(each, values=knots, scores=scores)
+    return replace(terms.inputs, to_functions=Splines(functions))
 
 
 @dataclass(frozen=True)
 class Fitted:
     inputs: Inputs
     outputs: list[Outputs]
+    # The same with what `shared` needs. A shared or loaded model has none.
+    _fitted: tuple[FittedOutputs, ...] = ()
 
     @classmethod
     def of(
@@ -84,17 +73,45 @@ class Fitted:
         sample = TuningSample.of(columns, importance, model)
         regression = Regression.tuned(columns, picks, [len(picks)], model, sample, runner)
         rows = held_back(columns, regression, model, repick)
+        people, detail = People.of(columns), Detail.for_columns(len(wanted))
+        fitter = BlockFitter(columns, regression, rows, people, detail)
 
-        def fit_block(positions: np.ndarray) -> Outputs:
-            targets = Targets.of(columns, positions, model)
-            outputs, predicted = _fit_block(columns, targets, regression, rows)
-            if out is not None:
-                out[positions - wanted.start] = predicted
-            return replace(outputs, columns=positions - wanted.start)
+        def fit_block(positions: np.ndarray) -> FittedOutputs:
+            if is_flat[positions[0]]:
+                found, scores = fitter.fit_constants(positions)
+            else:
+                found, scores = fitter.fit(Targets.of(columns, positions, model))
+            if out is not None and scores is not None:
+                out[positions - wanted.start] = found.outputs.to_values(scores)
+            return replace(found, outputs=replace(found.outputs, columns=positions - wanted.start))
 
-        blocks = target_blocks(columns, np.array(wanted), model)
+        # Half the genes of a small sample are never seen.
+        is_flat = columns.is_constant.copy()
+        is_flat[: columns.width] &= ~columns.roles.set_aside
+        every = np.array(wanted)
+        blocks = target_blocks(columns, every[~is_flat[every]], model, _BLOCK_VALUES)
+        blocks += target_blocks(columns, every[is_flat[every]], model, _BLOCK_VALUES)
         seconds = 3 * regression.seconds(columns) * len(wanted) / columns.count
-        return cls(regression.terms.inputs, runner.map(fit_block, blocks, seconds))
+        parts = runner.map(fit_block, blocks, seconds)
+        fitted = [part for part in parts if part.outputs.intervals is None]
+        if ordered := [part for part in parts if part.outputs.intervals is not None]:
+            fitted.insert(0, FittedOutputs.joined(ordered, detail))
+        inputs = _coarse_inputs(columns, regression.terms, model, people)
+        return cls(inputs, [part.outputs for part in fitted], tuple(fitted))
+
+    def thin_columns(self, whole: bool = False) -> np.ndarray:
+        """For each, whether it rests on too few people: in any of its targets, or the `whole`."""
+        found = np.zeros(self.width, bool)
+        for part in self._fitted:
+            is_thin: np.ndarray | np.bool_ = part.is_thin
+            if isinstance(part.outputs.to_values, LikeliestLevel):
+                is_thin = is_thin.all() if whole else is_thin.any()
+            found[part.outputs.columns] = is_thin
+        return found
+
+    def shared(self, is_hidden: np.ndarray) -> "Fitted":
+        """Without the regressions that rest on a few people, and with nothing of hidden columns."""
+        return Fitted(self.inputs, [part.shared(is_hidden) for part in self._fitted])
 
     @property
     def width(self) -> int:
@@ -102,7 +119,7 @@ class Fitted:
 
     def values(self, picked: np.ndarray) -> np.ndarray:
         """[column, row], from [row, pick]. Categories are codes here."""
-        require_memory(16 * len(picked) * self.width, "holding the predictions")
+        require_memory(24 * len(picked) * self.width, "holding the predictions")
         rows = self.inputs.filled(self.inputs.rows(picked.T))
         functions = rows.T[: len(self.inputs.precision)]
         out = np.empty((self.width, len(picked)))

@@ -1,21 +1,17 @@
 """Intervals around predictions, from the errors in rows that were predicted without themselves."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
 from .._data.weights import Weights
-from .._scoring.scales import LevelScale, Lines, Polylines
+from .._scoring.scales import Polylines
+from .detail import Detail
 
 # The chances at which the errors' quantiles are kept.
 _TAIL = np.array([0, 0.001, 0.005, 0.01, 0.025, 0.05, 0.1, 0.16, 0.25, 0.37])
 CHANCES = np.r_[_TAIL, 0.5, 1 - _TAIL[::-1]]
-# A column with at most this many values is ordinal, and its intervals end at them.
-MOST_LEVELS = 12
-# Any other has this many knots.
-_KNOTS = 24
-# The rows whose errors are sorted.
-_MOST_ROWS = 8192
 
 
 @dataclass(frozen=True)
@@ -25,30 +21,52 @@ class Intervals:
     to_scores: Polylines
     errors: np.ndarray  # [column, chance]
     variances: np.ndarray  # [column]: the mean squared error
+    # [column]: whether its knots are its answers, at which its intervals then end.
+    is_ordinal: np.ndarray
 
     @classmethod
     def fit(
         cls,
-        levels: LevelScale,
-        to_scores: Polylines | Lines,
+        coarse: Polylines,
+        is_ordinal: np.ndarray,
+        values: np.ndarray,
         predicted: np.ndarray,
         weights: Weights,
     ) -> "Intervals":
-        """`predicted` are recorded values, for rows that played no part in them."""
-        knots, counts = _knots(levels)
-        coarse = Polylines(knots, np.nan_to_num(to_scores(knots)), counts)
-        rows = _drawn_rows(weights)
-        errors = np.sort(coarse(levels.values[:, rows]) - coarse(predicted[:, rows]), axis=1)
+        """`predicted` are recorded values, for drawn rows that played no part in them."""
+        errors = np.sort(coarse(values) - coarse(predicted), axis=1)
         seen = (~np.isnan(errors)).sum(axis=1)
-        effective = seen * min(weights.effective_rows / rows.size, 1)
-        widths = coarse.y[np.arange(counts.size), counts] - coarse.y[:, 1]
+        effective = seen * min(weights.effective_rows / errors.shape[1], 1)
+        widths = np.nan_to_num(np.diff(coarse.inverse().ends)[:, 0])
         variances = np.nansum(errors**2, axis=1) / np.maximum(seen, 1)
-        return cls(coarse, _quantiles(errors, seen, effective, widths), variances)
+        return cls(coarse, _quantiles(errors, seen, effective, widths), variances, is_ordinal)
+
+    @classmethod
+    def joined(cls, parts: Sequence["Intervals"]) -> "Intervals":
+        return cls(
+            Polylines.joined([part.to_scores for part in parts]),
+            np.concatenate([part.errors for part in parts]),
+            np.concatenate([part.variances for part in parts]),
+            np.concatenate([part.is_ordinal for part in parts]),
+        )
+
+    def rounded(self, detail: Detail) -> "Intervals":
+        return Intervals(
+            detail.rounded_lines(self.to_scores, self.is_ordinal).cleared(),
+            detail.rounded(self.errors),
+            detail.rounded(self.variances[:, None])[:, 0],
+            self.is_ordinal,
+        )
+
+    def without(self, which: np.ndarray) -> "Intervals":
+        """Those columns have none."""
+        empty = self.to_scores.flattened(which, np.full(which.size, np.nan))
+        errors = np.where(which[:, None], 0, self.errors)
+        return Intervals(empty, errors, np.where(which, 0, self.variances), self.is_ordinal)
 
     def around(self, predicted: np.ndarray, unknown: np.ndarray, level: float) -> np.ndarray:
         """[2, column, row]. `unknown` is the variance that a row's gaps add to the error."""
         scale, tail = self.to_scores, (1 - level) / 2
-        is_ordinal = scale.counts <= MOST_LEVELS
         centres = scale(predicted)
         # The errors grow in proportion, unless there were none.
         widening = np.sqrt(1 + unknown / np.maximum(self.variances, 1e-300)[:, None])
@@ -56,28 +74,17 @@ class Intervals:
         for side, chance in enumerate((tail, 1 - tail)):
             error = np.array([np.interp(chance, CHANCES, each) for each in self.errors])
             ends[side] = scale.inverse()(centres + error[:, None] * widening)
-        for j in np.flatnonzero(is_ordinal & (scale.counts > 0)):
+        for j in np.flatnonzero(self.is_ordinal & (scale.counts > 0)):
             answers = scale.x[j, 1 : scale.counts[j] + 1]
             ends[:, j] = _as_answers(ends[:, j], answers, predicted[j], tail)
         return ends
 
 
-def _knots(levels: LevelScale) -> tuple[np.ndarray, np.ndarray]:
-    """All the values of an ordinal column, or else values with evenly spaced scores."""
-    scale = levels.to_scores
-    last = scale.y[np.arange(scale.counts.size), scale.counts]
-    knots = np.zeros((scale.counts.size, _KNOTS + 1))
-    knots[:, 1:] = scale.inverse()(np.linspace(scale.y[:, 1], last, _KNOTS, axis=1))
-    is_ordinal = scale.counts <= MOST_LEVELS
-    knots[is_ordinal, : MOST_LEVELS + 1] = scale.x[is_ordinal, : MOST_LEVELS + 1]
-    return knots, np.where(is_ordinal, scale.counts, _KNOTS)
-
-
-def _drawn_rows(weights: Weights) -> np.ndarray:
+def drawn_rows(weights: Weights, most: int) -> np.ndarray:
     """Evenly spaced along the weight, so that they count equally."""
-    count = min(weights.counts.sum(), _MOST_ROWS)
+    count = min(weights.counts.sum(), most)
     if weights.sampling().is_weighted:
-        count = _MOST_ROWS
+        count = most
     return np.searchsorted(weights.shares.cumsum(), (np.arange(count) + 0.5) / count)
 
 

@@ -13,9 +13,9 @@ from .._kernels import link as kernels
 from .._scoring.scales import Lines, Polylines
 from .targets import Targets
 
-# Predicted scores at which the link is given, in their standard deviations from their mean. They
-# cover a million rows in steps of 0.16.
-_NODES = np.linspace(-5, 5, 64)
+# The link is given at predicted scores within this many of their standard deviations from their
+# mean, which covers a million rows.
+_REACH = 5
 # Equally likely errors of a prediction, in their standard deviations.
 _ERRORS = np.array([NormalDist().inv_cdf((k + 0.5) / 24) for k in range(24)])
 
@@ -37,16 +37,18 @@ def fit_link(
     targets: Targets,
     to_values: Polylines | Lines,
     values: np.ndarray,
+    ranges: np.ndarray,
     predicted: np.ndarray,
     weights: Weights,
+    count: int,
 ) -> Polylines:
-    """`predicted` are scores within their bounds, for rows that played no part in them."""
+    """With `count` nodes. `predicted` are bounded scores, for rows that played no part in them."""
     moments = np.empty((len(values), kernels.MOMENTS))
-    ranges = np.column_stack([np.fmin.reduce(values, axis=1), np.fmax.reduce(values, axis=1)])
     kernels.sum_moments(targets.scores, values, predicted, weights.shares, ranges, moments)
     centres, deviations, spreads, slopes = moments.T[:, :, None]
     low, high = targets.bounds.T[:, :, None]
-    nodes = np.hstack([low, np.clip(centres + deviations * _NODES, low, high), high])
+    inner = centres + deviations * np.linspace(-_REACH, _REACH, count)
+    nodes = np.hstack([low, np.clip(inner, low, high), high])
     curves = _starting_curve(nodes, to_values, slopes, spreads)
     x, y = np.zeros((2, len(nodes), nodes.shape[1] + 1))
     counts = np.zeros(len(nodes), np.int64)

@@ -1,8 +1,11 @@
 """What a method settles about its predictions."""
 
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 
 import numpy as np
+
+from .._data.columns import ColumnSet
 
 
 @dataclass(frozen=True)
@@ -17,9 +20,22 @@ class Model:
     noise: float = 0.0
     # The outcomes, by position, that are predicted as standardised values instead.
     as_recorded: frozenset[int] = frozenset()
+    # By pick, the values that count as gaps, because too few people have them. None is for all.
+    withheld: Mapping[int, np.ndarray | None] = field(default_factory=dict)
 
     def scale_of(self, column: int) -> str:
         return "standard" if column in self.as_recorded else self.scale
+
+    def usable_values(self, columns: ColumnSet, picks: Sequence[int]) -> np.ndarray:
+        """[pick, row]. A pick that is withheld whole becomes a constant."""
+        values = columns.values_of(np.array(picks, int))
+        for own, pick in zip(values, picks, strict=True):
+            withheld = self.withheld.get(pick, ())
+            if withheld is None:
+                own[:] = 0
+            elif len(withheld):
+                own[np.isin(own, withheld)] = np.nan
+        return values
 
     def reading_errors(self, shape: tuple[int, ...]) -> np.ndarray:
         """[pick, row]: one draw of them. A pick's do not depend on how many picks follow it."""

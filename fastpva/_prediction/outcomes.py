@@ -47,6 +47,16 @@ class Outcomes:
         ]
         return cls(described, fitted, mixings)
 
+    def shared(self) -> "Outcomes":
+        """Without what rests on a few people."""
+        is_thin = _by_outcome(self.described, self.fitted.thin_columns()[:, None])
+        mixings = [
+            np.zeros_like(mixing) if mixing is not None and own.any() else mixing
+            for mixing, own in zip(self.mixings, is_thin, strict=True)
+        ]
+        fitted = self.fitted.shared(np.zeros(self.fitted.width, bool))
+        return Outcomes(self.described, fitted, mixings)
+
     @property
     def names(self) -> list[Hashable]:
         names: list[Hashable] = []

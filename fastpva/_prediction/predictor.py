@@ -2,20 +2,16 @@
 
 import numbers
 from collections.abc import Hashable, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
-from .._data.columns import ColumnSet
 from .._data.containers import table_like
 from .._data.schema import Schema
-from .._data.table import is_labelled
-from .._runtime.parallel import Runner
 from .fitted import Fitted
-from .held_back import Repick
-from .model import Model
 from .outcomes import Outcomes
+from .ranges import Ranges
 
 
 @dataclass(frozen=True)
@@ -23,6 +19,7 @@ class Predictor:
     """It holds no rows of the data."""
 
     picks: Schema
+    ranges: Ranges
     fitted: Fitted
     names: list[Hashable]
     categories: dict[int, list[Any]]
@@ -31,41 +28,17 @@ class Predictor:
     # Whether the picks are read with an error, and so are predicted like any column.
     is_noisy: bool
 
-    @classmethod
-    def fit(
-        cls,
-        columns: ColumnSet,
-        picks: list[int],
-        model: Model,
-        importances: tuple[np.ndarray, np.ndarray],
-        repick: Repick,
-        runner: Runner,
-    ) -> "Predictor":
-        """`importances` are for the columns, and for the outcomes."""
-        names = type(columns.names)(columns.names[: columns.width])
-        # It needs only the picks, so it does without covariates.
-        plain = replace(columns.roles, covariates=columns.roles.covariates[:, :0])
-        columns = replace(columns, roles=plain)
-        fitted = Fitted.of(columns, range(len(names)), picks, model, importances[0], runner)
-        outcomes = None
-        if plain.outcome_names:
-            outcomes = Outcomes.fit(columns, picks, model, importances[1], repick, runner)
-        schema = Schema(
-            "data",
-            [columns.names[j] for j in picks],
-            {k: columns.categories[j] for k, j in enumerate(picks) if j in columns.categories},
-            is_labelled(columns.names),
-            picks,
-            len(names),
-            {k: columns.origins[j] for k, j in enumerate(picks) if j in columns.origins},
-            columns.layer,
-        )
-        is_noisy = bool(model.noise)
-        return cls(schema, fitted, names, columns.categories, columns.origins, outcomes, is_noisy)
+    def out_of_range(self, data: Any) -> str | None:
+        """In words, if the picks of these rows seem to be recorded in another way."""
+        picked = self.picks.read(data, np.zeros(len(self.picks.names), bool), [])
+        return self.ranges.problem(picked, self.picks.names)
 
     def _read(self, data: Any, notes: list[str]) -> np.ndarray:
-        """[row, pick]. Levels that the fit never saw are added to `notes`."""
-        return self.picks.read(data, np.zeros(len(self.picks.names), bool), notes)
+        """[row, pick]. What the fit never saw is added to `notes`."""
+        picked = self.picks.read(data, np.zeros(len(self.picks.names), bool), notes)
+        if problem := self.ranges.problem(picked, self.picks.names):
+            notes.append(f"{problem}. Check their units and codes.")
+        return picked
 
     def _with_picks(self, values: np.ndarray, picked: np.ndarray) -> np.ndarray:
         positions = self.picks.positions

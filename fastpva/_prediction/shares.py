@@ -8,7 +8,7 @@ import numpy as np
 from .._data.columns import ColumnSet
 from .._kernels.lanes import padded
 from .._runtime.parallel import Runner
-from .._scoring.covariates import covariate_functions
+from .._scoring.covariates import UnseenLevels, covariate_functions
 from .model import Model
 from .penalty import TuningSample
 from .regression import LEAST_FOR_OUTCOMES, Regression
@@ -24,6 +24,8 @@ class Shares:
     # The same with no picks, and the part of that which is the picks' own.
     totals: np.ndarray
     own_totals: np.ndarray
+    # The part of the errors that is the picks' own, which only noisy readings have.
+    own_errors: np.ndarray
 
     @property
     def held_out(self) -> np.ndarray:
@@ -83,10 +85,11 @@ def predicted_shares(
     order, starts = _by_group(*(groups or (np.zeros(testing.n_rows), 1)))
     regressions = _regressions(training, subsets, model, importance, runner)
     weights = testing.weights.values[order] * (order >= 0)
-    covariates = covariate_functions(training, testing, model.scale)[:, order]
+    unseen = UnseenLevels.of(training, testing, order, weights)
+    covariates = unseen.centred(covariate_functions(training, testing, model.scale)[:, order])
     new_rows = [
         each.new_rows(
-            _as_read(testing.values_of(each.terms.picks)[:, order], each, model),
+            unseen.centred(_as_read(testing.values_of(each.terms.picks)[:, order], each, model)),
             covariates,
             weights,
             starts,
@@ -96,7 +99,7 @@ def predicted_shares(
 
     def sums(positions: np.ndarray) -> np.ndarray:
         targets = Targets.of(training, positions, model)
-        new_scores = targets.scale.to_scores(testing.values_of(positions)[:, order])
+        new_scores = unseen.centred(targets.scale.to_scores(testing.values_of(positions)[:, order]))
         counted, parts = importance[targets.owners], []
         for regression, new in zip(regressions, new_rows, strict=True):
             found = regression.fit(targets, new, new_scores)
@@ -108,16 +111,17 @@ def predicted_shares(
             errors = np.einsum("jsg,js->sg", figures, counted[:, None] - known)
             whole = np.broadcast_to(np.einsum("jg,j->g", figures[:, 0], counted), errors.shape)
             own = np.einsum("jg,js->sg", figures[:, 0], picked)
-            parts.append(np.array([errors, whole, own])[:, 1:])
+            own_errors = np.einsum("jsg,js->sg", figures, picked - known)
+            parts.append(np.array([errors, whole, own, own_errors])[:, 1:])
         return np.concatenate(parts, axis=1)
 
     blocks = target_blocks(training, np.flatnonzero(importance), model)
     seconds = sum(each.seconds(training) for each in regressions) * np.mean(importance > 0)
-    left, whole, own = np.sum(runner.map(sums, blocks, seconds), axis=0)
+    left, whole, own, own_left = np.sum(runner.map(sums, blocks, seconds), axis=0)
     in_sample = 1 - np.divide(
         left[:, 0], whole[:, 0], out=np.ones(len(left)), where=whole[:, 0] > 0
     )
-    return Shares(in_sample, left[:, 1:], whole[:, 1:], own[:, 1:])
+    return Shares(in_sample, left[:, 1:], whole[:, 1:], own[:, 1:], own_left[:, 1:])
 
 
 def outcome_shares(

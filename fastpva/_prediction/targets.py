@@ -45,11 +45,13 @@ class Targets:
         return cls(positions, owners, scale, scores, squares, bounds)
 
 
-def target_blocks(columns: ColumnSet, positions: np.ndarray, model: Model) -> list[np.ndarray]:
+def target_blocks(
+    columns: ColumnSet, positions: np.ndarray, model: Model, values: int = _CACHED_VALUES
+) -> list[np.ndarray]:
     """Columns that have a scale of their own are blocks of their own."""
     special = [*filter(columns.is_nominal, columns.unordered), *model.as_recorded]
     is_alone = np.isin(positions, special)
     others, rows = positions[~is_alone], columns.n_rows
-    step = max(_CACHED_VALUES // rows, min(2 * WIDTH, _MOST_VALUES // rows))
+    step = max(values // rows, min(2 * WIDTH, _MOST_VALUES // rows))
     blocks = [others[start:stop] for start, stop in spans(others.size, step)]
     return [*blocks, *positions[is_alone, None]]

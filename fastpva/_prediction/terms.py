@@ -76,14 +76,14 @@ class Terms:
     @classmethod
     def of(cls, columns: ColumnSet, picks: Sequence[int], model: Model) -> "Terms":
         """Gaps hold 0 until they are `filled`."""
-        values = columns.values_of(np.array(picks, int))
+        values = model.usable_values(columns, picks)
         weights = columns.weights
         to_functions: Polylines | Lines | Splines
         if model.curved:
             to_functions = Splines.of(values, [*map(columns.is_nominal, picks)], weights.values)
             widths, curvature = to_functions.widths, to_functions.ridges()
         else:
-            to_functions = fit_scale(model.scale, values, weights.values).to_scores.thinned()
+            to_functions = fit_scale(model.scale, values, weights.values).to_scores
             widths, curvature = [1] * len(picks), np.zeros(len(picks))
         covariates = covariate_functions(columns, columns, model.scale)
         ends = np.cumsum([1 + len(covariates), *widths])

@@ -6,7 +6,7 @@ from typing import Any
 
 from .._assessment.bootstrap import Stability
 from .._assessment.held_out import CrossValidation, cross_validate_again, predicted_share_of
-from .._errors import OptionTypeError, OptionValueError, counted
+from .._errors import OptionTypeError, OptionValueError, TooLittleDataError, counted
 from .._forms.result import ShortForm
 from .._optional import require
 from .._runtime.files import as_path, check_writable, replacing
@@ -33,11 +33,13 @@ def _held_out(selection: Selection, given: Any) -> CrossValidation | str:
     if not isinstance(given, bool):
         kind = type(given).__name__
         raise OptionTypeError("held_out", f"must be a CrossValidation, True or False, not {kind}")
+    if training is None and selection._restored:
+        return "this copy of the selection has no rows to hold out"
     if training is None:
         return "a matrix has no rows to hold out"
     try:
         return cross_validate_again(training) if given else "it was not computed"
-    except ValueError as error:
+    except TooLittleDataError as error:
         return str(error)
 
 
@@ -57,6 +59,10 @@ def _selection_parts(
     if stability is not None and set(stability.selected) != set(selection.indices):
         raise OptionValueError("stability", "must have the selection's data and options")
     found = _held_out(selection, held_out)
+    own = selection._fit and selection._fit.fingerprint
+    for option, other in ("held_out", found), ("stability", stability):
+        if isinstance(other, CrossValidation | Stability) and own not in (None, other._fingerprint):
+            raise OptionValueError(option, "must come from the selection's own data and weights")
     shares, why_not = (None, found) if isinstance(found, str) else (found, "")
     return SelectionPage(selection, request, labels, notes, shares, why_not, stability).parts()
 

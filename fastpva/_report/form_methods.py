@@ -5,7 +5,7 @@ import numpy as np
 from .._errors import counted
 from .._forms.design import Design
 from .._forms.result import ShortForm
-from .wording import SOFTWARE, in_words, weighting
+from .wording import SOFTWARE, in_words, kept_together, weighting
 
 REFERENCES = (
     "Levy (1967). The correction for spurious correlation in the evaluation of short-form tests. "
@@ -26,8 +26,8 @@ def _scoring(form: ShortForm) -> list[str]:
     scoring = form.scoring
     reflected = ", with reversed items reflected on their answer range"
     gaps = (
-        f"It was prorated for respondents who answered at least {100 * scoring.min_answered:g}% "
-        "of the items, and was otherwise missing."
+        "It was prorated by the items' ranges for respondents who answered at least "
+        f"{100 * scoring.min_answered:g}% of the items, and was otherwise missing."
         if scoring.min_answered < 1
         else "A respondent who skipped any of them had no score."
     )
@@ -79,8 +79,14 @@ def _requirements(form: ShortForm, design: Design) -> list[str]:
     return sentences
 
 
+def _whose_reliability(form: ShortForm) -> list[str]:
+    if form.min_alpha is not None:
+        return []
+    return ["The short form's reliability is that of its own items, in all the rows."]
+
+
 def methods_paragraph(form: ShortForm, design: Design) -> list[str]:
-    together = ", with each group of rows kept together" * design.is_grouped
+    together = kept_together(design.is_grouped, design.block_rows)
     return [
         f"We shortened {counted(len(form.items), 'scale')} from {design.n_items:,} items to "
         f"{len(form.columns):,} ({span(form.in_sample.length, 'd')} per scale), using "
@@ -92,5 +98,6 @@ def methods_paragraph(form: ShortForm, design: Design) -> list[str]:
         *_requirements(form, design),
         f"We assessed the form by {form.folds}-fold cross-validation{together}: each row was "
         "scored with the items that were selected without its fold.",
+        *_whose_reliability(form),
         *_figures(form),
     ]

@@ -31,7 +31,7 @@ class FormPage:
             [
                 (f"{len(form.columns):,} of {self.design.n_items:,}", "items kept"),
                 (span(form.held_out.correlation), "correlation with the full scale, held out"),
-                (span(form.held_out.alpha), "alpha, held out"),
+                (span(form.held_out.alpha), "alpha, to be expected in new rows"),
             ]
         )
 

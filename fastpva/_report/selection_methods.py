@@ -3,12 +3,12 @@
 import numpy as np
 
 from .._assessment.bootstrap import Stability
-from .._assessment.held_out import CrossValidation
+from .._assessment.held_out import CrossValidation, dropped_words
 from .._data.columns import ColumnSet
 from .._errors import counted
 from .._selection.request import Request
 from .._selection.result import Selection
-from .wording import SOFTWARE, in_words, weighting
+from .wording import SOFTWARE, in_words, kept_together, weighting
 
 REFERENCES = (
     "McCabe (1984). Principal variables. Technometrics 26, 137-144.",
@@ -122,13 +122,14 @@ def _constraints(selection: Selection, request: Request) -> list[str]:
 
 
 def _held_out(held_out: CrossValidation, size: int) -> list[str]:
-    together, last = ", with each group of rows kept together" * held_out.grouped, size - 1
+    together, last = kept_together(held_out.grouped, held_out.block_rows), size - 1
     sentences = [
         f"We then repeated the scoring, the selection and the ridge regressions in "
         f"{len(held_out.by_fold)}-fold cross-validation{together}.",
         f"In held-out rows, {counted(size, 'variable')} predicted "
         f"{held_out.held_out[last]:.1%} (standard error {held_out.held_out_se[last]:.1%}) of "
-        f"{held_out.share_of}, their own included.",
+        f"{held_out.share_of}, their own included"
+        f"{dropped_words(held_out.dropped_held_out[last])}.",
     ]
     if held_out.outcome_held_out is not None and held_out.outcome_held_out_se is not None:
         sentences.append(

@@ -2,6 +2,8 @@
 
 from dataclasses import dataclass, replace
 
+import numpy as np
+
 from .. import plots
 from .._assessment.bootstrap import Stability
 from .._assessment.held_out import CrossValidation
@@ -35,8 +37,13 @@ class SelectionPage:
         if held_out is None:
             own = "of the latent variance" if selection._is_latent else "explained"
             figures.append((f"{selection.explained[-1]:.1%}", f"{own} in sample"))
+            if selection.dropped_explained is not None:
+                dropped = selection.dropped_explained
+                figures.append((f"{dropped:.1%}", "of the dropped variables alone"))
         else:
             figures.append((f"{held_out.held_out[last]:.1%}", "predicted in held-out rows"))
+            if not np.isnan(dropped := held_out.dropped_held_out[last]):
+                figures.append((f"{dropped:.1%}", "of the dropped variables alone"))
             if held_out.outcome_held_out is not None:
                 figures.append(
                     (f"{held_out.outcome_held_out[last]:.1%}", "of the outcomes, held out")

@@ -26,3 +26,9 @@ def weighting(sampling: Sampling) -> list[str]:
     if sampling.is_weighted:
         sentences.append("Sampling weights were applied.")
     return sentences
+
+
+def kept_together(is_grouped: bool, block_rows: int | None) -> str:
+    if block_rows is not None:
+        return f", with blocks of about {block_rows:,} neighbouring rows kept together"
+    return ", with each group of rows kept together" if is_grouped else ""

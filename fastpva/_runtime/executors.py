@@ -101,14 +101,15 @@ def _run_with_parcel(function: Callable[..., Any], parcel: _Parcel, task: Any) -
 def _on_dask(
     client: Any, executor: Any, function: Callable[..., Any], shared: Any, tasks: Sequence[Any]
 ) -> Arrivals:
-    """Dask copies scattered data to each worker, and reruns the tasks of one that is lost."""
+    """Workers fetch scattered data from each other, and Dask reruns the tasks of a lost one."""
     left = set(range(len(tasks)))
     for attempt in range(_ATTEMPTS):
         # Scattering needs a worker, and an adaptive cluster starts one only for a task. It keeps
         # that worker for as long as the task's result is held.
         first_task = client.submit(int, pure=False)
         first_task.result()
-        parcel = client.scatter(_Parcel(shared), broadcast=True, hash=False)
+        # Not broadcast: Dask's memory manager would drop the copies that no task needs yet.
+        parcel = client.scatter(_Parcel(shared), hash=False)
 
         def submit(index: int, parcel: Any = parcel) -> Future[Any]:
             return executor.submit(_run_with_parcel, function, parcel, tasks[index])

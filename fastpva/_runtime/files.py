@@ -4,6 +4,8 @@ import contextlib
 import errno
 import os
 import shutil
+import signal
+import threading
 import uuid
 from collections.abc import Iterator
 from pathlib import Path
@@ -41,6 +43,27 @@ def _can_stand_in(draft: Path, target: Path) -> bool:
 
 
 @contextlib.contextmanager
+def _removed_if_terminated(draft: Path) -> Iterator[None]:
+    """SIGTERM ends Python without running `finally`. A program's own handler is left alone."""
+    is_main = threading.current_thread() is threading.main_thread()
+    if not is_main or signal.getsignal(signal.SIGTERM) is not signal.SIG_DFL:
+        yield
+        return
+
+    def terminate(number: int, frame: object) -> None:
+        with contextlib.suppress(OSError):
+            draft.unlink()
+        signal.signal(number, signal.SIG_DFL)
+        signal.raise_signal(number)
+
+    signal.signal(signal.SIGTERM, terminate)
+    try:
+        yield
+    finally:
+        signal.signal(signal.SIGTERM, signal.SIG_DFL)
+
+
+@contextlib.contextmanager
 def replacing(path: Path) -> Iterator[Path]:
     """Yield a draft, with the suffix of `path`, whose contents `path` gets on success.
 
@@ -51,13 +74,14 @@ def replacing(path: Path) -> Iterator[Path]:
     target = Path(os.path.realpath(path))
     draft, exists = target.with_name(f".{uuid.uuid4().hex}{path.suffix}"), target.exists()
     try:
-        # The draft of a private file must not be readable while it is written.
-        draft.touch(0o600 if exists else 0o666, exist_ok=False)
-        yield draft
-        if exists and not _can_stand_in(draft, target):
-            shutil.copyfile(draft, target)
-        else:
-            os.replace(draft, target)
+        with _removed_if_terminated(draft):
+            # The draft of a private file must not be readable while it is written.
+            draft.touch(0o600 if exists else 0o666, exist_ok=False)
+            yield draft
+            if exists and not _can_stand_in(draft, target):
+                shutil.copyfile(draft, target)
+            else:
+                os.replace(draft, target)
     except OSError as error:
         if error.errno is None or error.filename not in (None, draft, str(draft)):
             raise

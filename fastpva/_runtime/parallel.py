@@ -11,8 +11,7 @@ from concurrent.futures import Future, ThreadPoolExecutor, wait
 from dataclasses import dataclass, replace
 from typing import Any, TypeVar
 
-import numba
-
+from .cores import default_threads
 from .executors import run_remotely
 from .progress import Progress, reporter
 from .stopping import checkpoint, stoppable
@@ -55,7 +54,7 @@ class Runner:
     @classmethod
     def of(cls, options: Mapping[str, Any]) -> "Runner":
         """From options that have been checked."""
-        threads = options.get("threads") or numba.config.NUMBA_NUM_THREADS  # type: ignore[attr-defined]
+        threads = options.get("threads") or default_threads()
         return cls(threads, options.get("progress", False), options.get("executor"))
 
     @contextlib.contextmanager

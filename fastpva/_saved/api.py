@@ -41,8 +41,9 @@ def load(path: str | os.PathLike[str]) -> Selection | ShortForm:
     Returns
     -------
     Selection or ShortForm
-        It prints, predicts or scores as the original did. It has no rows of the data, so it cannot
-        give substitutes, coverage or a report.
+        It prints, predicts or scores as the original did, but for columns that fewer than five
+        people set apart. It has no rows of the data, so it cannot give
+        substitutes, coverage or a report.
 
     Raises
     ------
@@ -52,7 +53,7 @@ def load(path: str | os.PathLike[str]) -> Selection | ShortForm:
     Examples
     --------
     >>> import fastpva, pathlib, tempfile
-    >>> data = {"a": [1, 2, 3, 4], "b": [10, 20, 30, 40]}
+    >>> data = {"a": range(30), "b": range(0, 300, 10)}
     >>> with tempfile.TemporaryDirectory() as folder:
     ...     path = pathlib.Path(folder, "picks.json")
     ...     fastpva.select(data, 1, method="pearson").save(path)

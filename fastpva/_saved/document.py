@@ -9,14 +9,26 @@ from typing import Any, TypeVar
 from .._runtime.files import replacing
 from .._runtime.memory import require_memory
 from .fields import Field, MalformedError
+from .version_1 import upgraded, with_floats
 
 # Raise it with any change that an earlier release would misread, and keep reading the old ones.
-VERSION = 1
+VERSION = 2
 _FORMAT = "fastpva"
 # Of memory, for each byte of a file: its text twice, and a Python object for each number.
 _BYTES_PER_BYTE = 8
 
 Content = TypeVar("Content")
+
+
+def _respelled(value: Any) -> Any:
+    """With whole numbers as integers, since programs differ on whether they write 1 or 1.0."""
+    if isinstance(value, float):
+        return int(value) if value.is_integer() else value
+    if isinstance(value, list):
+        return [*map(_respelled, value)]
+    if isinstance(value, dict):
+        return {key: _respelled(each) for key, each in value.items()}
+    return value
 
 
 def _canonical(content: Any) -> str:
@@ -29,13 +41,14 @@ def _checksum(canonical: str) -> str:
 
 
 def write_document(path: Path, content: dict[str, Any]) -> None:
-    text = _canonical(content)
+    text = _canonical(_respelled(content))
     head = f'"format": "{_FORMAT}", "version": {VERSION}, "sha256": "{_checksum(text)}"'
     with replacing(path) as draft:
         draft.write_bytes(f'{{{head},\n"content": {text}}}\n'.encode("ascii"))
 
 
 def read_document(path: Path, read: Callable[[Field], Content]) -> Content:
+    """`read` is given the content in the current format."""
     require_memory(_BYTES_PER_BYTE * path.stat().st_size, f"loading {path}")
     try:
         document = json.loads(path.read_bytes())
@@ -52,9 +65,13 @@ def read_document(path: Path, read: Callable[[Field], Content]) -> Content:
                 f"{path} has format version {version}, and this release of fastpva reads up to "
                 f"version {VERSION}; install a newer release"
             )
-        if not _is_intact(whole["content"].value, whole["sha256"].text()):
-            raise MalformedError("its checksum does not match, so it was changed after saving")
-        return read(Field(document["content"], "content"))
+        content, checksum = whole["content"].value, whole["sha256"].text()
+        if not _is_intact(content, checksum):
+            content = with_floats(content) if version == 1 else _respelled(content)
+            if not _is_intact(content, checksum):
+                raise MalformedError("its checksum does not match, so it was changed after saving")
+        field = Field(content, "content")
+        return read(upgraded(field) if version == 1 else field)
     except (MalformedError, RecursionError) as error:
         raise ValueError(f"{path} is damaged: {error}") from None
 

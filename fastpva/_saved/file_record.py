@@ -13,6 +13,8 @@ def _entry_as_json(entry: Entry) -> dict[str, Any]:
         "role": entry.role,
         "levels": list(entry.levels),
         "ordered": entry.ordered,
+        "confirmed": entry.confirmed,
+        "value_labels": list(entry.value_labels),
         "missing": list(entry.missing),
         "valid": list(entry.valid),
         "lowest": entry.lowest,
@@ -34,7 +36,8 @@ def _read_entry(field: Field) -> Entry:
     try:
         return Entry(
             column, role, levels=levels, ordered=ordered, missing=missing, valid=valid,
-            lowest=ends[0], highest=ends[1],
+            lowest=ends[0], highest=ends[1], confirmed=field["confirmed"].truth(),
+            value_labels=tuple(field["value_labels"].texts()),
         )  # fmt: skip
     except ValueError as error:
         field.refuse(f"be consistent: {error}")

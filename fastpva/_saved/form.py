@@ -61,6 +61,7 @@ def _items_as_json(scoring: Scoring) -> list[dict[str, Any]]:
             "name": name,
             "position": int(schema.positions[j]),
             "answers": labels_as_json(schema.categories[j]) if j in schema.categories else None,
+            "values": scoring.values.get(j),
             "lowest": float(scoring.lowest[j]),
             "highest": float(scoring.highest[j]),
             "stated": bool(scoring.stated[j]),
@@ -88,6 +89,11 @@ def _read_scoring(field: Field) -> Scoring:
         field["min_answered"].refuse("be from 0 to 1")
     return Scoring(
         schema,
+        {
+            j: item["values"].numbers([len(schema.categories[j])]).tolist()
+            for j, item in enumerate(items)
+            if j in schema.categories
+        },
         lowest=[item["lowest"].number() for item in items],
         highest=[item["highest"].number() for item in items],
         stated=[item["stated"].truth() for item in items],
@@ -98,6 +104,7 @@ def _read_scoring(field: Field) -> Scoring:
             for scale, own in zip(scales, members, strict=True)
         ],
         min_answered=min_answered,
+        prorating=field["prorating"].choice(["range", "mean"]),
     )
 
 
@@ -119,6 +126,7 @@ def form_as_json(form: ShortForm) -> dict[str, Any]:
             for k, scale in enumerate(scoring.scales)
         ],
         "min_answered": float(scoring.min_answered),
+        "prorating": scoring.prorating,
         **{key: _figures_as_json(getattr(form, key)) for key in _FORMS},
         **{key: _lengths_as_json(getattr(form, key), scoring.scales) for key in _LENGTHS},
         "left_out": labels_as_json(form.left_out),

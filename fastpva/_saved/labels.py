@@ -29,7 +29,7 @@ def _written(label: Any) -> Any:
         label = label.item()
     if label is None or isinstance(label, str | int):
         return label
-    if isinstance(label, float) and math.isfinite(label):
+    if isinstance(label, float) and math.isfinite(label) and not label.is_integer():
         return label
     if isinstance(label, tuple):
         return labels_as_json(label)

@@ -7,10 +7,12 @@ import numpy as np
 
 from .._data.roles import Outcome
 from .._kernels.lanes import padded
-from .._prediction.fitted import Fitted, Outputs
+from .._prediction.fitted import Fitted
 from .._prediction.intervals import CHANCES, Intervals
 from .._prediction.outcomes import Outcomes
+from .._prediction.outputs import Outputs
 from .._prediction.predictor import Predictor
+from .._prediction.ranges import Ranges
 from .._prediction.terms import Inputs
 from .._runtime.memory import require_memory
 from .._scoring.bases import IndicatorBasis, SplineBasis
@@ -31,15 +33,22 @@ def _lines_as_json(lines: Lines) -> dict[str, Any]:
     }
 
 
+def _places_in_use(counts: np.ndarray, width: int) -> np.ndarray:
+    places = np.arange(width)
+    return (places > 0) & (places <= counts[:, None])
+
+
 def _map_as_json(mapping: Polylines | Lines | Splines | LikeliestLevel) -> dict[str, Any]:
     if isinstance(mapping, Lines):
         return {"type": "lines", **_lines_as_json(mapping)}
     if isinstance(mapping, Polylines):
-        points = [
-            {"x": numbers_as_json(x[1 : count + 1]), "y": numbers_as_json(y[1 : count + 1])}
-            for x, y, count in zip(mapping.x, mapping.y, mapping.counts.tolist(), strict=True)
-        ]
-        return {"type": "polylines", "points": points}
+        in_use = _places_in_use(mapping.counts, mapping.x.shape[1])
+        return {
+            "type": "polylines",
+            "counts": numbers_as_json(mapping.counts),
+            "x": numbers_as_json(mapping.x[in_use]),
+            "y": numbers_as_json(mapping.y[in_use]),
+        }
     if isinstance(mapping, Splines):
         return {"type": "splines", "picks": [_functions_as_json(x) for x in mapping.columns]}
     chances = _lines_as_json(mapping.to_chances)
@@ -69,6 +78,7 @@ def _intervals_as_json(intervals: Intervals) -> dict[str, Any]:
         "to_scores": _map_as_json(intervals.to_scores),
         "errors": numbers_as_json(intervals.errors),
         "variances": numbers_as_json(intervals.variances),
+        "ordinal": numbers_as_json(intervals.is_ordinal),
     }
 
 
@@ -79,7 +89,7 @@ def _fitted_as_json(fitted: Fitted) -> dict[str, Any]:
         "precision": numbers_as_json(precision[:, : len(precision)]),
         "regressions": [
             {
-                "columns": block.columns.tolist(),
+                "columns": numbers_as_json(block.columns),
                 "coefficients": numbers_as_json(block.coefficients),
                 "bounds": numbers_as_json(block.bounds),
                 "to_values": _map_as_json(block.to_values),
@@ -106,7 +116,17 @@ def _outcomes_as_json(outcomes: Outcomes) -> dict[str, Any]:
 
 def predictor_as_json(predictor: Predictor) -> dict[str, Any]:
     outcomes = predictor.outcomes and _outcomes_as_json(predictor.outcomes)
-    return {**_fitted_as_json(predictor.fitted), "outcomes": outcomes, "noisy": predictor.is_noisy}
+    ranges = predictor.ranges
+    return _fitted_as_json(predictor.fitted) | {
+        "outcomes": outcomes,
+        "noisy": predictor.is_noisy,
+        "ranges": {
+            "ends": numbers_as_json(ranges.ends),
+            "beyond": numbers_as_json(ranges.beyond),
+            "rows": ranges.rows,
+            "together": ranges.together,
+        },
+    }
 
 
 def _read_lines(field: Field, count: int) -> Lines:
@@ -115,14 +135,13 @@ def _read_lines(field: Field, count: int) -> Lines:
 
 
 def _read_polylines(field: Field, count: int) -> Polylines:
-    lines = field["points"].each(count)
-    knots = [line["x"].numbers([None]) for line in lines]
-    counts = np.array([each.size for each in knots], np.int64)
+    counts = field["counts"].counts(count, 2**31)
+    knots = [field[key].numbers([int(counts.sum())]) for key in ("x", "y")]
     width = int(counts.max()) + 1
-    require_memory(16 * count * width, "loading the model")
+    require_memory(17 * count * width, "loading the model")
     x, y = np.zeros((2, count, width))
-    for j, (line, size) in enumerate(zip(lines, counts.tolist(), strict=True)):
-        x[j, 1 : size + 1], y[j, 1 : size + 1] = knots[j], line["y"].numbers([size])
+    in_use = _places_in_use(counts, width)
+    x[in_use], y[in_use] = knots
     return Polylines(x, y, counts)
 
 
@@ -164,11 +183,12 @@ def _read_intervals(field: Field, count: int) -> Intervals:
         _read_polylines(field["to_scores"], count),
         field["errors"].numbers([count, CHANCES.size]),
         field["variances"].numbers([count]),
+        field["ordinal"].counts(count, 1).astype(bool),
     )
 
 
 def _read_outputs(field: Field, width: int, terms: int) -> Outputs:
-    columns, mapping = field["columns"].positions(width), field["to_values"]
+    columns, mapping = field["columns"].counts(None, width - 1), field["to_values"]
     to_values: Polylines | Lines | LikeliestLevel
     if not (targets := len(columns)):
         field["columns"].refuse("not be empty")
@@ -179,9 +199,9 @@ def _read_outputs(field: Field, width: int, terms: int) -> Outputs:
         to_values = LikeliestLevel(levels, _read_lines(mapping["chances"], targets))
     else:
         to_values = (_read_lines if kind == "lines" else _read_polylines)(mapping, targets)
-    intervals = field.if_present("intervals")
+    intervals = field.optional("intervals")
     return Outputs(
-        np.array(columns),
+        columns,
         field["coefficients"].numbers([targets, terms]),
         field["bounds"].numbers([targets, 2], gaps=True),
         to_values,
@@ -221,17 +241,37 @@ def _read_outcomes(field: Field, names: list[Hashable], picks: int, width: int) 
     return Outcomes(described, fitted, mixings)
 
 
+def _read_ranges(field: Field, picks: int) -> Ranges:
+    beyond = field["beyond"].counts(picks, 2**53).astype(float)
+    rows, together = field["rows"].number(), field["together"].number()
+    if not 1 <= together <= rows:
+        field["together"].refuse("be from 1 to the number of rows")
+    return Ranges(field["ends"].numbers([picks, 2], gaps=True), beyond, rows, together)
+
+
+def _ranges_of_bounds(fitted: Fitted, picks: list[int], rows: int) -> Ranges:
+    """For a model that has none of its own. A pick's predictions span its range."""
+    ends = np.full((fitted.width, 2), np.nan)
+    for block in fitted.outputs:
+        if not isinstance(block.to_values, LikeliestLevel):
+            ends[block.columns] = block.to_values(block.bounds)
+    slack = 1e-9 * np.diff(ends)  # a straight line gives its ends back with rounding
+    return Ranges((ends + slack * [-1, 1])[picks], np.ones(len(picks)), rows)
+
+
 def read_predictor(
-    field: Field, columns: SavedColumns, picks: list[int], outcome_names: list[Hashable]
+    field: Field, columns: SavedColumns, picks: list[int], outcome_names: list[Hashable], rows: int
 ) -> Predictor:
     width = len(columns.names)
-    outcomes, noisy = map(field.if_present, ["outcomes", "noisy"])
+    outcomes, ranges = map(field.optional, ["outcomes", "ranges"])
+    fitted = _read_fitted(field, len(picks), width)
     return Predictor(
         columns.schema(picks),
-        _read_fitted(field, len(picks), width),
+        _read_ranges(ranges, len(picks)) if ranges else _ranges_of_bounds(fitted, picks, rows),
+        fitted,
         columns.names,
         dict(columns.categories),
         dict(columns.origins),
         _read_outcomes(outcomes, outcome_names, len(picks), width) if outcomes else None,
-        noisy.truth() if noisy else False,
+        field["noisy"].truth(),
     )

@@ -55,7 +55,8 @@ def _read_repair(field: Field) -> Repair:
 
 
 def selection_as_json(selection: Selection) -> dict[str, Any]:
-    fit, flagged, repair = selection._fit, selection.flagged, selection.repair
+    """Of a selection that has no rows."""
+    fit, flagged, repair = selection._restored, selection.flagged, selection.repair
     predictor = fit.predictor if fit else None
     columns = SavedColumns(selection.columns, {}, {}, None)
     if predictor:
@@ -70,7 +71,9 @@ def selection_as_json(selection: Selection) -> dict[str, Any]:
         "outcomes": labels_as_json(selection.outcomes),
         "covariates": labels_as_json(selection.covariates),
         "outcome_explained": None if of_outcomes is None else numbers_as_json(of_outcomes),
-        "noise_share": fit.noise_share_if_quick() if fit else None,
+        "noise_share": fit and fit.noise_share,
+        "shuffling": fit and fit.shuffling,
+        "dropped_explained": selection.dropped_explained,
         "method": selection.method,
         "search": selection.search,
         "criterion": selection.criterion,
@@ -99,9 +102,9 @@ def read_selection(field: Field) -> Selection:
     outcomes = read_labels(field["outcomes"])
     restored = None
     if model:
-        restored = Restored(
-            read_predictor(model, columns, picks, outcomes), noise.number() if noise else None
-        )
+        predictor = read_predictor(model, columns, picks, outcomes, field["n_rows"].integer(1))
+        restored = Restored(predictor, noise.number() if noise else None, field["shuffling"].text())
+    dropped = field.optional("dropped_explained")
     return Selection(
         indices=np.array(picks),
         names=[names[j] for j in picks],
@@ -123,6 +126,7 @@ def read_selection(field: Field) -> Selection:
         outcomes=outcomes,
         covariates=read_labels(field["covariates"]),
         outcome_explained=of_outcomes.numbers([len(picks)], gaps=True) if of_outcomes else None,
+        dropped_explained=dropped.number() if dropped else None,
         _file=read_file_record(field["file"]),
         _gaps_as_mean=field["gaps_as_mean"].truth(),
         _kept=None,

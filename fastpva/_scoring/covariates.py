@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from .._data.columns import ColumnSet
+from .._errors import TooLittleDataError
 from .scales import LINEAR_SCALES, fit_scale
 
 # A direction with less than this share of the largest one's variance is rounding.
@@ -29,6 +30,45 @@ def covariate_functions(fitted: ColumnSet, rows: ColumnSet, scale: str) -> np.nd
 
 
 @dataclass(frozen=True)
+class UnseenLevels:
+    """New rows with a level of a covariate that no training row has, such as a new batch.
+
+    Its effect cannot have been fitted, and the picks would get the credit for showing it. So each
+    such level is given its own mean, as the others have been.
+    """
+
+    # Those rows, level by level, with their weights and where each level starts.
+    rows: np.ndarray
+    weights: np.ndarray
+    starts: np.ndarray
+
+    @classmethod
+    def of(
+        cls, training: ColumnSet, testing: ColumnSet, order: np.ndarray, weights: np.ndarray
+    ) -> "UnseenLevels":
+        """For the testing rows in that `order`, with those `weights`."""
+        known, new = training.roles.covariates, testing.roles.covariates[order]
+        lowest, highest = np.fmin.reduce(known), np.fmax.reduce(known)
+        differences = np.nan_to_num(new - lowest)[:, lowest == highest]
+        rows = np.flatnonzero(differences.any(axis=1))
+        if not rows.size:
+            return cls(rows, weights[rows], rows)
+        level = np.unique(differences[rows], axis=0, return_inverse=True)[1].ravel()
+        rows = rows[np.argsort(level, kind="stable")]
+        return cls(rows, weights[rows], np.cumsum([0, *np.bincount(level)[:-1]]))
+
+    def centred(self, values: np.ndarray) -> np.ndarray:
+        """[column, row], in place."""
+        if self.rows.size:
+            own = values[:, self.rows]
+            sums = np.add.reduceat(np.nan_to_num(own) * self.weights, self.starts, axis=1)
+            masses = np.add.reduceat(~np.isnan(own) * self.weights, self.starts, axis=1)
+            sizes = np.diff(self.starts, append=self.rows.size)
+            values[:, self.rows] -= (sums / np.maximum(masses, 1e-300)).repeat(sizes, axis=1)
+        return values
+
+
+@dataclass(frozen=True)
 class Adjustment:
     """Works on scores that have been multiplied by the roots of the rows' shares of the weight."""
 
@@ -43,7 +83,7 @@ class Adjustment:
         _, lengths, directions = np.linalg.svd(functions, full_matrices=False)
         rank = int((lengths**2 > _RANK_TOLERANCE * lengths.max(initial=1) ** 2).sum())
         if rank >= columns.weights.counts.sum() - 2:
-            raise ValueError(f"the covariates use up all the {columns.n_rows} rows")
+            raise TooLittleDataError(f"the covariates use up all the {columns.n_rows} rows")
         return cls(np.vstack([roots, directions[:rank]]))
 
     def _fitted_without(self, rows: np.ndarray, products: np.ndarray) -> np.ndarray:

@@ -1,16 +1,15 @@
 """Scales: a block of columns, one per row, as scores with a mean of 0, and the way back."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 
 from .._kernels import scoring as kernels
 from .._kernels.lanes import WIDTH
+from .._lazy import lazy
 from .coding import code_block
 
-# Points kept of a column's map to scores. This bounds a predictor's size, however many rows.
-_MOST_KNOTS = 1024
 LINEAR_SCALES = ("recorded", "standard")
 KINDS = {
     "recorded": kernels.RECORDED,
@@ -37,25 +36,36 @@ class Polylines:
     def inverse(self) -> "Polylines":
         return Polylines(self.y, self.x, self.counts)
 
-    def thinned(self) -> "Polylines":
-        """With knots spaced evenly in `y`, which keeps the tails."""
-        if self.counts.max() <= _MOST_KNOTS:
-            return self
-        x, y = np.zeros((2, len(self.x), _MOST_KNOTS + 1))
-        counts = self.counts.copy()
-        for j, count in enumerate(self.counts.tolist()):
-            places = np.arange(1, count + 1)
-            if count > _MOST_KNOTS:
-                # Both sides of each place are kept, so that a jump stays where it is.
-                wanted = np.linspace(self.y[j, 1], self.y[j, count], _MOST_KNOTS // 2)
-                above = np.searchsorted(self.y[j, 1 : count + 1], wanted) + 1
-                places = np.unique(np.clip([above - 1, above], 1, count))
-            counts[j] = places.size
-            x[j, 1 : places.size + 1], y[j, 1 : places.size + 1] = (
-                self.x[j, places],
-                self.y[j, places],
-            )
-        return Polylines(x, y, counts)
+    @property
+    def ends(self) -> np.ndarray:
+        """[column, 2]: the first and the last of `x`, or NaN if there is none."""
+        places = np.column_stack([np.minimum(self.counts, 1), self.counts])
+        return np.where(places > 0, np.take_along_axis(self.x, places, axis=1), np.nan)
+
+    @classmethod
+    def joined(cls, parts: Sequence["Polylines"]) -> "Polylines":
+        counts = np.concatenate([part.counts for part in parts])
+        x, y = np.zeros((2, counts.size, max(part.x.shape[1] for part in parts)))
+        first = 0
+        for part in parts:
+            rows, width = part.x.shape
+            x[first : first + rows, :width] = part.x
+            y[first : first + rows, :width] = part.y
+            first += rows
+        return cls(x, y, counts)
+
+    def flattened(self, which: np.ndarray, values: np.ndarray) -> "Polylines":
+        """With those lines each giving one value, or a gap for NaN."""
+        x, y = np.pad([self.x, self.y], [(0, 0), (0, 0), (0, 1)]) * ~which[:, None]
+        y[which, 1] = np.nan_to_num(values[which])
+        return Polylines(x, y, np.where(which, ~np.isnan(values), self.counts))
+
+    def cleared(self) -> "Polylines":
+        """With zeros outside the places in use, where working values may have been left."""
+        places = np.arange(self.counts.max() + 1)
+        in_use = (places > 0) & (places <= self.counts[:, None])
+        x, y = (np.where(in_use, each[:, : places.size], 0) for each in (self.x, self.y))
+        return Polylines(x, y, self.counts)
 
 
 @dataclass(frozen=True)
@@ -68,9 +78,6 @@ class Lines:
 
     def __call__(self, points: np.ndarray) -> np.ndarray:
         return (points - self.origins[:, None]) * self.slopes[:, None] + self.intercepts[:, None]
-
-    def thinned(self) -> "Lines":
-        return self
 
 
 class LevelScale:
@@ -86,7 +93,7 @@ class LevelScale:
         """Write the fitted rows' scores, times `factors`, to the start of each row of `out`."""
         kernels.look_up(self.coded.codes, self.table, gap, factors, out)
 
-    @cached_property
+    @lazy
     def to_scores(self) -> Polylines:
         level_values = np.zeros_like(self.table)
         kernels.tabulate(self.coded.codes, self.values, level_values)

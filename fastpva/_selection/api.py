@@ -23,7 +23,8 @@ def _refuse_estimating(result: Correlation, given: SelectOptions, options: Optio
     changed = [
         name
         for name in differing(SelectOptions, given)
-        if name in settled | {"outcomes", "covariates", "outcome_weight", "noise", "groups"}
+        if name
+        in settled | {"outcomes", "covariates", "outcome_weight", "noise", "groups", "blocks"}
     ]
     changed += ["method"] * (given.get("method", result.method) != result.method)
     if changed := changed + ["wide"] * bool(options["wide"]):

@@ -7,12 +7,13 @@ from .._correlation.estimate import estimate, require_matrix
 from .._correlation.estimators import METHODS, Estimator
 from .._correlation.impute import fill_gaps
 from .._data.columns import ColumnSet, nominal_columns, read_columns
-from .._errors import OptionValueError, listed
+from .._errors import OptionValueError, TooLittleDataError, listed
 from .._options import Options
 from .._prediction.model import Model
 from .._runtime.parallel import Runner
 from .._runtime.progress import reporter
 from .._scoring.blocks import build_blocks, check_categories
+from .._scoring.neighbours import in_blocks
 from .._scoring.scores import Scores, wide_is_cheaper
 from .methods import SELECTION_METHODS
 from .noise import stated_noise
@@ -74,6 +75,11 @@ class Job:
     def model(self) -> Model:
         return SELECTION_METHODS[self.method].model
 
+    def in_blocks(self) -> "Job":
+        """For whatever holds rows out, shuffles them or draws them again."""
+        options = self.request.options
+        return replace(self, columns=in_blocks(self.columns, options["blocks"], options["folds"]))
+
     def model_for(self, source: Source) -> Model:
         """With what the rows of that source settle."""
         if not isinstance(source.data, Scores):
@@ -130,12 +136,14 @@ class Job:
     def source(self, runner: Runner) -> Source:
         columns, roles = self.columns, self.columns.roles
         if columns.is_constant[: columns.width].all():
-            raise ValueError("every column is constant or empty, so there is nothing to select")
+            raise TooLittleDataError(
+                "every column is constant or empty, so there is nothing to select"
+            )
         source = replace(self._numbers(runner), roles=roles)
         if not roles.outcome_names:
             return source
         if roles.covariate_names and not source.varies[columns.width :].any():
-            raise ValueError(
+            raise TooLittleDataError(
                 f"the covariates ({listed(roles.covariate_names)}) leave nothing of the outcomes "
                 f"({listed(roles.outcome_names)}) to explain"
             )

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from .._errors import counted, listed
+from .._errors import TooLittleDataError, counted, listed
 from .._linalg.residual import IndefiniteError
 from .._runtime.parallel import Runner
 from .constraints import ConstraintError
@@ -23,14 +23,14 @@ def usable_request(names: list[Hashable], varies: np.ndarray, request: Request) 
     if varies.all():
         return request
     if not request.importance[varies].any():
-        raise ValueError("every column that counts is constant or empty")
+        raise TooLittleDataError("every column that counts is constant or empty")
     if constant := [names[j] for j in constraints.include if not varies[j]]:
         raise ConstraintError(
             f"include: {listed(constant)} cannot be picked, being constant or empty"
         )
     constraints = replace(constraints, eligible=constraints.eligible & varies)
     if not constraints.eligible.any():
-        raise ValueError("every column outside exclude is constant or empty")
+        raise TooLittleDataError("every column outside exclude is constant or empty")
     q = request.q and min(request.q, int(constraints.eligible.sum()))
     constraints.check(q)
     return replace(request, q=q, constraints=constraints)

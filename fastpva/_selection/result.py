@@ -1,9 +1,9 @@
 """The result of `select` and `select_matrix`."""
 
+import copy
 import os
 from collections.abc import Callable, Hashable, Mapping
-from dataclasses import dataclass, field
-from functools import cached_property
+from dataclasses import dataclass, field, replace
 from numbers import Real
 from typing import Any
 
@@ -14,6 +14,7 @@ from .._declared import check_truth
 from .._errors import check_count, counted, listed, warn_once
 from .._files.codebook import Codebook
 from .._files.record import FileRecord
+from .._lazy import lazy
 from .._linalg.repair import Repair
 from .._prediction.predictor import Predictor
 from .._tabular import Tabular, View
@@ -21,7 +22,7 @@ from .._types import TableLike
 from .details import Coverage, Substitutes
 from .methods import SELECTION_METHODS, after_covariates
 from .request import Request
-from .subset import AdditiveSubset, Subset
+from .subset import Answered, Subset
 from .training import Restored, Training
 
 # A pick is among a variable's main ones if it contributes this share of what the first does.
@@ -79,6 +80,9 @@ class Selection(Tabular):
         The names of any that were given.
     outcome_explained : ndarray or None
         The share of the outcomes' variance that is explained after each pick, in sample.
+    dropped_explained : float or None
+        The share of the dropped columns alone that is explained, in sample. It is None if no
+        column is dropped.
     notes : tuple of str
         Everything that was changed or left out, a sentence each.
     """
@@ -101,7 +105,7 @@ class Selection(Tabular):
     flagged: FlaggedPairs | None
     notes: tuple[str, ...]
     _gaps_as_mean: bool = field(repr=False)
-    _kept: Subset | AdditiveSubset | None = field(repr=False)
+    _kept: Subset | Answered | None = field(repr=False)
     _training: Training | None = field(default=None, repr=False)
     # A loaded selection has the first of these in place of `_training`, and has no request.
     _restored: Restored | None = field(default=None, repr=False)
@@ -110,9 +114,39 @@ class Selection(Tabular):
     outcomes: list[Hashable] = field(default_factory=list)
     covariates: list[Hashable] = field(default_factory=list)
     outcome_explained: np.ndarray | None = None
+    dropped_explained: float | None = None
 
-    @cached_property
-    def _subset(self) -> Subset | AdditiveSubset:
+    def __getstate__(self) -> dict[str, Any]:
+        """A pickle holds the answers to a selection's questions, and no rows."""
+        if (training := self._training) is None:
+            return vars(self)
+        shared, subset = training.shared, self._subset
+        withheld = np.ones(subset.variances.size, bool)  # the last are the outcomes
+        withheld[: len(self.columns)] = shared.is_withheld
+        answered = subset.withholding(np.isin(self.indices, shared.unused_picks), withheld)
+        return vars(replace(self._without_rows(), _kept=answered))
+
+    def __copy__(self) -> "Selection":
+        return replace(self)
+
+    def __deepcopy__(self, memo: dict[int, Any]) -> "Selection":
+        """A copy stays in this process, so it shares the rows, which nothing changes."""
+        public = {name: value for name, value in vars(self).items() if not name.startswith("_")}
+        return replace(self, **copy.deepcopy(public, memo))
+
+    def _without_rows(self) -> "Selection":
+        if self._training is None:
+            return self
+        return replace(
+            self,
+            notes=(*self.notes, *self._training.withheld_notes()),
+            _kept=None,
+            _training=None,
+            _restored=self._training.restored(),
+        )
+
+    @lazy
+    def _subset(self) -> Subset | Answered:
         if self._kept:
             return self._kept
         if self._training is None:
@@ -155,7 +189,8 @@ class Selection(Tabular):
         """What as many picks explain once each column is shuffled, or None without rows.
 
         The same call is run on the shuffled columns, from its `seed`, when this is first read.
-        A loaded selection has it only if it was read or printed before saving, or is quick.
+        Groups of rows, or blocks of neighbouring rows that are alike, are shuffled whole.
+        A loaded or unpickled selection has it only if it was read before saving, or is quick.
         """
         return self._fit.noise_share if self._fit else None
 
@@ -181,7 +216,7 @@ class Selection(Tabular):
         >>> selection.predict({"a": [2.5]})["b"]
         array([25.])
         """
-        return _with_warning(self._predictor.predict, data)
+        return _with_warning(self._predictor.predict, self._aligned(data))
 
     def predict_outcomes(self, data: TableLike) -> Any:
         """The outcomes, from the picked columns.
@@ -205,7 +240,7 @@ class Selection(Tabular):
         >>> selection.predict_outcomes({"a": [2.5]})["total"].round(1)
         array([25.])
         """
-        return _with_warning(self._outcome_predictor.predict_outcomes, data)
+        return _with_warning(self._outcome_predictor.predict_outcomes, self._aligned(data))
 
     def predict_interval(
         self, data: TableLike, level: float = 0.9, *, outcomes: bool = False
@@ -237,6 +272,7 @@ class Selection(Tabular):
         """
         if not isinstance(level, Real) or not 0 < level < 1:
             raise ValueError(f"level must be a number between 0 and 1, such as 0.9, not {level!r}")
+        data = self._aligned(data)
         if check_truth("outcomes", outcomes):
             return _with_warning(self._outcome_predictor.predict_outcome_interval, data, level)
         return _with_warning(self._predictor.predict_interval, data, level)
@@ -245,6 +281,9 @@ class Selection(Tabular):
     def outcome_columns(self) -> list[Hashable]:
         """The columns of `predict_outcomes`: an outcome's name, or "name=class" for each class."""
         return self._outcome_predictor.outcome_names if self.outcomes else []
+
+    def _aligned(self, data: Any) -> Any:
+        return self._file.aligned(data) if self._file else data
 
     @property
     def _predictor(self) -> Predictor:
@@ -264,6 +303,8 @@ class Selection(Tabular):
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write a JSON file from which `fastpva.load` can predict. It holds no rows of the data.
 
+        A column that fewer than five people set apart is saved as its mean, with a warning.
+
         Parameters
         ----------
         path : str or path
@@ -271,7 +312,9 @@ class Selection(Tabular):
         """
         from .._saved.api import save
 
-        save(self, path)
+        shared = self._without_rows()
+        save(shared, path)
+        warn_once(shared.notes[len(self.notes) :])
 
     def pca_bound(self) -> np.ndarray:
         """For each size, the share of as many principal components, which no subset can exceed.
@@ -388,6 +431,9 @@ class Selection(Tabular):
             "in_sample": self.explained,
         }
         summary = [f"In sample, the picks explain {self.explained[-1]:.1%} of {self.share_of}."]
+        if self.dropped_explained is not None:
+            dropped = f"{self.dropped_explained:.1%}"
+            summary.append(f"Of the dropped columns alone, they explain {dropped}.")
         if self.n_rows and 2 * len(self.names) > self.n_rows:
             summary.append(
                 "With so few rows for each pick, new rows will give less; see cross_validate."
@@ -404,7 +450,8 @@ class Selection(Tabular):
         if labels := self.labels:
             columns["label"] = [labels.get(name, "") for name in self.names]
         if self._fit and (noise := self._fit.noise_share_if_quick()) is not None:
-            summary.append(f"With each column shuffled, as many picks explain {noise:.1%}.")
+            how = self._fit.shuffling
+            summary.append(f"With each column {how}, as many picks explain {noise:.1%}.")
         return View(
             title + (", proved optimal" if self.proved_optimal else ""),
             columns,

@@ -15,6 +15,13 @@ from .subset import subset_of
 from .training import Training
 
 
+def _dropped_share(source: Source, found: Picks) -> float | None:
+    importance = found.request.importance.copy()
+    importance[found.path.picks] = importance[source.width :] = 0
+    whole = importance @ source.variances
+    return float(1 - importance @ found.path.residual_variance / whole) if whole else None
+
+
 def _searched(source: Source, request: Request, runner: Runner) -> tuple[Picks, dict[str, Any]]:
     """The picks, and the fields of a `Selection` that the source settles."""
     found = find_picks(source, request, runner)
@@ -24,6 +31,7 @@ def _searched(source: Source, request: Request, runner: Runner) -> tuple[Picks, 
         names=[source.names[j] for j in path.picks],
         explained=np.array(path.explained),
         residual_variance=path.residual_variance[: source.width],
+        dropped_explained=_dropped_share(source, found),
         columns=source.names[: source.width],
         stopped=path.stopped,
         route="wide" if source.wide else "matrix",

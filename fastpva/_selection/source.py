@@ -12,7 +12,7 @@ from .._correlation.support import shrink_thin_pairs
 from .._data.columns import ColumnSet
 from .._data.matrix import Matrix, read_matrix
 from .._data.roles import Roles
-from .._errors import counted, listed
+from .._errors import TooLittleDataError, counted, listed
 from .._linalg.covariance import Covariance
 from .._linalg.dense import PRECISION, Dense
 from .._linalg.repair import USUAL_PICKS, Repair, is_semidefinite, repair_indefinite, rounding_level
@@ -106,7 +106,7 @@ def from_matrix(
     """Unless it `is_safe`, the matrix is checked, and repaired well enough for the request."""
     values, variances = matrix.values, matrix.values.diagonal().astype(float)
     if not variances.any():
-        raise ValueError("every column is constant or empty, so there is nothing to select")
+        raise TooLittleDataError("every column is constant or empty, so there is nothing to select")
     precision = PRECISION[values.dtype]
     if is_safe or is_semidefinite(values):
         precision = precision if is_safe else max(precision, rounding_level(values))

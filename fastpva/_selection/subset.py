@@ -18,6 +18,8 @@ from .picks import Picks
 from .request import Request
 from .source import Source
 
+_NO_MATRIX = "an additive selection has no matrix, so no substitutes or coefficients"
+
 
 @dataclass(frozen=True)
 class Subset:
@@ -91,17 +93,31 @@ class Subset:
             losses[k] = np.where(allowed, dropped - np.maximum(gains, 0), np.inf)
         return losses / self.total()
 
+    def withholding(self, unused: np.ndarray, withheld: np.ndarray) -> "Answered":
+        """The slopes are those of the other picks alone, as the shared predictor's are."""
+        others = replace(self, picks=np.array(self.picks)[~unused].tolist())
+        by_pick, slopes = np.zeros((2, unused.size, withheld.size))
+        if others.picks:
+            by_pick[~unused] = others.contributions()
+            slopes[~unused] = others.coefficients()
+        bounds, losses = self.principal_shares(), self.exchange_losses()
+        answered = Answered(np.array(self.variances), by_pick, bounds, slopes, losses)
+        return answered.withholding(unused, withheld)
+
 
 @dataclass(frozen=True)
-class AdditiveSubset:
-    """The counterpart of `Subset` for splines, which have no matrix."""
+class Answered:
+    """The answers of a `Subset`, without its matrix or rows. Splines have no others."""
 
     variances: np.ndarray
-    by_pick: np.ndarray  # [pick, column]: the share of the column that it added
+    by_pick: np.ndarray  # [pick, column]: the variance that it is credited with
     bounds: np.ndarray
+    slopes: np.ndarray | None = None
+    losses: np.ndarray | None = None
 
     @classmethod
-    def of(cls, blocks: Blocks, picks: list[int], importance: np.ndarray) -> "AdditiveSubset":
+    def of_splines(cls, blocks: Blocks, picks: list[int], importance: np.ndarray) -> "Answered":
+        """The bound has as many components as the picks have functions."""
         state = AdditiveGrowth(blocks, importance, importance.size)
         left, used = [state.finish()], []
         for j in picks:
@@ -113,23 +129,37 @@ class AdditiveSubset:
         return cls(state.initial, -np.diff(left, axis=0), shares[np.minimum(used, shares.size - 1)])
 
     def principal_shares(self) -> np.ndarray:
-        """For as many components as the picks have functions."""
         return self.bounds
 
     def contributions(self) -> np.ndarray:
         return self.by_pick
 
     def coefficients(self) -> np.ndarray:
-        raise ValueError("an additive selection has no matrix, so no substitutes or coefficients")
+        if self.slopes is None:
+            raise ValueError(_NO_MATRIX)
+        return self.slopes
 
-    exchange_losses = coefficients
+    def exchange_losses(self) -> np.ndarray:
+        if self.losses is None:
+            raise ValueError(_NO_MATRIX)
+        return self.losses
+
+    def withholding(self, unused: np.ndarray, withheld: np.ndarray) -> "Answered":
+        """With nothing on the `unused` picks and the `withheld` columns."""
+        blank = unused[:, None] | withheld
+        return replace(
+            self,
+            by_pick=np.where(blank, 0, self.by_pick),
+            slopes=None if self.slopes is None else np.where(blank, 0, self.slopes),
+            losses=None if self.losses is None else np.where(blank, np.inf, self.losses),
+        )
 
 
-def subset_of(source: Source, found: Picks, threads: int) -> Subset | AdditiveSubset:
+def subset_of(source: Source, found: Picks, threads: int) -> Subset | Answered:
     picks, importance = found.path.picks, found.request.importance
     reported = importance * (np.arange(importance.size) < source.width)
     if isinstance(source.data, Blocks):
-        return AdditiveSubset.of(source.data, picks, reported)
+        return Answered.of_splines(source.data, picks, reported)
     covariance = replace(source.covariance(Runner(threads)), disposable=False)
     readings = readings_for(source, found.request, Runner(threads))
     return Subset(covariance, picks, found.request, threads, reported, readings)

@@ -1,57 +1,41 @@
 """What a `Selection` works out on request from the rows that it was made from."""
 
 from dataclasses import dataclass, replace
-from functools import cached_property
-from typing import cast
+from typing import Any, cast
 
 import numpy as np
 
 from .._correlation.estimators import METHODS
-from .._data.columns import ColumnSet
-from .._data.sparse import shuffled_columns
-from .._data.weights import Weights
-from .._errors import listed
+from .._errors import TooLittleDataError, listed
+from .._lazy import lazy
 from .._options import Options
+from .._prediction.fitting import Fitting, Shared
 from .._prediction.model import Model
 from .._prediction.predictor import Predictor
 from .._prediction.shares import outcome_shares
-from .._runtime.memory import require_memory
 from .._runtime.parallel import Runner
 from .job import Job
 from .outcomes import outcome_importance
 from .picks import Picks
-from .subset import AdditiveSubset, Subset, subset_of
+from .shuffling import rows_when_spelled_out, shuffled, spelled_out
+from .subset import Answered, Subset, subset_of
 
 # Shuffles are averaged until they hold about this many values, by when their mean is steady.
 _SHUFFLED_VALUES, _MOST_SHUFFLES = 10**6, 10
-# Counts are spelled out up to this many rows. Beyond it, chance adds under 0.0001 per pick.
-_MOST_SPELLED_OUT = 100_000
 # Printing waits about this long for the noise share, by a rough estimate of the cost.
 _PRINTING_SECONDS = 0.5
 
 
-def _rows_when_spelled_out(columns: ColumnSet) -> float:
-    return min(columns.weights.counts.sum(), _MOST_SPELLED_OUT)
-
-
-def _spelled_out(columns: ColumnSet) -> ColumnSet:
-    """Each row as often as it is counted, because the copies are shuffled apart."""
-    weights = columns.weights
-    if not weights.has_counts:
-        return columns
-    copies = np.ceil(weights.counts * min(_MOST_SPELLED_OUT / weights.counts.sum(), 1))
-    rows = np.repeat(np.arange(columns.n_rows), copies.astype(int))
-    require_memory(3 * rows.size * columns.nbytes / columns.n_rows, "shuffling the counted rows")
-    sampling = (weights.values / copies)[rows]
-    return replace(columns.with_rows(rows), weights=Weights.of(sampling, np.ones(rows.size)))
-
-
 @dataclass(frozen=True)
 class Restored:
-    """What a saved file keeps of a `Training`."""
+    """What a saved file or a pickle keeps of a `Training`. It holds no person."""
 
     predictor: Predictor
     noise_share: float | None
+    # How the rows were shuffled for that, in words.
+    shuffling: str
+    # Of the data. A saved file has none.
+    fingerprint: str | None = None
 
     def noise_share_if_quick(self) -> float | None:
         return self.noise_share
@@ -68,11 +52,49 @@ class Training:
     def picks(self) -> list[int]:
         return self.found.path.picks
 
-    @cached_property
-    def predictor(self) -> Predictor:
-        columns, runner = self.job.columns, Runner(self.threads)
+    @lazy
+    def job_in_blocks(self) -> Job:
+        return self.job.in_blocks()
+
+    @lazy
+    def _fitting(self) -> Fitting:
+        columns = self.job_in_blocks.columns
         importances = self.job.request.importance, outcome_importance(columns, self.model.scale)
-        return Predictor.fit(columns, self.picks, self.model, importances, self._repick, runner)
+        runner = Runner(self.threads)
+        return Fitting(columns, self.picks, self.model, importances, self._repick, runner)
+
+    @property
+    def predictor(self) -> Predictor:
+        return self._fitting.predictor
+
+    @property
+    def shared(self) -> Shared:
+        return self._fitting.shared
+
+    def restored(self) -> Restored:
+        noise_share = self.noise_share_if_quick()
+        return Restored(self.shared.predictor, noise_share, self.shuffling, self.fingerprint)
+
+    @property
+    def fingerprint(self) -> str:
+        return self.job.columns.fingerprint()
+
+    def withheld_notes(self) -> list[str]:
+        """What a shared copy lacks."""
+        columns, shared = self.job.columns, self.shared
+        is_thin = shared.is_withheld & ~shared.is_hidden
+        is_thin &= columns.roles.set_aside | ~columns.is_constant[: columns.width]
+        thin = np.flatnonzero(is_thin)
+        found: dict[str, Any] = {
+            "Kept as their means, since fewer than five people set them apart": thin,
+            "Not predicted from, where fewer than five people have the value": shared.unused_picks,
+            "Not kept, since their classes may name people": np.flatnonzero(shared.is_hidden),
+        }
+        return [
+            f"{why}: {listed([columns.names[j] for j in positions])}."
+            for why, positions in found.items()
+            if len(positions)
+        ]
 
     def _repick(self, rows: np.ndarray) -> list[int]:
         """As many picks from some of the rows. A slower search would cost more than it told."""
@@ -83,10 +105,10 @@ class Training:
         request = replace(request, q=len(self.picks), target=None, options=options)
         try:
             return replace(self.job, request=request).picks_on(columns, Runner(self.threads)).picks
-        except ValueError:  # these rows are too few, or too alike, to pick from
+        except TooLittleDataError:
             return self.picks
 
-    def subset(self) -> Subset | AdditiveSubset:
+    def subset(self) -> Subset | Answered:
         return subset_of(self.job.source(Runner(self.threads)), self.found, self.threads)
 
     def thin_picks_note(self) -> list[str]:
@@ -108,25 +130,30 @@ class Training:
 
     @property
     def _shuffles(self) -> int:
-        values = _rows_when_spelled_out(self.job.columns) * self.job.columns.count
+        values = rows_when_spelled_out(self.job.columns) * self.job.columns.count
         most = _MOST_SHUFFLES if self.job.request.options["search"] == "greedy" else 1
         return int(np.clip(_SHUFFLED_VALUES // values, 1, most))
 
-    @cached_property
+    @lazy
     def noise_share(self) -> float:
         # A target would only take more picks to reach, so the size is held instead.
-        job = replace(self.job, request=replace(self.job.request, q=len(self.picks), target=None))
-        columns, rng = _spelled_out(job.columns), np.random.default_rng(job.request.options["seed"])
-        shuffles = (
-            columns.with_values(shuffled_columns(columns.source, rng))
-            for _ in range(self._shuffles)
-        )
+        job = self.job_in_blocks
+        job = replace(job, request=replace(job.request, q=len(self.picks), target=None))
+        columns, rng = spelled_out(job.columns), np.random.default_rng(job.request.options["seed"])
+        shuffles = (shuffled(columns, rng) for _ in range(self._shuffles))
         return float(
             np.mean([job.picks_on(each, Runner(self.threads)).explained[-1] for each in shuffles])
         )
 
+    @property
+    def shuffling(self) -> str:
+        columns = self.job_in_blocks.columns
+        if columns.block_rows is not None:
+            return f"shuffled in blocks of about {columns.block_rows:,} neighbouring rows"
+        return "shuffled" if columns.groups is None else "shuffled by whole groups"
+
     def noise_share_if_quick(self) -> float | None:
         columns = self.job.columns
-        growth = max(_rows_when_spelled_out(columns) / columns.n_rows, 1)
+        growth = max(rows_when_spelled_out(columns) / columns.n_rows, 1)
         is_quick = self._shuffles * self.job.seconds * growth < _PRINTING_SECONDS
         return self.noise_share if is_quick or "noise_share" in vars(self) else None

@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -10,6 +9,7 @@ from scipy import sparse
 
 from .._kernels.burt import count_common
 from .._kernels.tables import WORD_BITS
+from .._lazy import lazy
 from .._linalg.gram import gram, require_square
 from .._runtime.memory import require_memory
 
@@ -58,7 +58,7 @@ class Sample:
 
     parts: list[Any]
 
-    @cached_property
+    @lazy
     def means(self) -> list[np.ndarray]:
         return [
             np.bincount(part.indices, part.data, part.shape[1]) / part.shape[0]
@@ -75,19 +75,19 @@ class Sample:
     def n_rows(self) -> int:
         return self.parts[0].shape[0]
 
-    @cached_property
+    @lazy
     def sizes(self) -> list[int]:
         return [part.shape[1] for part in self.parts]
 
-    @cached_property
+    @lazy
     def _cuts(self) -> list[slice]:
         return slices(self.sizes)
 
-    @cached_property
+    @lazy
     def is_sparse(self) -> bool:
         return all(map(sparse.issparse, self.parts))
 
-    @cached_property
+    @lazy
     def joined(self) -> Any:
         if len(self.parts) == 1:
             return self.parts[0]
@@ -99,7 +99,7 @@ class Sample:
         products /= self.n_rows - 1
         return products
 
-    @cached_property
+    @lazy
     def matrix(self) -> np.ndarray:
         means = np.concatenate(self.means)
         # The functions of a basis sum to 1, so one entry in each row means indicators.

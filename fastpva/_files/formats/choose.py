@@ -13,15 +13,16 @@ from ..sheet import Sheet, check_bytes
 from .delimited import delimited_text, parse
 from .labelled import read_labelled
 from .parquet import read_parquet
-from .records import records
+from .records import find_separator, records
 from .text import PACKED, TEXT_SUFFIXES
-from .workbook import excel_text, other_workbook_text
+from .workbook import excel_text, old_excel_text, open_document_text
 
 # Formats in which the table has to be found, and those that declare its columns.
 _GRIDS = {
     **dict.fromkeys((*TEXT_SUFFIXES, *PACKED), delimited_text),
     **dict.fromkeys((".xlsx", ".xlsm"), excel_text),
-    **dict.fromkeys((".xls", ".ods"), other_workbook_text),
+    ".xls": old_excel_text,
+    ".ods": open_document_text,
 }
 _TYPED = {
     **dict.fromkeys((".parquet", ".pq"), read_parquet),
@@ -71,4 +72,7 @@ def read_cells(path: Path) -> list[tuple[int, list[str]]]:
             rows = [frame.columns.tolist(), *frame.astype("string").fillna("").to_numpy().tolist()]
             return list(enumerate(rows, 1))
         text, separator, _ = _GRIDS[suffix](path, ReadOptions(sheet=0))
+        # Bars divide the values within a cell, unless the headings are divided by them too.
+        if separator == "|" and b"|" not in text.lstrip().partition(b"\n")[0]:
+            separator = find_separator(text.replace(b"|", b"/"))
         return [(row.line, row.cells) for row in records(text, separator)]

@@ -3,6 +3,7 @@
 import io
 import re
 from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -12,7 +13,7 @@ from ..._errors import counted
 from ..._optional import require
 from ..bookkeeping import is_identifier
 from ..doubts import Answer, Doubt, DoubtError
-from ..numbers import GAPS, decimal_evidence
+from ..numbers import GAPS, are_ticked_boxes, decimal_evidence
 from ..options import ReadOptions
 from ..sheet import Sheet, check_shape, unique_names
 from .layout import Layout, find_table
@@ -22,6 +23,7 @@ from .text import read_text
 _COLUMNS_TO_SUM, _LEAST_SUM, _FEWEST_ROWS = 30, 5, 8
 # More lines of the wrong length than this are a habit of the file, and no accident.
 _MOST_ODD_LINES = 10
+_MANY_ZEROS = b"%b0000000"
 # As a number, it would lose its leading zeros or its last digits.
 _NO_NUMBER = re.compile(r"0\d+|\d{16,}")
 
@@ -78,7 +80,11 @@ def _width_doubts(odd: list[Record], width: int, options: ReadOptions) -> list[D
             )
         elif len(rows) > _MOST_ODD_LINES:
             raise ValueError(f"{problem}. {otherwise}")
-        doubts.append(Doubt("Layout", problem, answer, otherwise))
+        doubt = Doubt("Layout", problem, answer, otherwise)
+        if options.keep_empty_rows and "skip_lines" in answer:  # then every row is someone's
+            padding: tuple[dict[str, Answer], ...] = ({"pad_rows": True},) if rows is short else ()
+            doubt = replace(doubt, answer={}, choices=(*padding, answer))
+        doubts.append(doubt)
     return doubts
 
 
@@ -89,7 +95,8 @@ def _audit(layout: Layout, separator: str, options: ReadOptions) -> tuple[list[i
     for row in records(layout.body, separator, layout.first_line):
         lines.append(row.line)
         widest = max(widest, len(row.cells))
-        is_short = len(row.cells) < named and row.filled and not options.pad_rows
+        is_id_alone = len(row.cells) == 1 and options.keep_empty_rows
+        is_short = len(row.cells) < named and row.filled and not (options.pad_rows or is_id_alone)
         if is_short or any(row.cells[len(layout.names) :]):
             odd.append(row)
     if odd:
@@ -128,7 +135,7 @@ def _read_body(
         if (name in ids or is_identifier(name))
         and any(_NO_NUMBER.fullmatch("".join(row.cells[k : k + 1])) for row in layout.first_rows)
     }
-    scales = [*options.levels, *(entry.levels for entry in options.codebook.entries)]
+    scales = [*options.scales, *(entry.levels for entry in options.codebook.entries)]
     gaps: Any = GAPS.difference(*scales)
     if options.ids_as_written:
         used = options.codebook.by_column.keys() - ids
@@ -138,6 +145,9 @@ def _read_body(
             if name not in used and (k == 0 or name in ids or is_identifier(name))
         }
         gaps = {k: {""} if k in as_text else gaps for k in range(width)}
+    if decimal == "," and separator != ";":
+        columns = zip(*(row.cells for row in layout.first_rows), strict=False)
+        as_text |= {k: str for k, cells in enumerate(columns) if are_ticked_boxes(cells)}
     return require("pandas", "cli").read_csv(
         io.BytesIO(layout.body),
         sep=separator,
@@ -150,6 +160,8 @@ def _read_body(
         keep_default_na=False,
         na_values=gaps,
         low_memory=False,
+        # The quick parser reads 17 digits, and counts leading zeros among them.
+        float_precision="round_trip" if _MANY_ZEROS % decimal.encode() in layout.body else None,
     )
 
 

@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from ..._optional import require
+from ..codes import range_text
 from ..doubts import Doubt, DoubtError
 from ..options import ReadOptions
 from ..sheet import Sheet, check_shape, typed_sheet
@@ -42,6 +43,9 @@ def read_labelled(path: Path, options: ReadOptions) -> Sheet:
     frame, about, missing = _load(path, options)
     sheet = typed_sheet(frame, "Stata" if path.suffix.lower() == ".dta" else "SPSS")
     for own, name in zip(about.column_names, sheet.frame.columns, strict=True):
+        # Whole numbers come as objects if the column has a gap.
+        if frame[name].dtype == object and about.readstat_variable_types[own] != "string":
+            frame[name] = frame[name].astype(float)
         if (label := " ".join((about.column_names_to_labels.get(own) or "").split())) not in (
             "",
             own,
@@ -50,7 +54,10 @@ def read_labelled(path: Path, options: ReadOptions) -> Sheet:
         labels = about.variable_value_labels.get(own, {})
         if coded := {float(x): text for x, text in labels.items() if not isinstance(x, str)}:
             sheet.value_labels[name] = coded
-        sheet.missing[name] = [x["lo"] for x in missing.get(own, ()) if x["lo"] == x["hi"]]
+        sheet.missing[name] = [
+            x["lo"] if isinstance(x["lo"], str) else range_text(x["lo"], x["hi"])
+            for x in missing.get(own, ())
+        ]
         if _DATE_FORMAT.fullmatch(about.original_variable_types.get(own) or ""):
             sheet.dates.add(name)
         if about.variable_measure.get(own) == "nominal" and frame[name].dtype.kind in "iuf":

@@ -96,11 +96,23 @@ def _from_the_end(body: bytes, separator: str) -> Iterator[tuple[int, list[str]]
         stop = start - 1
 
 
+def _is_like_the_names_above(cells: list[str], rows: list[Record]) -> bool:
+    """Whether a record's one cell is the id of someone who answered nothing."""
+    k = next(k for k, cell in enumerate(cells) if cell)
+    above = [row.cells[k] for row in rows if k < len(row.cells)]
+    are_names = len(set(above)) == len(rows) and all(above) and _numbers(above) < 1
+    is_prose = cells[k].endswith((":", ".")) or cells[k].startswith(("#", "*")) or ": " in cells[k]
+    most_words = max((len(name.split()) for name in above), default=0)
+    return are_names and not is_prose and len(cells[k].split()) <= most_words + (most_words > 1)
+
+
 def _is_note(cells: list[str], names: list[str], rows: list[Record]) -> bool:
     """Whether a record at the end of the file is prose, and no row with gaps."""
     filled = [cell for cell in cells if cell]
     ends_a_matrix = filled[0] in names and (len(filled) == 1 or _numbers(filled[1:]) > 0.5)
     if ends_a_matrix or filled[0] in GAPS or looks_numeric(filled[0]):
+        return False
+    if len(filled) == 1 and _is_like_the_names_above(cells, rows):
         return False
     is_sparse = len(cells) < len(names) or 2 * len(filled) <= len(names)
     if filled[0].startswith(("# ", "##", "!")) and (is_sparse or len(cells) > len(names)):

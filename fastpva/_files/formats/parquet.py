@@ -2,6 +2,8 @@
 
 from pathlib import Path
 
+from ..._data.frames import stored_index
+from ..._data.table import EXACT_INTEGERS
 from ..._optional import require
 from ..options import ReadOptions
 from ..sheet import Sheet, check_bytes, check_shape, typed_sheet
@@ -18,8 +20,16 @@ def read_parquet(path: Path, options: ReadOptions) -> Sheet:
     # A dictionary stays one, or a long value that repeats would be copied for each row.
     text = [field.name for field in fields if str(field.type).endswith(("string", "binary"))]
     with parquet.ParquetFile(path, read_dictionary=set(text) - spelled_out) as file:
-        frame = file.read().to_pandas(ignore_metadata=True)
+        table = file.read()
+    frame = table.to_pandas(ignore_metadata=True)
+    for k, column in enumerate(table.columns):
+        # With a null, these would be floats, which have too few digits for a long id.
+        is_wide = str(column.type).endswith("int64") and column.null_count
+        if is_wide and frame.iloc[:, k].abs().max() >= EXACT_INTEGERS:
+            frame.isetitem(k, column.to_pandas(integer_object_nulls=True))
     sheet = typed_sheet(frame, "Parquet")
+    index = stored_index(fields)
+    sheet.index = [name for name, own in zip(frame, fields.names, strict=True) if own in index]
     ordered = {
         column["field_name"]
         for column in (fields.pandas_metadata or {}).get("columns", ())

@@ -2,11 +2,12 @@
 
 import csv
 import io
+import re
 import zipfile
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from contextlib import closing
 from functools import partial
-from itertools import islice
+from itertools import chain, islice
 from pathlib import Path
 from typing import Any
 from xml.parsers import expat
@@ -22,6 +23,9 @@ Rows = Callable[[], Iterable[Sequence[Any]]]
 _UNSAVED = "UNSAVED"
 _EXCEL_ROWS, _EXCEL_COLUMNS = 2**20, 2**14
 _ROWS_TO_INSPECT = 200
+_BREAKS = re.compile(r" *[\0\t-\r][\0\t-\r ]*")
+_RECALCULATES = re.compile(rb'fullCalcOnLoad="(1|true)"')
+_FORMULA = re.compile(rb"<(\w+:)?f[ >/]")
 
 
 def _choose_sheet(sheets: dict[str, Rows], visible: list[str], options: ReadOptions) -> str:
@@ -53,7 +57,7 @@ def _cell_text(cell: Any, decimal: str | None) -> str:
         return str(int(cell))
     if isinstance(cell, float):  # written as the sheet's numbers in text are, so that both read
         return str(cell).removesuffix(".0").replace(".", decimal or ".")
-    return "" if cell is None else " ".join(str(cell).replace("\0", " ").split())
+    return "" if cell is None else _BREAKS.sub(" ", str(cell)).strip()
 
 
 def _as_text(rows: Iterable[Sequence[Any]], decimal: str | None) -> bytes:
@@ -84,7 +88,7 @@ def _as_text(rows: Iterable[Sequence[Any]], decimal: str | None) -> bytes:
     return "\n".join(padded).encode()
 
 
-def _saved_values(sheet: Any, unsaved: set[str]) -> Iterator[Sequence[Any]]:
+def _saved_values(sheet: Any, unsaved: set[str], zeros: Collection[str]) -> Iterator[Sequence[Any]]:
     """The rows. Each cell that is in the file without any value is added to `unsaved`."""
     for row in sheet.rows:
         values = [cell.value for cell in row]
@@ -92,13 +96,41 @@ def _saved_values(sheet: Any, unsaved: set[str]) -> Iterator[Sequence[Any]]:
             # A formula whose result is empty text has the type "str".
             blank = (cell for cell in row if cell.value is None and cell.data_type == "n")
             unsaved.update(cell.coordinate for cell in blank if hasattr(cell, "coordinate"))
+        for k, cell in enumerate(row if zeros else ()):
+            if cell.value == 0 and cell.coordinate in zeros:
+                values[k] = None
+                unsaved.add(cell.coordinate)
         yield values
 
 
-def _doubt_unsaved_formulas(sheet: Any, unsaved: set[str], options: ReadOptions) -> None:
-    sheet.reset_dimensions()
-    formulas = (cell for row in sheet.rows for cell in row if cell.data_type == "f")
-    if cells := [cell.coordinate for cell in formulas if cell.coordinate in unsaved]:
+def _formulas(path: Path, title: str) -> list[str]:
+    with closing(require("openpyxl", "cli").load_workbook(path, read_only=True)) as book:
+        book[title].reset_dimensions()
+        cells = chain.from_iterable(book[title].rows)
+        return [cell.coordinate for cell in cells if cell.data_type == "f"]
+
+
+def _awaits_calculation(path: Path) -> bool:
+    """Whether the workbook has formulas, and asks to have them worked out when it is opened."""
+    with zipfile.ZipFile(path) as archive:
+        parts = archive.namelist()
+        books = (archive.read(name) for name in parts if name.endswith("workbook.xml"))
+        sheets = (archive.read(name) for name in parts if "worksheets/" in name)
+        return any(map(_RECALCULATES.search, books)) and any(map(_FORMULA.search, sheets))
+
+
+def _placeholders(path: Path, sheet: Any) -> set[str]:
+    """A program that cannot calculate stores 0 for every formula."""
+    if not _awaits_calculation(path):
+        return set()
+    formulas = set(_formulas(path, sheet.title))
+    cells = chain.from_iterable(sheet.rows)
+    has_values = any(cell.value and cell.coordinate in formulas for cell in cells)
+    return set() if has_values else formulas
+
+
+def _doubt_unsaved_formulas(cells: list[str], options: ReadOptions) -> None:
+    if cells:
         problem = f"{counted(len(cells), 'formula')} with no saved value: {listed(cells, 10)}"
         otherwise = (
             "For the values, open the workbook in a spreadsheet program and save it. "
@@ -152,18 +184,36 @@ def excel_text(path: Path, options: ReadOptions) -> tuple[bytes, str, str]:
             sheet.title: partial(sheet.iter_rows, values_only=True) for sheet in book.worksheets
         }
         title = _choose_sheet(sheets, visible, options)
-        text = _as_text(_saved_values(book[title], unsaved), options.decimal)
+        text = _as_text(
+            _saved_values(book[title], unsaved, _placeholders(path, book[title])), options.decimal
+        )
     in_codebook = (code for entry in options.codebook.entries for code in entry.missing)
     if unsaved and _UNSAVED not in (*options.missing_codes, *in_codebook):
-        with closing(load()) as book:
-            _doubt_unsaved_formulas(book[title], unsaved, options)
+        _doubt_unsaved_formulas([x for x in _formulas(path, title) if x in unsaved], options)
     return text, ",", f"Excel sheet {title!r}"
 
 
-def other_workbook_text(path: Path, options: ReadOptions) -> tuple[bytes, str, str]:
-    """The same for the older Excel format, and for OpenDocument."""
-    if is_open_document := path.suffix.lower() == ".ods":
-        _check_open_document(path)
+def old_excel_text(path: Path, options: ReadOptions) -> tuple[bytes, str, str]:
+    """The same for the older Excel format. xlrd, unlike calamine, tells an error from a blank."""
+    xlrd = require("xlrd", "cli")
+    with xlrd.open_workbook(path, logfile=io.StringIO(), ragged_rows=True) as book:
+
+        def value(cell: Any) -> Any:
+            if cell.ctype == xlrd.XL_CELL_DATE:
+                return xlrd.xldate_as_datetime(cell.value, book.datemode)
+            is_error = cell.ctype == xlrd.XL_CELL_ERROR
+            return xlrd.error_text_from_code[cell.value] if is_error else cell.value
+
+        def rows(title: str) -> Iterator[list[Any]]:
+            return ([*map(value, row)] for row in book.sheet_by_name(title).get_rows())
+
+        visible = [sheet.name for sheet in book.sheets() if not sheet.visibility]
+        title = _choose_sheet({t: partial(rows, t) for t in book.sheet_names()}, visible, options)
+        return _as_text(rows(title), options.decimal), ",", f"Excel sheet {title!r}"
+
+
+def open_document_text(path: Path, options: ReadOptions) -> tuple[bytes, str, str]:
+    _check_open_document(path)
     calamine = require("python_calamine", "cli")
     with calamine.CalamineWorkbook.from_path(path) as book:
 
@@ -174,4 +224,4 @@ def other_workbook_text(path: Path, options: ReadOptions) -> tuple[bytes, str, s
         visible = [sheet.name for sheet in book.sheets_metadata if sheet.visible == shown]
         title = _choose_sheet({t: partial(rows, t) for t in book.sheet_names}, visible, options)
         text = _as_text(rows(title), options.decimal)
-    return text, ",", f"{'OpenDocument' if is_open_document else 'Excel'} sheet {title!r}"
+    return text, ",", f"OpenDocument sheet {title!r}"

@@ -1,10 +1,19 @@
 """Finds total scores: columns that are the sum or the mean of others."""
 
+import contextlib
+
 import numpy as np
-from scipy.linalg import solve_triangular
+
+from .._errors import listed
+from .dataset import Dataset
+from .doubts import Doubt
+from .options import ReadOptions
+from .patterns import shortest_patterns
 
 # Both searches cost about as much as a correlation matrix, and questionnaires are narrower.
 MOST_COLUMNS = 2000
+# A relation that holds in so many rows holds in all.
+_MOST_ROWS = 2000
 _SPARE_ROWS = 10
 # Squares overflow not far beyond this.
 _LARGEST = 1e140
@@ -12,16 +21,17 @@ _LARGEST = 1e140
 _ROUNDING = 1e-4
 
 
-def _sums_of_runs(values: np.ndarray) -> dict[int, list[int]]:
+def _sums_of_runs(values: np.ndarray, candidates: np.ndarray) -> dict[int, list[int]]:
     """Sums of adjacent columns. This needs no complete rows, and no more rows than columns."""
     observed, filled = ~np.isnan(values), np.nan_to_num(values)
     # A random mix of the rows where a column is observed turns each column into one number. A
     # run's sum is then the difference of two running totals.
     mix = np.random.default_rng(0).uniform(1, 2, (len(values), 1))
-    signatures, found = (observed * mix).T @ filled, {}
-    for total in np.flatnonzero(observed.sum(axis=0) >= _SPARE_ROWS).tolist():
-        running = np.concatenate([[0], np.cumsum(signatures[total])])
-        wanted, order = running + signatures[total, total], np.argsort(running, kind="stable")
+    totals = np.flatnonzero(candidates & (observed.sum(axis=0) >= _SPARE_ROWS))
+    signatures, found = (observed[:, totals] * mix).T @ filled, {}
+    for total, signature in zip(totals.tolist(), signatures, strict=True):
+        running = np.concatenate([[0], np.cumsum(signature)])
+        wanted, order = running + signature[total], np.argsort(running, kind="stable")
         slack = 1e-13 * np.abs(running).max()
         stops = order[np.minimum(np.searchsorted(running[order], wanted - slack), order.size - 1)]
         for start in np.flatnonzero(np.abs(running[stops] - wanted) <= slack)[::-1].tolist():
@@ -56,6 +66,9 @@ def _sums_by_elimination(values: np.ndarray) -> dict[int, list[int]]:
     scales = complete.std(axis=0)
     scores = (complete - complete.mean(axis=0)) / np.where(scales > 0, scales, 1)
     matrix = scores.T @ scores / len(scores)
+    with contextlib.suppress(np.linalg.LinAlgError):
+        if np.linalg.cholesky(matrix).diagonal().min() ** 2 > _ROUNDING:
+            return {}
     factor, basis, found = np.zeros_like(matrix), np.empty(0, int), {}
     for j in np.flatnonzero(scales).tolist():
         size = basis.size
@@ -64,6 +77,8 @@ def _sums_by_elimination(values: np.ndarray) -> dict[int, list[int]]:
             factor[size] = (matrix[j] - own @ factor[:size]) / np.sqrt(left)
             basis = np.append(basis, j)
         else:
+            from scipy.linalg import solve_triangular  # slow to import
+
             weights = np.append(solve_triangular(factor[:size, basis], own), -1)
             matters = np.abs(weights) > 3e-3 * np.abs(weights).max()
             members = np.append(basis, j)[matters]
@@ -89,10 +104,26 @@ def _is_score(values: np.ndarray, total: int) -> bool:
     return np.unique(own[own == own]).size > 2
 
 
-def find_totals(values: np.ndarray) -> dict[int, list[int]]:
-    """The position of each total, with the positions of its parts."""
-    if values.shape[1] > MOST_COLUMNS or (np.abs(values) > _LARGEST).any():
+def find_totals(values: np.ndarray, candidates: np.ndarray | None = None) -> dict[int, list[int]]:
+    """The position of each total among the `candidates`, with the positions of its parts."""
+    candidates = np.ones(values.shape[1], bool) if candidates is None else candidates
+    if values.shape[1] > MOST_COLUMNS or not candidates.any():
+        return {}
+    values = values[:: -(-len(values) // _MOST_ROWS)]
+    if (np.abs(values) > _LARGEST).any():
         return {}
     with np.errstate(all="ignore"):
-        found = _sums_among_best_observed(values) | _sums_of_runs(values)
+        found = _sums_among_best_observed(values) | _sums_of_runs(values, candidates)
     return {j: found[j] for j in sorted(found) if _is_score(values, j)}
+
+
+def totals_doubt(totals: dict[str, list[str]], data: Dataset, options: ReadOptions) -> list[Doubt]:
+    if not totals:
+        return []
+    names = list(totals)
+    shown = "; ".join(f"{name!r} (of {listed(totals[name], 3)})" for name in names[:5])
+    more = f"; and {listed(names[5:], 20)}" if names[5:] else ""
+    problem = f"sums of other columns, which tend to be picked ahead of their items: {shown}{more}"
+    otherwise = f"Give a total that is to be analysed with its items to {options.spell('keep')}"
+    answer = {"drop": shortest_patterns(names, data.columns)}
+    return [Doubt("Totals", problem, answer, otherwise, tuple(names))]

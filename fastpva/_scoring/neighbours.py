@@ -1,0 +1,131 @@
+"""Finds out whether neighbouring rows are alike, and cuts such rows into blocks.
+
+Sorting a table makes neighbours alike too, but only along a few directions. So those are taken
+out first, and the test is on what is left.
+"""
+
+from dataclasses import replace
+
+import numpy as np
+
+from .._data.columns import ColumnSet
+from .scales import fit_scale
+
+_MOST_COLUMNS, _MOST_ROWS = 128, 4000
+_COMPONENTS = 10
+# The correlation of a row with the next, beyond that with distant rows. Tables that are sorted, or
+# kept in batches, reach about 0.1. Visits that share half their variance give 0.18.
+_ALIKE = 0.11
+_STANDARD_ERRORS = 4
+_DIED_OUT = 0.02
+# A block is this many times as long as the likeness reaches, so that few rows lie near its ends.
+_REACHES = 10
+# Fewer rows than this fall in order by chance.
+_FEWEST_STEPS = 20
+_ROUNDING = 1e-9
+
+
+def _sample(columns: ColumnSet, rows: slice) -> np.ndarray:
+    """[column, row], for evenly spaced columns of those that vary."""
+    varying = np.flatnonzero(~columns.is_constant[: columns.width])
+    sampled = varying[:: max(-(-varying.size // _MOST_COLUMNS), 1)]
+    source = columns.source[rows, sampled]
+    return replace(columns, source=source).values_of(np.arange(sampled.size))
+
+
+def _is_sort_key(values: np.ndarray) -> np.ndarray:
+    """For each column, whether it never turns back among the rows that earlier keys leave tied."""
+    steps = np.nan_to_num(np.diff(values, axis=1))
+    found = np.zeros(len(values), bool)
+    while steps.shape[1] >= _FEWEST_STEPS:
+        is_key = (steps > 0).any(axis=1) != (steps < 0).any(axis=1)
+        if not is_key.any():
+            break
+        found |= is_key
+        steps = steps[:, ~steps[is_key].any(axis=0)]
+    return found
+
+
+def _is_sorted_by_total(values: np.ndarray) -> bool:
+    """Of the values, or of their standard scores."""
+    is_gap, filled = np.isnan(values), np.nan_to_num(values)
+    filled = filled / np.maximum(np.abs(filled).max(), 1e-300)
+    seen = np.maximum((~is_gap).sum(axis=1, keepdims=True), 1)
+    centred = np.where(is_gap, 0, filled - filled.sum(axis=1, keepdims=True) / seen)
+    standard = centred / np.sqrt((centred**2).sum(axis=1, keepdims=True) / seen + 1e-300)
+    steps = np.diff([filled.sum(axis=0), standard.sum(axis=0)])
+    return not ((steps > _ROUNDING).any(axis=1) & (steps < -_ROUNDING).any(axis=1)).all()
+
+
+class _Residuals:
+    """Some columns' normal scores, less their leading components."""
+
+    def __init__(self, columns: ColumnSet) -> None:
+        first = max(columns.n_rows - _MOST_ROWS, 0) // 2
+        values = _sample(columns, slice(first, first + _MOST_ROWS))
+        self.values, is_key = values[:0], _is_sort_key(values)
+        # With few other columns, sorting brings rows together that are alike in all of them.
+        if 2 * is_key.sum() >= len(values) - 1 or _is_sorted_by_total(values):
+            return
+        values = values[~is_key]
+        scores = np.empty(values.shape)
+        ones = np.ones(values.shape[1])
+        fit_scale("expected normal", values, ones).write(0.0, ones, scores)
+        count = min(_COMPONENTS, len(scores) // 2, ones.size // 4)
+        leading = np.linalg.eigh(scores @ scores.T)[1][:, len(scores) - count :]
+        self.values = scores - leading @ (leading.T @ scores)
+
+    def likeness(self, lag: int) -> np.ndarray:
+        """For each row, its part in the correlation with the row that is `lag` further on."""
+        products = np.einsum("jr,jr->r", self.values[:, :-lag], self.values[:, lag:])
+        return products / max(np.einsum("jr,jr->", self.values, self.values), 1e-300)
+
+    def are_alike(self) -> bool:
+        parts = self.likeness(1)
+        error = np.sqrt(parts.size) * parts.std()
+        # What sorting leaves is a slow trend, which rows share that are a twentieth of them apart.
+        trend = max(self.likeness(max(parts.size // 20, _FEWEST_STEPS)).sum(), 0)
+        return bool(parts.sum() - trend > max(_ALIKE, _STANDARD_ERRORS * error))
+
+    def reach(self, longest: int) -> int:
+        """The first lag at which the correlation has died out."""
+        lags = np.unique(np.geomspace(1, max(longest, 1), 30).astype(int))
+        lags = lags[lags < self.values.shape[1]].tolist()
+        return next((lag for lag in lags if self.likeness(lag).sum() < _DIED_OUT), longest)
+
+
+def _best_cut(columns: ColumnSet, near: int, within: int) -> int:
+    """The row that starts a block: where the rows before and after differ most, as people do."""
+    if not within:
+        return near
+    values = _sample(columns, slice(near - within - 1, near + within + 1))
+    steps = np.nan_to_num(np.abs(np.diff(values, axis=1)))
+    sizes = (steps / np.maximum(steps.mean(axis=1, keepdims=True), 1e-300)).sum(axis=0)
+    return near - within + int(sizes.argmax())
+
+
+def in_blocks(columns: ColumnSet, wanted: bool | None, folds: int) -> ColumnSet:
+    """With blocks of neighbouring rows as its groups, if they are `wanted` or else needed."""
+    if wanted is False or columns.groups is not None:
+        return columns
+    residuals = _Residuals(columns)
+    if not (wanted or residuals.are_alike()):
+        return columns
+    rows = columns.n_rows
+    reach = residuals.reach(rows // folds)
+    # Each fold gets as many blocks. A million rows need no more than a thousand.
+    count = min(folds * int(np.clip(rows // (_REACHES * reach * folds + 1), 1, 200)), rows)
+    within = min(reach, rows // (5 * count))
+    cuts = [_best_cut(columns, k * rows // count, within) for k in range(1, count)]
+    groups = np.searchsorted(cuts, np.arange(rows), side="right")
+    return replace(columns, groups=groups, block_rows=round(rows / count))
+
+
+def blocks_note(block_rows: int | None, use: str) -> list[str]:
+    """`use` says what is done with the rows, such as "held out"."""
+    if block_rows is None:
+        return []
+    return [
+        f"Neighbouring rows are taken to be alike, so blocks of about {block_rows:,} rows are "
+        f"{use} together."
+    ]

@@ -1,0 +1,62 @@
+"""Shuffles each column on its own, which leaves only what chance explains."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from .._data.columns import ColumnSet
+from .._data.sparse import shuffled_columns
+from .._data.weights import Weights
+from .._runtime.memory import require_memory
+from .._runtime.parallel import spans
+
+# Counts are spelled out up to this many rows. Beyond it, chance adds under 0.0001 per pick.
+_MOST_SPELLED_OUT = 100_000
+_BLOCK_VALUES = 2**20
+
+
+def rows_when_spelled_out(columns: ColumnSet) -> float:
+    return min(columns.weights.counts.sum(), _MOST_SPELLED_OUT)
+
+
+def spelled_out(columns: ColumnSet) -> ColumnSet:
+    """Each row as often as it is counted, because the copies are shuffled apart."""
+    weights = columns.weights
+    if not weights.has_counts:
+        return columns
+    copies = np.ceil(weights.counts * min(_MOST_SPELLED_OUT / weights.counts.sum(), 1))
+    rows = np.repeat(np.arange(columns.n_rows), copies.astype(int))
+    require_memory(3 * rows.size * columns.nbytes / columns.n_rows, "shuffling the counted rows")
+    sampling = (weights.values / copies)[rows]
+    return replace(columns.with_rows(rows), weights=Weights.of(sampling, np.ones(rows.size)))
+
+
+def _rows_of_other_groups(groups: np.ndarray, count: int, rng: np.random.Generator) -> np.ndarray:
+    """[row, shuffle]. A group takes another's rows in their order, from anywhere and going round.
+
+    Going round lets groups of different sizes change places.
+    """
+    sizes, by_group = np.bincount(groups), np.argsort(groups, kind="stable")
+    starts = np.cumsum(sizes) - sizes
+    place = np.argsort(by_group) - starts[groups]
+    others = rng.permuted(np.tile(np.arange(sizes.size)[:, None], count), axis=0)
+    offsets = rng.integers(sizes[others])
+    within = (place[:, None] + offsets[groups]) % sizes[others][groups]
+    return by_group[starts[others][groups] + within]
+
+
+def shuffled(columns: ColumnSet, rng: np.random.Generator) -> ColumnSet:
+    """Row by row, or else by whole groups."""
+    source = columns.source
+    if columns.groups is None or not np.ptp(columns.groups):
+        return columns.with_values(shuffled_columns(source, rng))
+    groups, parts = np.unique(columns.groups, return_inverse=True)[1], []
+    for start, stop in spans(source.shape[1], _BLOCK_VALUES // columns.n_rows):
+        block = source[:, start:stop].toarray() if columns.is_sparse else source[:, start:stop]
+        block = np.take_along_axis(block, _rows_of_other_groups(groups, stop - start, rng), axis=0)
+        parts.append(type(source)(block) if columns.is_sparse else block)
+    if not columns.is_sparse:
+        return columns.with_values(np.hstack(parts))
+    from scipy.sparse import hstack
+
+    return columns.with_values(hstack(parts, format="csc"))
