@@ -104,3 +104,44 @@ def test_pure_noise(show):
     for label, figures in {"in sample": form.in_sample, "held out": form.held_out}.items():
         show(f"{label:<44}" + "".join(f"{getattr(figures, name).mean():14.3f}" for name in names))
     show(f"{'any six, in theory':<44}{np.sqrt(PER_SCALE / 48):14.3f}" + f"{0:14.3f}" * 4)
+
+
+def _populations(rng):
+    """Five-level items with one factor, by the range of their loadings."""
+    for items, low, high in (24, 0, 0), (24, 0.1, 0.5), (12, 0.3, 0.8), (48, 0.5, 0.6):
+        loadings = rng.uniform(low, high, items)
+        latent = rng.normal(size=(20_000, 1)) * loadings
+        latent += np.sqrt(1 - loadings**2) * rng.normal(size=latent.shape)
+        yield np.digitize(latent, [-1.2, -0.4, 0.4, 1.2]) + 1.0
+
+
+def _short(answers, length):
+    key = {"s": range(answers.shape[1])}
+    options = {"longest": length, "folds": 2, "restarts": 2, "answer_range": (1, 5)}
+    return [int(name[1:]) for name in fastpva.short_form(answers, key, length, **options).columns]
+
+
+def test_which_alpha_is_nearer(show):
+    errors = {}
+    for seed in range(40):
+        for people in _populations(np.random.default_rng(seed)):
+            for rows in 100, 350:
+                known, new = people[:rows], people[rows:]
+                fold = np.arange(rows) % 5
+                for rule, pick in (
+                    ("short_form", _short),
+                    ("the usual rule", naive.item_total_picks),
+                ):
+                    picks = pick(known, 4)
+                    by_fold = [pick(known[fold != k], 4) for k in range(5)]
+                    centred = known - known.mean(axis=0)
+                    pooled = np.array(
+                        [row[by_fold[k]] for row, k in zip(centred, fold, strict=True)]
+                    )
+                    found = naive.alpha(known[:, picks]), naive.alpha(pooled)
+                    errors.setdefault(rule, []).append(
+                        np.subtract(found, naive.alpha(new[:, picks]))
+                    )
+    for rule, found in errors.items():
+        own, pooled = np.sqrt(np.mean(np.square(found), axis=0))
+        show(f"root mean square error of alpha, {rule}: own items {own:.3f}, pooled {pooled:.3f}")

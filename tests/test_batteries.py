@@ -159,7 +159,7 @@ def test_a_form_never_takes_a_guessed_direction(waves, words):
     assert_close(waves.scores(path), true_scores(ANSWERS), 0)
     with pytest.raises(fastpva.DoubtError) as caught:
         fastpva.read(path)
-    with pytest.raises(ValueError, match="which is the lowest. That is only a guess"):
+    with pytest.raises(ValueError, match="That is only a guess"):
         fastpva.short_form(fastpva.read(path, **caught.value.options), KEY, 3)
     printed("inspect", path, "-o", book := waves.folder / "book.csv")
     assert "only a guess" in refusal(*waves.shorten(path, "--codebook", book))

@@ -5,6 +5,7 @@ import pandas as pd
 import pyreadstat
 import pytest
 
+import fastpva
 from fastpva._files.totals import find_totals
 
 from .command_line import (
@@ -142,8 +143,8 @@ def test_row_numbers_ids_dates_and_free_text(tmp_path):
 
 def test_totals_are_named(tmp_path):
     path = saved(tmp_path, CLEAN.assign(total=CLEAN[ITEMS].sum(axis=1)))
-    assert "'total' (of 'q1', 'q2', 'q3' and 2 more)" in printed("select", path, "-q", 2)
-    assert as_json("select", path, "-q", 2)["totals"] == {"total": ITEMS}
+    assert "'total' (of 'q1', 'q2', 'q3' and 2 more)" in stop("select", path, "-q", 2)[0]
+    assert as_json("select", path, "-q", 2, "--keep", "total")["totals"] == {"total": ITEMS}
     assert as_json("select", path, "--drop-totals")["used"] == list(CLEAN)
 
 
@@ -177,8 +178,9 @@ def test_genes_in_rows(tmp_path):
 
 def test_helpfull_as_it_comes(tmp_path):
     path = saved(tmp_path, dataset("mosaicData", "HELPfull"))
-    flags = stop("select", path)[1]
-    assert flags == [
+    listing, flags = stop("select", path)
+    assert "'RAWPF' (of 'B3A', 'B3B', 'B3C' and 7 more)" in listing and flags[-2] == "--drop"
+    assert flags[:-2] == [
         "--missing-codes",
         "C3I,N1A:N2N=7",
         "S1F=9",
@@ -190,8 +192,9 @@ def test_helpfull_as_it_comes(tmp_path):
     ]
     found = as_json("select", path, *flags, "--method", "pearson", "--folds", 2)
     assert found["grouped_by"] == "ID"
-    assert {"ID", "A14G_T", "U2Q_T"} <= set(found["left_out"])
-    assert found["totals"]["CES_D"] == [f"F1{letter}" for letter in "ABCDEFGHIJKLMNOPQRST"]
+    assert {"ID", "CES_D", "A14G_T", "U2Q_T"} <= set(found["left_out"])
+    totals = fastpva.read(path, keep="CES_D", drop_totals=True, valid_codes="all").totals
+    assert totals == {"CES_D": [f"F1{letter}" for letter in "ABCDEFGHIJKLMNOPQRST"]}
     assert found["held_out"][-1] > 0.1
 
 

@@ -207,8 +207,9 @@ def test_several_ticked_boxes_are_no_decimal(tmp_path, name):
 
 
 def test_the_true_header_below_notes_is_not_skipped(tmp_path):
-    notes = "please,do,not,edit,this,sheet\nask,,the office,,,first\n"
-    path = saved(tmp_path, notes + CLEAN.to_csv(index=False))
+    notes = "please,do,not,edit,this,sheet,ever\nask,,the office,,first,,now\n"
+    named = CLEAN.set_axis(pd.Index([f"Person {k}" for k in range(ROWS)], name="Name"))
+    path = saved(tmp_path, notes + named.to_csv())
     assert stop("correlate", path)[1] == ["--header", "3"]
     assert_second_try(path, CLEAN)
 

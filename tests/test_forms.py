@@ -99,8 +99,9 @@ def test_held_out_rows_are_scored_with_items_picked_without_them():
         answers = np.array([row[picks[k]] for row, k in zip(x - x.mean(axis=0), fold, strict=True)])
         tracking = np.corrcoef(answers.sum(axis=1), x.sum(axis=1))[0, 1]
         assert figures.correlation[0] == pytest.approx(tracking)
-        # Which items share a column here moves the columns' means, and so alpha, a little.
-        assert figures.alpha[0] == pytest.approx(naive.alpha(answers), abs=0.005)
+    # Which items share a column here moves the columns' means, and so alpha, a little.
+    assert form.item_total.alpha[0] == pytest.approx(naive.alpha(answers), abs=0.005)
+    assert form.held_out.alpha[0] == pytest.approx(naive.alpha(x[:, naive.best_subset(x, 3)]))
 
 
 def test_noise_gets_no_credit_held_out():

@@ -50,10 +50,10 @@ def numbers_in_json(value):
 
 def numbers_in_pickle(content):
     found = []
-    for _, argument, _ in pickletools.genops(content):
+    for operation, argument, _ in pickletools.genops(content):
         if isinstance(argument, bytes | bytearray) and len(argument) % 8 == 0:
             found += np.frombuffer(argument, "<f8").tolist()
-        elif isinstance(argument, int | float):
+        elif isinstance(argument, int | float) and operation.name != "FRAME":
             found.append(argument)
     return found
 

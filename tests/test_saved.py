@@ -104,7 +104,7 @@ def test_a_loaded_result_shows_the_same_and_saves_the_same(case, tmp_path):
     assert (str(loaded), loaded._repr_html_()) == (str(result), result._repr_html_())
     loaded.save(str(tmp_path / "again.json"))
     assert (tmp_path / "again.json").read_bytes() == (tmp_path / "result.json").read_bytes()
-    assert (tmp_path / "again.json").read_text().count("NaN") == 0
+    json.loads((tmp_path / "again.json").read_text(), parse_constant=pytest.fail)
 
 
 def test_an_array_still_goes_by_position(tmp_path):

@@ -83,11 +83,16 @@ def _group_numbers(series: Any) -> np.ndarray:
     return np.where(numbers < 0, -1 - np.arange(numbers.size), numbers)  # a gap stands alone
 
 
-def id_values(series: Any) -> np.ndarray:
+def id_values(sheet: Sheet, name: str) -> np.ndarray:
     """Whole numbers stay whole, though a gap or an empty row made floats of them."""
+    series, is_text_file = sheet.frame[name], sheet.row_word == "line"
     if series.dtype.kind == "f" and ((series % 1 == 0) | series.isna()).all():
         series = series.convert_dtypes()
-    if series.dtype.kind == "O" and series.astype("string").str.startswith("'").any():
+    if (
+        is_text_file
+        and series.dtype.kind == "O"
+        and series.astype("string").str.startswith("'").any()
+    ):
         series = series.astype("string").map(as_typed, na_action="ignore")
     return series.to_numpy(object, na_value=None) if series.hasnans else series.to_numpy()
 
@@ -269,9 +274,9 @@ def gather(path: Path, sheet: Sheet, options: ReadOptions) -> tuple[Dataset, lis
         groups=None if grouped_by is None else _group_numbers(frame[grouped_by]),
         grouped_by=grouped_by,
         id_column=id_column,
-        ids=None if id_column is None else id_values(frame[id_column]),
+        ids=None if id_column is None else id_values(sheet, id_column),
         occasions={
-            name: id_values(frame[name])
+            name: id_values(sheet, name)
             for name in (*OCCASIONS, *sheet.index)
             if name in left_out and name != id_column
         },

@@ -84,7 +84,7 @@ def read_new_rows(
         if is_turned:
             ids["sample"] = frame.index.to_numpy()
         for name in copied or filter(None, [data.id_column, *data.occasions]):
-            ids[name] = id_values(frame[name])
+            ids[name] = id_values(sheet, name)
         return data, doubts
 
     whole = replace(options, codebook=Codebook(tuple(entries)), keep_empty_rows=True, groups="")

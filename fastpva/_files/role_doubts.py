@@ -20,6 +20,7 @@ from .roles import Roles
 from .sheet import Sheet
 
 _TIMER = re.compile(r"(?i).*(elapse|time[ _.]?(taken|spent|to[ _.]?complet)|duration.*sec).*")
+_TIME = re.compile(r"(?i)time|zeit|latency|dur|rt|ms")
 _TOKEN = re.compile(r"(?i).*(code|token|key)")
 # A token has more digits than this.
 _LEAST_TOKEN = 10**4
@@ -88,7 +89,12 @@ class RoleDoubts:
         found = []
         for j in others:
             name, head = self.names[j], self.table.values[:_ROWS_TO_INSPECT, j]
-            is_per_item = any(uses[affix] >= FEWEST_ITEMS for affix in affixes[j])
+            # A follow-up question can be named in this way too, but few items have one.
+            is_per_item = any(
+                uses[affix] >= FEWEST_ITEMS
+                and (2 * uses[affix] > len(items) or _TIME.search("".join(affix)))
+                for affix in affixes[j]
+            )
             is_token = self.ends[1, j] > _LEAST_TOKEN and np.unique(head).size > 0.9 * head.size
             if is_per_item or _TIMER.fullmatch(name) or (is_token and _TOKEN.fullmatch(name)):
                 found.append(name)

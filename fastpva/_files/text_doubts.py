@@ -1,5 +1,6 @@
 """Doubts about text: stray words and mixed units."""
 
+import re
 from collections import Counter
 from collections.abc import Mapping
 
@@ -18,6 +19,7 @@ from .wording import anchor, from_the_low_end, hints_at_low_end, means_no_answer
 _STRAY = "Text among the values"
 # A column with more kinds of stray text than this is not one of numbers with a few codes.
 _MOST_CODES = 8
+_DASHES = re.compile(r"[-_?*./\u2013\u2014 ]+")
 
 
 def _stray_row(strays: Mapping[str, Strays], sheet: Sheet, options: ReadOptions) -> Doubt | None:
@@ -78,14 +80,19 @@ def _ends_doubt(
 
 
 def word_doubt(
-    word: str, problem: str, where: list[str], names: list[str], options: ReadOptions
+    word: str,
+    problem: str,
+    where: list[str],
+    names: list[str],
+    options: ReadOptions,
+    beside_plus: bool = False,
 ) -> Doubt:
-    """Text is taken for a gap only if it says so. Any other may be an answer."""
+    """Text is taken for a gap only if it says so. Any other may be an answer, as - is beside +."""
     otherwise = (
         f"If the text is an answer, give {options.spell('same_as', 'TEXT=MEANING')}, or all the "
         f"answers in order to {options.spell('levels')}"
     )
-    if means_no_answer(word):
+    if means_no_answer(word) or (_DASHES.fullmatch(word) and not beside_plus):
         codes = code_items(word, None, names)
         return Doubt(_STRAY, problem, {"missing_codes": codes}, otherwise, tuple(where))
     choices: list[dict[str, Answer]] = [{"missing_codes": code_items(word, where, names)}]
@@ -127,7 +134,7 @@ def stray_doubts(strays: Mapping[str, Strays], sheet: Sheet, options: ReadOption
     doubts += [_ends_doubt(ends, where, options) for ends, where in by_ends.items()]
     for word, where in by_word.items():
         problem = example(where[0], word) + f"; it is in {which(where)}" * (len(where) > 1)
-        doubts.append(word_doubt(word, problem, where, names, options))
+        doubts.append(word_doubt(word, problem, where, names, options, "+" in by_word))
     return doubts
 
 

@@ -37,8 +37,8 @@ _NO_ANSWER = re.compile(
     r"keine angabe|(je )?ne sai[st] pas|nsp|no sabe|no contesta|ns/nc|non so|não sabe|weet niet)"
     r"\W*($|[/,(])"
 )
-# Abbreviations of the same, marks with no letter or digit, and a spreadsheet's errors.
-_NO_ANSWER_MARK = re.compile(r"(?i)unk|n\.? ?a\.?|k\.?\s?a\.?|[-_?*./\u2013\u2014 ]+|#[\w/]+[!?]")
+# Abbreviations of the same, and a spreadsheet's errors.
+_NO_ANSWER_MARK = re.compile(r"(?i)unk|n\.? ?a\.?|k\.?\s?a\.?|#[\w/]+[!?]")
 _LOW_END = re.compile(
     r"(?i)\b(never|no|not|none|low|poor|bad|dis\w+|un\w+|nie|nicht|jamais|pas|nunca|nada|mai)\b"
 )

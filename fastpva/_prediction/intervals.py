@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from statistics import NormalDist
 
 import numpy as np
 
@@ -68,12 +69,14 @@ class Intervals:
         """[2, column, row]. `unknown` is the variance that a row's gaps add to the error."""
         scale, tail = self.to_scores, (1 - level) / 2
         centres = scale(predicted)
-        # The errors grow in proportion, unless there were none.
-        widening = np.sqrt(1 + unknown / np.maximum(self.variances, 1e-300)[:, None])
+        # What the gaps add is taken to be normal.
+        variances = self.variances[:, None]
+        added = np.sqrt(variances + unknown) - np.sqrt(variances)
         ends = np.empty((2, *predicted.shape))
         for side, chance in enumerate((tail, 1 - tail)):
             error = np.array([np.interp(chance, CHANCES, each) for each in self.errors])
-            ends[side] = scale.inverse()(centres + error[:, None] * widening)
+            widening = NormalDist().inv_cdf(tail) * (1 - 2 * side) * added
+            ends[side] = scale.inverse()(centres + error[:, None] + widening)
         for j in np.flatnonzero(self.is_ordinal & (scale.counts > 0)):
             answers = scale.x[j, 1 : scale.counts[j] + 1]
             ends[:, j] = _as_answers(ends[:, j], answers, predicted[j], tail)

@@ -1,4 +1,4 @@
-"""Files of format version 1, which every release must read. Never write them again."""
+"""Files of each format version, which every release must read. Never write them again."""
 
 import json
 
@@ -11,34 +11,44 @@ import fastpva
 
 from .command_line import printed
 from .helpers import DATA, reference
+from .saved_cases import ANSWERS
+from .test_privacy import array_of
 
-FOLDER, EXPECTED = DATA / "saved_v1", reference("saved_v1/expected")
+NAMES = ["form", "predictive", "pearson", "additive"]
+FOLDERS = ["saved_v1", "saved_v2"]
 
 
-def assert_as_expected(found, name):
-    expected = pd.DataFrame(EXPECTED[name]["output"])
+def assert_as_expected(found, folder, name):
+    expected = pd.DataFrame(reference(f"{folder}/expected")[name]["output"])[found.columns]
     pd.testing.assert_frame_equal(found, expected, rtol=1e-12, atol=1e-12, check_dtype=False)
 
 
-@pytest.mark.parametrize("name", EXPECTED)
-def test_it_loads_and_gives_what_it_gave(name, tmp_path):
-    result, out = fastpva.load(FOLDER / f"{name}.json"), tmp_path / "out.parquet"
+@pytest.mark.parametrize("folder", FOLDERS)
+@pytest.mark.parametrize("name", NAMES)
+@pytest.mark.parametrize("is_saved_again", [False, True])
+def test_it_loads_and_gives_what_it_gave(folder, name, is_saved_again, tmp_path):
+    path, expected = DATA / folder / f"{name}.json", reference(f"{folder}/expected")[name]
+    if is_saved_again:
+        fastpva.load(path).save(path := tmp_path / "again.json")
+    result, out = fastpva.load(path), tmp_path / "out.parquet"
     chosen, figures = (
         (result.columns, result.held_out.alpha)
         if name == "form"
         else (result.names, result.explained)
     )
-    assert (chosen, figures.tolist()) == (EXPECTED[name]["chosen"], EXPECTED[name]["figures"])
+    assert (chosen, figures.tolist()) == (expected["chosen"], expected["figures"])
     assert all(column in str(result) for column in chosen)
-    printed("apply", FOLDER / f"{name}.json", FOLDER / "new_rows.csv", "-o", out)
+    flags = ["--interval"] if "c1_lower" in expected["output"] else []
+    printed("apply", path, DATA / folder / "new_rows.csv", "-o", out, *flags)
     found = pd.read_parquet(out)
     assert found.pop("id").tolist()[:2] == ["0001", "0008"]
-    assert_as_expected(found, name)
+    assert list(found) == list(expected["output"])
+    assert_as_expected(found, folder, name)
 
 
 def test_a_file_without_intervals_says_so():
     with pytest.raises(ValueError, match="saved by an earlier release, without what intervals"):
-        selection = fastpva.load(FOLDER / "pearson.json")
+        selection = fastpva.load(DATA / "saved_v1" / "pearson.json")
         selection.predict_interval({name: [np.nan] for name in selection.names})
 
 
@@ -57,9 +67,9 @@ def mapped(mapping, values):
     if (kind := mapping.get("type", "lines")) == "lines":
         return (np.array(values) - mapping["origins"]) * mapping["slopes"] + mapping["intercepts"]
     if kind == "polylines":
-        return [
-            np.interp(v, p["x"], p["y"]) for v, p in zip(values, mapping["points"], strict=True)
-        ]
+        cuts = array_of(mapping["counts"]).astype(int).cumsum()[:-1]
+        lines = zip(*(np.split(array_of(mapping[key]), cuts) for key in "xy"), strict=True)
+        return [np.interp(v, *line) for v, line in zip(values, lines, strict=True)]
     if kind == "likeliest":
         return [mapping["levels"][np.argmax(mapped(mapping["chances"], values))]]
     return np.concatenate([*map(spline_terms, mapping["picks"], values)])
@@ -72,12 +82,12 @@ def predicted_by_the_manual(content, row):
     cells = {j: row[names[j]] for j in picks if not pd.isna(row[names[j]])}
     known = {j: labels[j].index(x) if j in labels else x for j, x in cells.items()}
     terms = np.append(1, mapped(model["to_terms"], [known.get(j, np.nan) for j in picks]))
-    precision, gaps = np.array(model["precision"]), np.isnan(terms)
+    precision, gaps = array_of(model["precision"]), np.isnan(terms)
     pull = precision[gaps][:, ~gaps] @ terms[~gaps]
     terms[gaps] = -np.linalg.solve(precision[gaps][:, gaps], pull)
     values = {}
     for block in model["regressions"]:
-        scores = np.clip(block["coefficients"] @ terms, *np.transpose(block["bounds"]))
+        scores = np.clip(array_of(block["coefficients"]) @ terms, *np.transpose(block["bounds"]))
         values |= zip(block["columns"], mapped(block["to_values"], scores), strict=True)
     return {
         names[j]: labels[j][round(x)] if j in labels else x
@@ -85,8 +95,12 @@ def predicted_by_the_manual(content, row):
     }
 
 
-@pytest.mark.parametrize("name", ["predictive", "pearson", "additive"])
+@pytest.mark.parametrize("name", NAMES[1:])
 def test_another_program_can_predict_from_the_manual(name):
-    content = json.loads((FOLDER / f"{name}.json").read_text())["content"]
-    rows = pd.read_csv(FOLDER / "new_rows.csv", na_values=99).to_dict("records")
-    assert_as_expected(pd.DataFrame([predicted_by_the_manual(content, row) for row in rows]), name)
+    content = json.loads((DATA / "saved_v2" / f"{name}.json").read_text())["content"]
+    rows = pd.read_csv(DATA / "saved_v2" / "new_rows.csv", na_values=98)
+    rows["c2"] = rows.c2.map({word: code for code, word in enumerate(ANSWERS, 1)})
+    found = pd.DataFrame([predicted_by_the_manual(content, x) for x in rows.to_dict("records")])
+    # An outcome has a model of its own.
+    found = found.drop(columns=content["outcomes"])
+    assert_as_expected(found, "saved_v2", name)
