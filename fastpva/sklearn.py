@@ -1,7 +1,7 @@
 """Principal variables as a scikit-learn feature selector."""
 
 import inspect
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any, Literal, Unpack
 
@@ -212,6 +212,16 @@ class PVASelector(SelectorMixin, BaseEstimator):
         out = self._predict(kept)
         out[:, self.support_] = kept
         return out
+
+    def __getstate__(self) -> dict[str, Any]:
+        """Once fitted, it has no more need of outcomes or covariates that came as values by row."""
+        state = dict(super().__getstate__())
+        for role in ("outcomes", "covariates") if "selection_" in state else ():
+            given, rows = state[role], self.selection_.n_rows or 0
+            is_table = isinstance(given, Mapping) or np.ndim(given) > 1
+            if is_table or (np.ndim(given) == 1 and len(given) >= rows):
+                state[role] = "values by row, which a pickle does not keep"
+        return state
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()

@@ -222,8 +222,8 @@ def test_a_gap_is_prorated_by_its_range(stated):
         name: rng.integers(top + 1, size=200) for name, top in zip("abc", (10, 10, 1), strict=True)
     }
     form = fastpva.short_form(data, {"s": [*"abc"]}, 3, answer_range=stated)
-    new = {"a": [10, 5, None], "b": [10, 0, 4.5], "c": [None, None, 1]}
-    assert_close(form.score(new)["s"], [21, 5.25, 10.5], 1e-12)
+    new = {"a": [10, 5, None], "b": [10, 0, 10], "c": [None, None, 0]}
+    assert_close(form.score(new)["s"], [21, 5.25, 10 + 100 / 11], 1e-12)
 
 
 SIX = np.clip(items(rows=500) + items(rows=500, seed=1) % 2, 1, 6)
@@ -270,3 +270,97 @@ def test_other_answers_can_be_declared(waves):
     assert "--same-as" in listing and added == []
     for flags in ["--same-as", "Totally agree=Strongly agree"], ["--levels", *words]:
         assert_close(waves.scores(reworded, *flags), true_scores(ANSWERS), 0)
+
+
+def labelled(path, frame, labels, lacking=(), **declared):
+    labels = {name: labels for name in frame if name not in lacking}
+    pyreadstat.write_sav(frame, path, variable_value_labels=labels, **declared)
+    return path
+
+
+RISING, FALLING = dict(enumerate(OFTEN, 1)), dict(enumerate(OFTEN[::-1], 1))
+
+
+@pytest.mark.parametrize("levels", [OFTEN, [5, 4, 3, 2, 1]])
+def test_stated_levels_outrank_a_files_codes(waves, levels):
+    path = labelled(waves.folder / "a.sav", 6 - ANSWERS, FALLING)
+    printed(*waves.shorten(path, "--levels", *levels))
+    assert_close(waves.scores(path), true_scores(ANSWERS), 0)
+
+
+@pytest.mark.parametrize(
+    "labels",
+    [
+        {1: "Never", 5: "Always", 9: "Ei koske minua"},
+        {-9: "System", 1: "Never", 5: "Always"},
+        RISING | {6: "Does not apply"},
+        RISING | {6: "Ei koske minua"},
+        RISING | {0: "Ei näytetty"},
+    ],
+)
+def test_an_unused_code_does_not_widen_the_range(waves, labels):
+    path = labelled(waves.folder / "a.sav", ANSWERS, labels)
+    if len(labels) == 6 and "Does not apply" not in labels.values():
+        assert "--answer-range" in refusal(*waves.shorten(path))
+        printed(*waves.shorten(path, "--answer-range", 1, 5))
+    else:
+        printed(*waves.shorten(path))
+    assert_close(waves.scores(path), true_scores(ANSWERS), 0)
+
+
+@pytest.mark.parametrize("lacking", [(["q6"], []), ([], ["q6"])])
+def test_an_unlabelled_item_is_not_left_behind_when_its_battery_is_recoded(waves, lacking):
+    printed(*waves.shorten(labelled(waves.folder / "a.sav", ANSWERS, RISING, lacking[0])))
+    second = labelled(waves.folder / "b.sav", 6 - ANSWERS, FALLING, lacking[1])
+    assert "cannot be matched by label" in stop(*waves.apply(second))[0]
+    assert_close(waves.scores(second, "--levels", 5, 4, 3, 2, 1), true_scores(ANSWERS), 0)
+    with pytest.raises(ValueError, match="not recorded as in the first file"):
+        fastpva.load(waves.form).score(fastpva.read(second))
+
+
+def test_one_item_coded_the_other_way_stops(waves):
+    labels = dict.fromkeys(ANSWERS, RISING) | {"q6": FALLING}
+    frame, path = ANSWERS.assign(q6=6 - ANSWERS.q6), waves.folder / "a.sav"
+    pyreadstat.write_sav(frame, path, variable_value_labels=labels)
+    assert "under other codes" in refusal(*waves.shorten(path))
+    printed(*waves.shorten(path, "--levels", *OFTEN))
+    assert_close(waves.scores(path), true_scores(ANSWERS), 0)
+
+
+def test_an_earlier_missing_code_erases_no_later_answer(waves):
+    printed(*waves.shorten(labelled(waves.folder / "a.sav", ANSWERS, RISING), "--missing-codes", 0))
+    words = dict(enumerate(["Not at all", *OFTEN[1:]]))
+    second = labelled(waves.folder / "b.sav", ANSWERS - 1, words)
+    assert stop(*waves.apply(second))[1] == []
+    assert_close(waves.scores(second, "--same-as", "Not at all=Never"), true_scores(ANSWERS), 0)
+    bare = saved(waves.folder, ANSWERS - 1)
+    assert "shifted by one" in stop(*waves.apply(bare))[0]
+    assert_close(waves.scores(bare, "--levels", 0, 1, 2, 3, 4), true_scores(ANSWERS), 0)
+
+
+def test_what_does_not_fit_a_form_of_numbers_is_refused(waves):
+    printed(*waves.shorten(path := saved(waves.folder, ANSWERS)))
+    assert "needs one for each" in refusal(*waves.apply(path, "--levels", 4, 3, 2, 1))
+    assert "--same-as is for text" in refusal(*waves.apply(path, "--same-as", "1=5"))
+    assert "whole numbers" in refusal(*waves.apply(saved(waves.folder, ANSWERS.replace(3, 2.5))))
+    longer = ANSWERS + items(rows=120, seed=1) // 2
+    assert "outside the answer range" in refusal(*waves.apply(saved(waves.folder, longer)))
+
+
+@pytest.mark.parametrize("suffix", [".csv", ".sav"])
+@pytest.mark.parametrize(
+    "words",
+    [["No way", "Hardly", "Not sure", "Likely", "Certainly"], [*AGREE[:2], "Unsure", *AGREE[3:]]],
+)
+def test_not_sure_in_the_middle_is_never_erased(waves, suffix, words):
+    path = write(waves.folder / f"a{suffix}", ANSWERS, words)
+    if suffix == ".csv":
+        assert stop(*waves.shorten(path))[1] == stop("select", path)[1] == []
+    printed(*waves.shorten(path, *["--levels", *words] * (suffix == ".csv")))
+    assert_close(waves.scores(path), true_scores(ANSWERS), 0)
+
+
+def test_a_form_remembers_other_words_for_its_answers(waves):
+    path = write(waves.folder / "a.csv", ANSWERS, [*AGREE[:4], "Totally agree"])
+    printed(*waves.shorten(path, "--same-as", "Totally agree=Strongly agree"))
+    assert_close(waves.scores(path), true_scores(ANSWERS), 0)

@@ -1,5 +1,6 @@
 """Other versions of Numba, containers, forks, threads and signals."""
 
+import errno
 import os
 import signal
 import subprocess
@@ -14,7 +15,7 @@ import pytest
 
 import fastpva
 from fastpva._cli import select as select_command
-from fastpva._runtime import cgroups, cores
+from fastpva._runtime import cgroups, cores, files
 from fastpva._selection import training
 
 from .command_line import printed, refusal, saved, survey
@@ -123,6 +124,20 @@ def test_termination_during_a_write_leaves_nothing(tmp_path):
     )
     assert python(code, tmp_path / "out.csv").returncode == -signal.SIGTERM
     assert list(tmp_path.iterdir()) == []
+
+
+def test_a_full_disk_leaves_a_linked_file_whole(tmp_path, monkeypatch):
+    (path := tmp_path / "out.txt").write_text("old")
+    os.link(path, tmp_path / "link.txt")
+
+    def full(source, target):
+        target.write(source.read(2))
+        raise OSError(errno.ENOSPC, "No space left on device")
+
+    monkeypatch.setattr(files, "_write_all", full)
+    with pytest.raises(OSError, match="No space"), files.replacing(path) as draft:
+        draft.write_text("much longer")
+    assert path.read_text() == "old"
 
 
 def test_polars_names_that_look_like_patterns():

@@ -295,3 +295,10 @@ def test_a_total_among_its_items_is_a_doubt(tmp_path):
     assert fastpva.read(path, drop_totals=True).names == list(CLEAN)
     assert fastpva.read(path, keep="total").totals == {"total": list(CLEAN)}
     assert json.loads(printed("select", path, "--outcomes", "total", "--json"))["outcome_explained"]
+
+
+def test_a_sorted_measurement_is_no_id(tmp_path):
+    rng = np.random.default_rng(0)
+    for column in rng.normal(30, 6, ROWS).round(), rng.integers(5000, size=ROWS):
+        frame = CLEAN.assign(age=np.sort(column))
+        assert_reads_as(saved(tmp_path, frame), frame)

@@ -152,7 +152,13 @@ def test_a_mapping_of_series_goes_by_index(role):
 
 
 @pytest.mark.parametrize(
-    "change", [lambda y: y.astype("float32"), lambda y: y.mask(y == y.max()), lambda y: y.round(5)]
+    "change",
+    [
+        lambda y: y.astype("float32"),
+        lambda y: y.mask(y == y.max()),
+        lambda y: y.round(2),
+        lambda y: y.astype("float16"),
+    ],
 )
 def test_a_near_copy_of_the_outcome_is_set_aside(change):
     frame, y = with_outcome()
@@ -204,12 +210,14 @@ def test_an_id_as_a_covariate_gives_each_its_own_mean(tmp_path, flags):
     assert found["grouped_by"] == "id"
 
 
-@pytest.mark.parametrize(("kind", "code"), [("int8", -127), ("uint8", 255), ("int64", -9)])
+@pytest.mark.parametrize(
+    ("kind", "code"), [("int8", -127), ("uint8", 255), ("int64", -9), ("int8", -1)]
+)
 def test_a_code_for_a_gap_in_integers_stops(kind, code):
     genotypes = np.random.default_rng(0).integers(0, 3, (200, 50)).astype(kind)
     genotypes[7, 11] = code
     for call in fastpva.correlation, lambda data: fastpva.select(data, 2):
-        with pytest.raises(ValueError, match=f"{code} lies far from .* 0 to 2, in 'x11'"):
+        with pytest.raises(ValueError, match=f"{code} lies apart from .* 0 to 2, in 'x11'"):
             call(genotypes)
         call(np.ma.masked_equal(genotypes, code))
         call(genotypes.astype(float))
@@ -241,3 +249,13 @@ def test_a_report_refuses_figures_of_other_data(tmp_path):
             fastpva.report(
                 selection, tmp_path / "a.html", **{option: call(other, 2, include=[0, 1])}
             )
+
+
+@pytest.mark.parametrize("change", ["timestamp", "centred"])
+def test_a_clock_or_a_constant_total_does_not_hide_the_drift(change):
+    data = drifting(500, 60)
+    if change == "timestamp":
+        data = np.column_stack([data, 1.7e9 + 3600 * np.arange(500)])
+    else:
+        data -= data.mean(axis=1, keepdims=True)
+    assert fastpva.cross_validate(data, 5).held_out[-1] <= 5 / 60

@@ -199,3 +199,47 @@ def test_thousands_of_columns_take_few_bytes_each(tmp_path):
     selection.save(path := tmp_path / "genes.json")
     assert path.stat().st_size / 3000 < 15e6 / 33_694
     assert_close(fastpva.load(path).predict(counts[:20]), selection.predict(counts[:20]), 0)
+
+
+@pytest.mark.parametrize(
+    "ids",
+    [
+        pd.Categorical(PATIENTS, ordered=True),
+        np.arange(70_001, 70_031).repeat(6),
+        123456789012345678 + 3 * np.arange(ROWS),
+    ],
+)
+def test_ids_of_any_type_stay_out(ids, tmp_path):
+    selection = fastpva.select(people().assign(id=ids), 2, covariates="id")
+    content = saved_content(selection, tmp_path)
+    assert "-zq" not in json.dumps(content) and b"-zq" not in pickle.dumps(selection)
+    assert not any(70_000 < abs(x) < 70_100 or abs(x) > 1e15 for x in numbers_in_json(content))
+
+
+def test_the_label_of_a_rare_class_stays_out(tmp_path):
+    frame = people()
+    doctor = np.where(frame.a > 1000, "Team A", "Team B")
+    doctor[:4] = [f"Dr{k}-zq" for k in range(4)]
+    selection = fastpva.select(
+        frame.assign(doctor=doctor), 2, method="additive", include="doctor", outcomes=doctor[::-1]
+    )
+    content = json.dumps(saved_content(selection, tmp_path))
+    assert "Team A" in content and "-zq" not in content and b"-zq" not in pickle.dumps(selection)
+    assert "set them apart: 'doctor', 'outcome'" in content
+
+
+def test_values_by_row_leave_with_no_selector():
+    frame = people()
+    selector = PVASelector(2, outcomes=frame.a.to_numpy()).fit(frame.drop(columns="a"))
+    assert values_found(numbers_in_pickle(pickle.dumps(selector)), frame) == []
+
+
+def test_an_extreme_cannot_be_solved_for(tmp_path):
+    frame = people().iloc[:, :4].assign(lone=[4321.987, *[0] * (ROWS - 1)])
+    block = saved_content(fastpva.select(frame, 2), tmp_path)["model"]["regressions"][0]
+    grid = block["intervals"]["to_scores"]
+    _, end, first_bin = array_of(grid["x"])[:3]
+    lowest = np.sort(frame.a)[:5]
+    assert_close(first_bin, lowest.mean(), 1e-9)
+    assert lowest[0] < end < first_bin and end * 64 % 1 == 0
+    assert fastpva.load(tmp_path / "result.json").predict(frame[:1]).lone[0] == 20

@@ -82,6 +82,12 @@ RESULTS = {
     "roles": lambda: fastpva.select(
         awkward_table(0, nominal=True), 3, outcomes="site", covariates=["a"]
     ),
+    "flagged outcome": lambda: fastpva.select(
+        flags := (mixed_data(0, 200, 6) > 1) * 1.0,
+        2,
+        method="latent",
+        outcomes=flags[:, 2] * flags[:, 5],
+    ),
     "wide": lambda: fastpva.select(mixed_data(0, 12, 60), 3, dtype="float32"),
     "matrix": lambda: fastpva.select_matrix(random_covariance(0, 6), 3, search="exact"),
     "indefinite": lambda: fastpva.select_matrix([[1, 0.9, -0.9], [0.9, 1, 0.9], [-0.9, 0.9, 1]], 1),

@@ -140,5 +140,5 @@ def stability(
     subsets = outer.distribute(_select_from_sample, shared, range(samples), seconds, "bootstrap")
     counts = np.bincount([j for subset in subsets for j in subset], minlength=len(whole.columns))
     warn_once(whole.notes)
-    about = job.columns.block_rows, job.columns.fingerprint(), job.columns.labels
+    about = job.columns.block_rows, job.fingerprint(), job.columns.labels
     return Stability(counts / samples, whole.columns, whole.indices, subsets, *about)

@@ -305,7 +305,7 @@ def _cross_validate(job: Job, checked: Options, runner: Runner) -> CrossValidati
         dropped_held_out=dropped_share(found),
         suggested=suggested,
         _may_be_larger=bool(suggested == shares.shape[1] and has_more and not is_reached),
-        _fingerprint=job.columns.fingerprint(),
+        _fingerprint=job.fingerprint(),
         fold_of_row=every_row,
         share_of=predicted_share_of(job),
         grouped=is_grouped,

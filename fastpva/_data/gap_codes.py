@@ -21,14 +21,18 @@ def refuse_gap_codes(
         return
     rows = max(_SAMPLED_VALUES // values.shape[1], 2)
     sample = values[:: -(-len(values) // rows)][:, in_use]
-    others = sample[~np.isin(sample, [*GAP_CODES, GAP_CODES[0] if gap is None else gap])]
+    codes = [*GAP_CODES, -1]
+    others = sample[~np.isin(sample, codes if gap is None else [*codes, gap])]
     if not others.size or not 0 < int(others.max()) - int(others.min()) <= LONGEST_SCALE:
         return
     low, high = int(others.min()), int(others.max())
-    for reduce in np.minimum.reduce, np.maximum.reduce:
-        ends = reduce(values, axis=0)
-        for code in np.intersect1d(ends[in_use], GAP_CODES).tolist():
-            if code != gap and max(low - code, code - high) > 2 * (high - low):
+    lowest, highest = values.min(axis=0), values.max(axis=0)
+    for ends in lowest, highest:
+        for code in np.intersect1d(ends[in_use], codes).tolist():
+            is_far = max(low - code, code - high) > 2 * (high - low)
+            # A scale that goes below 0 goes as far below as above.
+            is_lone = low >= 0 and (highest[ends == code] > 1).any()
+            if code != gap and (is_lone if code == -1 else is_far):
                 holders = [names[j] for j in np.flatnonzero((ends == code) & in_use)]
-                problem = f"{code} lies far from the other values, {low} to {high}, in "
+                problem = f"{code} lies apart from the other values, {low} to {high}, in "
                 raise InputError(problem + listed(holders), Remedy.AS_MASKED)

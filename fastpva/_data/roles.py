@@ -22,9 +22,10 @@ from .table import (
 )
 
 # Far more classes or sites than a study has. An id column given by mistake has more still.
-_MOST_LEVELS = 1000
-# How far a copy may be out: as a share of the spread, and relative to a value held as float32.
-_ROUNDED, _SINGLE = 1e-3, 2.0**-23
+MOST_LEVELS = 1000
+# A copy that is out by more than this share of the spread has been rounded to another variable.
+_COARSEST = 0.1
+_HALF_PRECISION = 2.0**-11
 
 
 @dataclass(frozen=True)
@@ -104,13 +105,29 @@ def read_role(given: Any, table: Table, argument: str) -> tuple[Table, list[int]
     return found, [j for k in range(len(found.names)) for j in _twins(found, k, table)]
 
 
+def _half_step(values: np.ndarray) -> np.ndarray | float:
+    """How far these can be from what they were before they were rounded or held in fewer bits."""
+    with np.errstate(over="ignore", invalid="ignore"):
+        if not (values % 1).any():
+            return 0.501
+        for kind in np.float16, np.float32:
+            if (values.astype(kind) == values).all():
+                return np.abs(np.spacing(values.astype(kind))).astype(float)
+        for decimals in range(1, 13):
+            if (values.round(decimals) == values).all():
+                return 0.501 * 10.0**-decimals
+    return 1e-14 * np.abs(values)
+
+
 def _is_copy(column: np.ndarray, own: np.ndarray, tolerance: np.ndarray) -> bool:
     """The two share most of the rows of one, vary in those, and agree in them."""
-    seen = ~np.isnan([column, own])
+    seen = np.isfinite([column, own])
     shared = seen.all(axis=0)
-    if 2 * shared.sum() <= seen.sum(axis=1).min() or not np.ptp(column[shared].astype(float)):
+    column, own = column[shared].astype(float), own[shared]
+    if 2 * shared.sum() <= seen.sum(axis=1).min() or column.min() == column.max():
         return False
-    return bool((np.abs(column - own) <= tolerance)[shared].all())
+    rounding = np.maximum(_half_step(column), _half_step(own))
+    return bool((np.abs(column - own) <= np.minimum(rounding, tolerance[shared])).all())
 
 
 def _twins(given: Table, k: int, table: Table) -> list[int]:
@@ -129,7 +146,7 @@ def _twins(given: Table, k: int, table: Table) -> list[int]:
     sample = table.values[rows]
     sample = with_nan(sample, table.gap) if isinstance(sample, np.ndarray) else sample.toarray()
     spread = own[rows[-4]] / 2 - own[rows[3]] / 2
-    tolerance = np.maximum(_ROUNDED * spread, _SINGLE * np.abs(own))
+    tolerance = np.maximum(_COARSEST * spread, _HALF_PRECISION * np.abs(own))
     differs = np.abs(sample - own[rows, None]) > tolerance[rows, None]
     alike = np.flatnonzero(~differs.any(axis=0)).tolist()
     found = [j for j in alike if _is_copy(columns_at(table, [j]).values[:, 0], own, tolerance)]
@@ -150,7 +167,7 @@ def _with_indicators(table: Table, argument: str) -> tuple[np.ndarray, np.ndarra
     parts, nominal = [values[:, :0]], []
     for j, column in enumerate(values.T[:, :, None]):
         levels = len(table.categories[j]) if j in table.unordered else 0
-        if levels > max(min(_MOST_LEVELS, len(values) // 2), 3):
+        if levels > max(min(MOST_LEVELS, len(values) // 2), 3):
             raise OptionValueError(
                 argument, f"has {levels:,} categories in {table.names[j]!r}, which is too many"
             )

@@ -12,6 +12,10 @@ from .sparse import is_annotated, layer_in
 from .table import Table, columns_at, is_labelled, keep_integers_apart, refuse_infinite
 
 
+def _spells_a_number(label: Any) -> bool:
+    return isinstance(label, str) and label.removeprefix("-").replace(".", "", 1).isdecimal()
+
+
 @dataclass(frozen=True)
 class Schema:
     """How a block was read: its columns, and where they were in a table of `width` columns."""
@@ -78,6 +82,8 @@ class Schema:
         found = distinct.tolist() if labels is None else [labels[int(k)] for k in distinct]
         if j in self.categories:
             places = {label: place for place, label in enumerate(self.categories[j])}
+            if labels is None:  # numbers, for categories that a file spelled as text
+                places |= {float(x): k for x, k in places.items() if _spells_a_number(x)}
             strange = [label for label in found if label not in places]
             if unseen is None:
                 self.refuse_unseen(j, strange)

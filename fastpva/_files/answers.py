@@ -3,7 +3,7 @@
 import re
 from collections import ChainMap, Counter
 from collections.abc import Collection, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -31,6 +31,8 @@ class Strays:
     rows: dict[str, int]
     among: str
     numbers: list[float] = field(default_factory=list)
+    # Whether the listed answers are even in number, so that a stray may stand between them.
+    lacks_middle: bool = False
 
 
 class Answers:
@@ -73,7 +75,9 @@ class Answers:
     def on_scale(self, order: Sequence[str], ordered: bool = True) -> Column | Strays:
         place = {answer_key(level): k for k, level in enumerate(order)}
         if lacking := [label for label in self.labels if answer_key(label) not in place]:
-            return self._strays(lacking, "ordered answers" if ordered else "listed answers")
+            strays = self._strays(lacking, "ordered answers" if ordered else "listed answers")
+            has_neutral = not NEUTRAL.isdisjoint(map(answer_key, self.labels))
+            return replace(strays, lacks_middle=len(order) % 2 == 0 and not has_neutral)
         values = self.column([place[answer_key(label)] for label in self.labels]).values
         return Column(values, list(order), ordered)
 

@@ -22,6 +22,9 @@ from .sheet import Sheet
 from .text_doubts import word_doubt
 from .wording import TRUTH, anchor, answer_key, label_key, means_no_answer
 
+# With fewer uses of a code, a battery's far end can go unused by chance.
+_FEWEST_USES = 20
+
 
 @dataclass(frozen=True)
 class Cell:
@@ -92,7 +95,8 @@ def _replaced(series: Any, codes: np.ndarray, values: Sequence[Any]) -> Any:
 
 def with_same_as(sheet: Sheet, options: ReadOptions) -> Sheet:
     """With each text that the user has explained replaced by what it means."""
-    pairs = (pair.rpartition("=") for pair in options.same_as)
+    remembered = [pair for entry in options.codebook.entries for pair in entry.same_as]
+    pairs = (pair.rpartition("=") for pair in [*remembered, *options.same_as])
     if not (meant := {answer_key(written): meaning.strip() for written, _, meaning in pairs}):
         return sheet
     frame = sheet.frame.copy(deep=False)
@@ -116,15 +120,21 @@ def _is_gap(cell: Cell, missing: Collection[Code]) -> bool:
 
 def _by_place(cells: list[Cell], battery: Battery, options: ReadOptions) -> dict[str, Code]:
     """By the key of each answer that the user lists for these cells, what it stands for."""
-    own = {answer_key(text) for cell in cells for text in (cell.text, cell.label) if text}
     known = {answer_key(code_text(answer)) for answer in battery.answers}
+    known_words = known if battery.is_worded else {key for key, _ in battery.meanings}
+    fitting = []
     for scale in options.levels:
         keys = [*map(answer_key, scale)]
-        covered = [c for c in cells if {answer_key(c.text), answer_key(c.label or "")} & {*keys}]
-        if 2 * len(covered) <= len(cells) or (battery.is_worded and own <= known == {*keys}):
-            continue
-        if len(keys) == len(battery.answers):
-            return dict(zip(keys, battery.answers, strict=True))
+        covered = [x for x in cells if {answer_key(x.text), answer_key(x.label or "")} & {*keys}]
+        if 2 * len(covered) > len(cells) and not {*keys} <= known_words:
+            if len(keys) == len(battery.answers):
+                return dict(zip(keys, battery.answers, strict=True))
+            fitting.append(scale)
+    if fitting and battery.answers:
+        raise ValueError(
+            f"{options.spell('levels')} lists {len(fitting[0])} answers, but needs one for each "
+            f"of the earlier ones: {listed([*map(code_text, battery.answers)], 20)}"
+        )
     return {}
 
 
@@ -135,26 +145,70 @@ def _recoded(
     series, labels = sheet.frame[entry.column], sheet.value_labels.get(entry.column, {})
     places, distinct = series.factorize()
     cells = [cell_of(value, labels, sheet.decimal) for value in distinct.tolist()]
-    missing = codes.missing(entry.column)
-    listed_as = _by_place([x for x in cells if not _is_gap(x, missing)], battery, options)
+    missing, flagged = codes.missing(entry.column), codes.flagged(entry.column)
+    answered = [cell for cell in cells if not _is_gap(cell, flagged)]
+    listed_as = _by_place(answered, battery, options)
     anchored = {x.number: x.label for x in cells if x.number is not None and x.label}
     has_same_codes = not listed_as and battery.has_codes_of(labels | anchored)
+
+    def is_gap(cell: Cell) -> bool:
+        """The earlier file's missing code may be an answer here, if it has a label of its own."""
+        is_word = cell.label is not None and not means_no_answer(cell.label)
+        return _is_gap(replace(cell, number=None) if is_word else cell, missing)
+
     values: list[Code | None] = []
     unknown = []
     for cell in cells:
         found = listed_as.get(answer_key(cell.label or ""), listed_as.get(answer_key(cell.text)))
-        if found is None:
+        is_known = label_key(cell.label or cell.text) in dict(battery.meanings)
+        if found is None and (is_known or not (is_gap(cell) or _is_gap(cell, flagged))):
             found = battery.answer(cell, has_same_codes)
-        # A label that is known outranks a missing code of the earlier file, and no other does.
-        is_known = cell.label is not None and label_key(cell.label) in dict(battery.meanings)
-        if not (is_known or listed_as) and _is_gap(cell, missing) and found not in entry.levels:
-            found = None
-        elif (found is None and not _is_gap(cell, missing)) or (
-            found is not None and cell.label and means_no_answer(cell.label) and not is_known
-        ):
-            unknown.append(cell)
+            is_no_answer = not is_known and means_no_answer(cell.label or "")
+            if found is None or is_no_answer or (not is_known and is_code(cell.number, missing)):
+                unknown.append(cell)
         values.append(found)
     return _replaced(series, places, values), unknown
+
+
+def _other_answers(problem: str, columns: list[str], options: ReadOptions) -> Doubt:
+    otherwise = (
+        f"Give this file's answers to {options.spell('levels')}, one for each of the earlier "
+        "answers and in the order of those"
+    )
+    return Doubt("Other answers", problem, {}, otherwise, tuple(columns))
+
+
+def left_behind(entries: Sequence[Entry], labels: Mapping[str, Mapping[float, str]]) -> list[str]:
+    """The columns that cannot be matched by label, in a battery whose codes have changed."""
+    moved, unmatched = set(), []
+    for entry in entries:
+        if (battery := Battery.of(entry)) is None or battery.is_worded or not battery.answers:
+            continue
+        if not (battery.meanings and labels.get(entry.column)):
+            unmatched.append((entry.column, battery.answers))
+        elif not battery.has_codes_of(labels[entry.column]):
+            moved.add(battery.answers)
+    return [name for name, answers in unmatched if answers in moved]
+
+
+def _shifted(sheet: Sheet, entries: Sequence[Entry]) -> list[str]:
+    """Bare numbers that use a missing code beside one end as freely as they shun the other end."""
+    by_ends: dict[tuple[float, float], list[str]] = {}
+    for entry in entries:
+        is_bare = sheet.frame[entry.column].dtype.kind in "iuf"
+        if entry.lowest is None or entry.highest is None or entry.column in sheet.value_labels:
+            continue
+        for code, far in (entry.lowest - 1, entry.highest), (entry.highest + 1, entry.lowest):
+            if is_bare and code_text(code) in entry.missing:
+                by_ends.setdefault((code, far), []).append(entry.column)
+    return [
+        name
+        for (code, far), names in by_ends.items()
+        if (values := sheet.frame[names].to_numpy(float)).size
+        and (values == code).sum() >= _FEWEST_USES
+        and not (values == far).any()
+        for name in names
+    ]
 
 
 def _doubts(
@@ -166,6 +220,9 @@ def _doubts(
     expected = f"the earlier answers ({answers})" if battery.answers else "the earlier labels"
     strange = {text: cell for text, cell in cells.items() if not means_no_answer(text)}
     is_another_set = len(strange) > 1 and 2 * len(strange) >= len(battery.answers)
+    if moved := [text for text, x in cells.items() if not x.label and x.number in battery.answers]:
+        problem = f"the labels of {which(list(unknown))} have moved, and {listed(moved)} have none"
+        return [_other_answers(problem, list(unknown), options)]
     doubts = []
     for text in [text for text in cells if not (is_another_set and text in strange)]:
         where = [name for name, own in unknown.items() if text in {x.label or x.text for x in own}]
@@ -178,11 +235,7 @@ def _doubts(
     if len(order) == len(battery.answers) and all(x.number is not None for x in strange.values()):
         choices = {"levels": [order]}, {"levels": [order[::-1]]}
     problem = f"{which(list(unknown))} hold {listed(order, 20)}, which are not among {expected}"
-    otherwise = (
-        f"Give this file's answers to {options.spell('levels')}, one for each of the earlier "
-        "answers and in the order of those"
-    )
-    return [*doubts, Doubt("Other answers", problem, {}, otherwise, tuple(unknown), choices)]
+    return [*doubts, replace(_other_answers(problem, list(unknown), options), choices=choices)]
 
 
 def _holds_amounts(series: Any, sheet: Sheet) -> bool:
@@ -196,9 +249,16 @@ def in_earlier_terms(sheet: Sheet, codes: Codes, options: ReadOptions) -> Sheet:
         return sheet
     frame, labels = sheet.frame.copy(deep=False), dict(sheet.value_labels)
     unknown: dict[Battery, dict[str, list[Cell]]] = {}
-    for entry in options.codebook.entries:
+    entries = [x for x in options.codebook.entries if x.role == "variable" and x.column in frame]
+    if not options.levels and (found := left_behind(entries, labels)):
+        problem = f"{which(found)} cannot be matched by label, and like items have other codes now"
+        raise DoubtError([_other_answers(problem, found, options)])
+    if not options.levels and (found := _shifted(sheet, entries)):
+        problem = f"{which(found)} seem shifted by one, onto a missing code of the earlier file"
+        raise DoubtError([_other_answers(problem, found, options)])
+    for entry in entries:
         name, battery = entry.column, Battery.of(entry)
-        if entry.role != "variable" or name not in frame or battery is None:
+        if battery is None:
             continue
         is_bare = frame[name].dtype.kind in "biuf" and name not in labels
         # Numbers with a unit or another decimal mark are left to the reader of text.

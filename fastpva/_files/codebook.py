@@ -24,6 +24,8 @@ class Entry:
     confirmed: bool = True
     # What the file calls each number, as "1=Never".
     value_labels: tuple[str, ...] = ()
+    # Other texts for its answers, as "Totally agree=Strongly agree".
+    same_as: tuple[str, ...] = ()
     missing: tuple[str, ...] = ()
     valid: tuple[str, ...] = ()
     # Numbers from the lowest to the highest are known to be real values.
@@ -66,8 +68,8 @@ class Codebook:
     ----------
     entries : tuple
         One for each column, with the attributes ``column``, ``role``, ``label``, ``levels``,
-        ``ordered``, ``confirmed``, ``value_labels``, ``missing``, ``valid``, ``lowest``,
-        ``highest``, ``scale`` and ``reversed``.
+        ``ordered``, ``confirmed``, ``value_labels``, ``same_as``, ``missing``, ``valid``,
+        ``lowest``, ``highest``, ``scale`` and ``reversed``.
     is_complete : bool
         True if it records how a whole file was read. Another file may then lack some of the
         columns, and any other columns are left out. False if it was typed in a table, where

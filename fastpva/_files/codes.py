@@ -101,12 +101,17 @@ class Codes:
     def __init__(self, options: ReadOptions, names: Sequence[str]) -> None:
         self._missing = _Given(options.missing_codes, names, options.spell("missing_codes"))
         self._valid = _Given(options.valid_codes, names, options.spell("valid_codes"))
+        self._flagged = dict(self._missing.by_column)
         for entry in options.codebook.entries:
             self._missing.add(entry.column, entry.missing)
             self._valid.add(entry.column, entry.valid)
 
     def missing(self, name: str) -> frozenset[Code]:
         return (self._missing.everywhere - self._valid.own(name)) | self._missing.own(name)
+
+    def flagged(self, name: str) -> frozenset[Code]:
+        """The missing codes that were given for this file, and not by a codebook."""
+        return self._missing.everywhere | self._flagged.get(name, frozenset())
 
     def valid(self, name: str) -> frozenset[Code]:
         return (self._valid.everywhere | self._valid.own(name)) - self.missing(name)

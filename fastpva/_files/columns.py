@@ -154,7 +154,9 @@ def _entries(
         given = options.codebook.by_column.get(name)
         missing = codes.missing(name).union(map(as_code, sheet.missing.get(name, ())))
         valid, labels = codes.valid(name), labelled.get(name, {})
-        if given or missing or valid or labels or name in role_of or name in text.unconfirmed:
+        same_as = (*(given.same_as if given else ()), *options.same_as)
+        is_known = given or missing or valid or labels or same_as
+        if is_known or name in role_of or name in text.unconfirmed:
             is_worded = name in text.columns and text.columns[name].categories is not None
             pairs = (f"{code_text(code)}={label}" for code, label in sorted(labels.items()))
             entries[name] = Entry(
@@ -162,6 +164,7 @@ def _entries(
                 role_of.get(name, ""),
                 confirmed=name not in text.unconfirmed,
                 value_labels=() if is_worded else tuple(pairs),
+                same_as=same_as,
                 missing=code_texts(missing),
                 valid=code_texts(valid - missing),
                 scale=given.scale if given else "",

@@ -85,6 +85,9 @@ def by_label(labels: Mapping[float, str], column: np.ndarray) -> list[float]:
     """Codes whose label says so, or that the other labels leave outside the scale."""
     found = [code for code, label in labels.items() if means_no_answer(label)]
     codes = sorted(labels.keys() - set(found))
+    # "Not sure" between two answers is the middle of the scale.
+    found = [code for code in found if not {code - 1, code + 1} <= {*codes}]
+    codes = sorted(labels.keys() - set(found))
     unlabelled = np.setdiff1d(column[column == column], list(labels))
     if unlabelled.size and codes and codes[-1] - codes[0] <= 100:
         above = [code for code in codes if code > unlabelled[-1]]
@@ -104,6 +107,7 @@ def labelled_range(entry: Entry) -> tuple[float, float] | None:
     labels = {code: x for code, x in entry.label_of_code.items() if not is_code(code, missing)}
     doubtful = {code for code, label in labels.items() if means_no_answer(label)}
     doubtful |= {code for code in labels if abs(code) > LONGEST_SCALE and code in _SUSPECTS}
+    doubtful = {code for code in doubtful if not {code - 1, code + 1} <= labels.keys() - doubtful}
     codes = sorted(labels.keys() - (doubtful - valid))
     # Where most labels form a run, one that stands apart is no part of the scale.
     runs = np.split(codes, np.flatnonzero(np.diff(codes) != 1) + 1)
@@ -127,10 +131,12 @@ def by_look(column: np.ndarray) -> list[float]:
     return _far_codes(*uses) + _codes_beside_a_scale(*uses)
 
 
-def past_the_range(entry: Entry, ends: list[float]) -> list[float]:
+def past_the_range(entry: Entry, ends: list[float], column: np.ndarray) -> list[float]:
     """A scale may show one more answer than it did, and a measurement as much again."""
     if entry.lowest is None or entry.highest is None:
         return []
     low, high = entry.lowest, entry.highest
     reach = high - low if high > LONGEST_SCALE else 1
-    return [x for x in ends if x in CUSTOMARY and max(low - x, x - high) > reach]
+    found = [x for x in ends if x in CUSTOMARY and max(low - x, x - high) > reach]
+    # With the answer before it in use too, it is the end of a longer scale.
+    return [x for x in found if abs(x) > LONGEST_SCALE or not (column == x - np.sign(x)).any()]

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from .codebook import Codebook
+from .numbers import looks_numeric
 
 _NO_ARGUMENTS = ("ids_as_written", "with_roles", "needs_direction", "as_flags")
 
@@ -55,6 +56,11 @@ class ReadOptions:
         for pair in self.same_as:
             if "=" not in pair:
                 raise ValueError(f"{self.spell('same_as')} takes WRITTEN=MEANT, not {pair!r}")
+            if looks_numeric(pair.rpartition("=")[0]):
+                raise ValueError(
+                    f"{self.spell('same_as')} is for text, and {pair!r} starts with a number. To "
+                    f"recode numbers, list them all in {self.spell('levels')}"
+                )
         mark = self.separator
         if mark is not None and (len(mark) != 1 or mark in '"\r\n' or not mark.isascii()):
             raise ValueError(f"{self.spell('separator')} must be one character, not {mark!r}")

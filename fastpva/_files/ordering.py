@@ -17,11 +17,11 @@ from .._data.table import LONGEST_SCALE, Column
 from .._errors import listed
 from .answers import MOST_ANSWERS
 from .codes import code_items
-from .doubts import Doubt, which
+from .doubts import Doubt, merged, which
 from .options import ReadOptions
 from .patterns import shortest_patterns
 from .sheet import Sheet
-from .wording import answer_key, from_the_low_end, means_no_answer, usual_order
+from .wording import answer_key, from_the_low_end, may_be_the_middle, means_no_answer, usual_order
 
 UNKNOWN_ORDER = "Answers in no known order"
 
@@ -138,6 +138,15 @@ def order_doubt(
     return replace(doubt, answer={"levels_either_way": [order]})
 
 
+def _either(longer: Doubt, shorter: Doubt, words: list[str], why: str, names: list[str]) -> Doubt:
+    """The choice between an order that has these words, and one that takes them as gaps."""
+    codes = [item for word in words for item in code_items(word, longer.columns, names)]
+    choices = [*(longer.choices or [longer.answer])]
+    for choice in shorter.choices or [shorter.answer]:
+        choices.append(merged([choice, {"missing_codes": codes}]))
+    return replace(longer, problem=longer.problem + why, answer={}, choices=tuple(choices))
+
+
 def _doubt(
     members: list[str],
     everything: list[str],
@@ -169,11 +178,12 @@ def _doubt(
     if odd and not (usual_order(answers) or _by_their_numbers(answers)):
         # It is a rare answer, or else "Don't know" in other words.
         rest = order_doubt(problem, [x for x in order if x not in odd], members, options)
-        as_gaps = {"missing_codes": [x for own in odd for x in code_items(own, members, names)]}
-        choices = [*(doubts[0].choices or [doubts[0].answer])]
-        choices += [{**choice, **as_gaps} for choice in rest.choices or [rest.answer]]
-        problem += f", but most items lack {listed(odd)}"
-        doubts = [replace(rest, problem=problem, answer={}, choices=tuple(choices))]
+        doubts = [_either(doubts[0], rest, odd, f", but most items lack {listed(odd)}", names)]
+    if len(order) % 2 == 0 and (middle := [gap for gap in gaps if may_be_the_middle(gap)][:1]):
+        gaps.remove(middle[0])
+        half = len(order) // 2
+        longer = order_doubt(problem, [*order[:half], *middle, *order[half:]], members, options)
+        doubts = [_either(longer, doubts[0], middle, f"; {middle[0]!r} may be its middle", names)]
     if gaps:
         codes = [item for gap in gaps for item in code_items(gap, None, names)]
         problem = f"{listed(gaps)} in {which(members)} is no answer"

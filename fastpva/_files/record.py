@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from .._data.table import is_rating, rounded_outward
+from .._errors import listed
 from .._kernels.crowds import FEWEST_PEOPLE
 from .codebook import Codebook, Entry
 from .dataset import Dataset
@@ -59,14 +60,23 @@ class FileRecord:
         """A file that was read by itself, with its labelled answers under the earlier codes."""
         if not isinstance(data, Dataset):
             return data
-        table, place = data._values, {name: j for j, name in enumerate(data.names)}
-        for entry in self.codebook.entries:
-            labels = data._entries.get(entry.column, Entry("")).label_of_code
-            is_relabelled = labels and entry.value_labels and labels != entry.label_of_code
-            if is_relabelled and entry.column in place:
-                from .batteries import recode_by_label  # only a reader of files needs it
+        from .batteries import left_behind, recode_by_label  # only a reader of files needs them
 
+        table, place = data._values, {name: j for j, name in enumerate(data.names)}
+        entries = [entry for entry in self.codebook.entries if entry.column in place]
+        labels = {name: entry.label_of_code for name, entry in data._entries.items()}
+        unmatched = left_behind(entries, labels)
+        for entry in entries:
+            j, own = place[entry.column], labels.get(entry.column)
+            if bool(entry.levels) != (j in table.categories) and (own or entry.value_labels):
+                unmatched.append(entry.column)
+            elif own and entry.value_labels and own != entry.label_of_code:
                 if table is data._values:
                     table = replace(table, values=table.values.copy())
-                recode_by_label(table.values[:, place[entry.column]], labels, entry)
+                recode_by_label(table.values[:, j], own, entry)
+        if unmatched:
+            raise ValueError(
+                f"{listed(unmatched)} were not recorded as in the first file. Give this result's "
+                "codebook to read, which matches the answers"
+            )
         return replace(data, _values=table)

@@ -20,7 +20,8 @@ def without_unfilled_forms(sheet: Sheet, options: ReadOptions) -> Sheet:
     holds nothing else, in a file where it is marked otherwise for some.
     """
     frame, fields, notes = sheet.frame, [], []
-    for name in frame.columns[1:] if _UNFILLED not in options.valid_codes else ():
+    valid = [*options.valid_codes, *(x for entry in options.codebook.entries for x in entry.valid)]
+    for name in frame.columns.tolist()[1:] if _UNFILLED not in valid else ():
         if not name.endswith("_complete"):
             fields += [] if name.startswith("redcap_") else [name]
             continue

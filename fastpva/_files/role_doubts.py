@@ -81,7 +81,8 @@ class RoleDoubts:
 
     def _timings(self) -> list[Doubt]:
         """Beside a questionnaire: a time for each item or for the whole, and a completion code."""
-        items = {self.names[j] for j in np.flatnonzero(self.is_item)}
+        is_rated = self.is_item & (self.ends[1] - self.ends[0] > 1)
+        items = {self.names[j] for j in np.flatnonzero(is_rated)}
         is_large = (self.ends[0] >= 0) & (self.ends[1] > LONGEST_SCALE)
         others = [j for j in np.flatnonzero(is_large).tolist() if items and self._is_open(j)]
         affixes = {j: _affixes(self.names[j], items) for j in others}
@@ -112,13 +113,15 @@ class RoleDoubts:
                 continue
             runs = np.unique(column, return_counts=True)[1]
             is_named = name.casefold().endswith("id")
-            is_even = runs.size > LONGEST_SCALE and 1 < runs.max() <= 2 * np.median(runs)
-            if runs.size < FEWEST_PEOPLE_IN_GROUPS or not (is_named or is_even):
+            if runs.size < FEWEST_PEOPLE_IN_GROUPS or not (is_named or _could_be_visits(runs)):
                 continue
             problem = f"column {name!r} rises in runs, as an id does with several rows for each"
             doubt = self._doubt(problem, "drop", [name])
             if "groups" not in self.roles.by_row and self.options.groups is None and not doubts:
                 doubt = replace(doubt, answer={"groups": name})
+            if not is_named and (runs == np.median(runs)).mean() < 0.8:
+                keep = self._doubt(problem, "keep", [name]).answer
+                doubt = replace(doubt, answer={}, choices=(doubt.answer, keep))
             doubts.append(doubt)
         return doubts
 
@@ -134,6 +137,13 @@ def battery_members(ends: np.ndarray) -> np.ndarray:
     is_scale = ((np.abs(ends) <= LONGEST_SCALE) & (ends == np.rint(ends))).all(axis=0)
     kinds = np.where(is_scale, (ends[0] + LONGEST_SCALE) * 100 + ends[1] + LONGEST_SCALE, 0)
     return is_scale & (np.bincount(kinds.astype(int))[kinds.astype(int)] >= FEWEST_ITEMS)
+
+
+def _could_be_visits(runs: np.ndarray) -> bool:
+    """A sorted measurement's runs swell toward its middle. One person's do not follow another's."""
+    middle = np.median(runs)
+    is_smooth = (np.diff(runs) ** 2).mean() < runs.var()
+    return runs.size > LONGEST_SCALE and middle >= 2 and runs.max() <= 3 * middle and not is_smooth
 
 
 def _is_like_an_item(series: Any, batteries: set[tuple[float, ...]]) -> bool:

@@ -12,7 +12,7 @@ from .dataset import Dataset
 from .doubts import Answer, Doubt, which
 from .misfits import BOTTOM, FITS, TOP, TOP_TWO, beyond_chance, misfits
 from .options import ReadOptions
-from .wording import means_no_answer
+from .wording import may_be_the_middle, means_no_answer
 
 # In standard errors: enough to doubt a level, and enough if the related items do without that
 # level. A true end is several below 0.
@@ -179,7 +179,8 @@ def code_doubts(
     for j, name in enumerate(names):
         if not numeric[j]:
             for k, level in enumerate(table.categories[j] if j not in table.unordered else ()):
-                if means_no_answer(level) and (values[:, j] == k).any():
+                is_middle = 2 * k + 1 == len(table.categories[j]) and may_be_the_middle(level)
+                if means_no_answer(level) and not is_middle and (values[:, j] == k).any():
                     search.add(k, j, "is ranked among the answers")
         elif labels := value_labels.get(name):
             for code in by_label(labels, values[:, j]):
@@ -187,7 +188,9 @@ def code_doubts(
         for code in by_look(values[:, j]) if is_suspect[j] else ():
             if pooled is None or code in pooled or not 0 < code < 100:
                 search.add(code, j, _LOOK)
-        for code in past_the_range(book[name], ends[:, j].tolist()) if name in book else ():
+        for code in (
+            past_the_range(book[name], ends[:, j].tolist(), values[:, j]) if name in book else ()
+        ):
             search.add(code, j, "lies outside the range in the codebook")
     for code in [code for code in search.found if not isinstance(code, str)]:
         for j in np.flatnonzero((ends == code).any(axis=0) & numeric).tolist():

@@ -47,6 +47,16 @@ def _renumbered_scale(series: Any, options: ReadOptions) -> bool:
     return False
 
 
+def _reordered_labels(labels: dict[float, str], options: ReadOptions) -> bool:
+    """Whether the user gives a column's labels in another order than their codes have."""
+    by_code = [answer_key(labels[code]) for code in sorted(labels)]
+    for scale in options.levels:
+        given = [key for key in map(answer_key, scale) if key in by_code]
+        if 2 * len(given) > len(by_code) and given != [key for key in by_code if key in given]:
+            return True
+    return False
+
+
 def is_categorical(name: str, sheet: Sheet, roles: Roles, options: ReadOptions) -> bool:
     """Whether a column of numbers holds the codes of categories."""
     entry = options.codebook.by_column.get(name)
@@ -57,6 +67,8 @@ def is_categorical(name: str, sheet: Sheet, roles: Roles, options: ReadOptions) 
     if name in roles.ids_as_classes:
         return True
     if options.scales and _renumbered_scale(sheet.frame[name], options):
+        return True
+    if _reordered_labels(sheet.value_labels.get(name, {}), options):
         return True
     is_declared = name in sheet.order_lost or (
         name in sheet.nominal and (name in sheet.value_labels or name in roles.nominal_kept)
@@ -175,6 +187,8 @@ def read_text_columns(
         labels = sheet.value_labels.get(name)
         if labels and entry.levels and not _share_an_answer(entry.levels, labels.values()):
             labels = None  # the codebook lists the codes
+        elif labels and series.dtype.kind in "iuf" and _renumbered_scale(series, options):
+            labels = None
         found: Column | Strays | str | None = _plainly_unusable(
             series, sheet, entry, roles, options
         )

@@ -14,7 +14,7 @@ from .numbers import decimal_mark_of, looks_numeric
 from .options import ReadOptions
 from .patterns import shortest_patterns
 from .sheet import Sheet
-from .wording import anchor, from_the_low_end, hints_at_low_end, means_no_answer
+from .wording import anchor, from_the_low_end, hints_at_low_end, may_be_the_middle, means_no_answer
 
 _STRAY = "Text among the values"
 # A column with more kinds of stray text than this is not one of numbers with a few codes.
@@ -85,14 +85,14 @@ def word_doubt(
     where: list[str],
     names: list[str],
     options: ReadOptions,
-    beside_plus: bool = False,
+    may_be_a_step: bool = False,
 ) -> Doubt:
-    """Text is taken for a gap only if it says so. Any other may be an answer, as - is beside +."""
+    """Text is taken for a gap only if it says so. Any other may be an answer."""
     otherwise = (
         f"If the text is an answer, give {options.spell('same_as', 'TEXT=MEANING')}, or all the "
         f"answers in order to {options.spell('levels')}"
     )
-    if means_no_answer(word) or (_DASHES.fullmatch(word) and not beside_plus):
+    if (means_no_answer(word) or _DASHES.fullmatch(word)) and not may_be_a_step:
         codes = code_items(word, None, names)
         return Doubt(_STRAY, problem, {"missing_codes": codes}, otherwise, tuple(where))
     choices: list[dict[str, Answer]] = [{"missing_codes": code_items(word, where, names)}]
@@ -134,7 +134,9 @@ def stray_doubts(strays: Mapping[str, Strays], sheet: Sheet, options: ReadOption
     doubts += [_ends_doubt(ends, where, options) for ends, where in by_ends.items()]
     for word, where in by_word.items():
         problem = example(where[0], word) + f"; it is in {which(where)}" * (len(where) > 1)
-        doubts.append(word_doubt(word, problem, where, names, options, "+" in by_word))
+        is_middle = strays[where[0]].lacks_middle and may_be_the_middle(word)
+        is_sign = "+" in by_word and word.startswith("-")
+        doubts.append(word_doubt(word, problem, where, names, options, is_middle or is_sign))
     return doubts
 
 

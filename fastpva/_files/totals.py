@@ -114,6 +114,10 @@ def find_totals(values: np.ndarray, candidates: np.ndarray | None = None) -> dic
         return {}
     with np.errstate(all="ignore"):
         found = _sums_among_best_observed(values) | _sums_of_runs(values, candidates)
+    # A sum and a difference can each be had from the other. The one that varies more is the total.
+    for j in sorted(found, key=lambda j: float(np.nanvar(values[:, j]))):
+        if any(j in found.get(part, ()) for part in found[j]):
+            del found[j]
     return {j: found[j] for j in sorted(found) if _is_score(values, j)}
 
 

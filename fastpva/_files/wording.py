@@ -33,12 +33,14 @@ TRUTH |= dict.fromkeys(("false", "falsch", "faux", "falso", "onwaar", "0"), 0.0)
 _NO_ANSWER = re.compile(
     r"(?i)(missing|refus(ed|al|e)?|declined|skipped|(i )?do(n['\u2019]?t| not) know|dk|unknown|"
     r"no (answer|response|opinion)|not (applicable|answered|asked|ascertained|sure)|unsure|"
-    r"can(['\u2019]?t|not) (say|choose)|inapplicable|n/a|prefer not to \w+|wei(ß|ss) nicht|"
+    r"can(['\u2019]?t|not) (say|choose)|inapplicable|n/a|"
+    r"does(n['\u2019]?t| not) apply|not (shown|seen|displayed)|prefer not to \w+|wei(ß|ss) nicht|"
     r"keine angabe|(je )?ne sai[st] pas|nsp|no sabe|no contesta|ns/nc|non so|não sabe|weet niet)"
     r"\W*($|[/,(])"
 )
 # Abbreviations of the same, and a spreadsheet's errors.
 _NO_ANSWER_MARK = re.compile(r"(?i)unk|n\.? ?a\.?|k\.?\s?a\.?|#[\w/]+[!?]")
+_UNDECIDED = re.compile(r"(?i)sure|opinion|know|say|choose|wei(ß|ss)|sai[st]|sabe|non so|weet")
 _LOW_END = re.compile(
     r"(?i)\b(never|no|not|none|low|poor|bad|dis\w+|un\w+|nie|nicht|jamais|pas|nunca|nada|mai)\b"
 )
@@ -73,6 +75,11 @@ def answer_key(text: str) -> str:
 def means_no_answer(label: str) -> bool:
     words = label.lstrip("([ -0123456789.:=)]")
     return bool(_NO_ANSWER.match(words) or _NO_ANSWER_MARK.fullmatch(label))
+
+
+def may_be_the_middle(label: str) -> bool:
+    """Of the labels that mean no answer, those that also serve as the middle of a scale."""
+    return bool(_UNDECIDED.search(label))
 
 
 def is_date(text: str) -> bool:

@@ -11,7 +11,7 @@ from .._data.columns import ColumnSet, read_columns
 from .._data.containers import read_table
 from .._data.names import find_columns
 from .._data.schema import Schema
-from .._data.table import Table, columns_at, is_labelled
+from .._data.table import Table, columns_at, is_labelled, is_rating
 from .._errors import InputError, OptionValueError, Remedy, listed
 from .._files.codebook import Entry
 from .._files.dataset import Dataset
@@ -165,22 +165,16 @@ def _refuse_unconfirmed(entries: list[Entry], worded: dict[int, list[Any]]) -> N
 
 
 def _declared_ranges(
-    table: Table, counted: dict[int, list[float]], entries: list[Entry], values: np.ndarray
+    table: Table, counted: dict[int, list[float]], entries: list[Entry]
 ) -> np.ndarray:
-    """[item, 2]: the ends of its ordered categories or its value labels, or else NaN."""
-    from .._files.customary import labelled_range  # only a reader of files needs it
-
+    """[item, 2]: the ends of its ordered categories, or else NaN."""
     ranges = np.full((len(entries), 2), np.nan)
-    for j, entry in enumerate(entries):
+    for j in range(len(entries)):
         is_listed = j in table.categories and j not in table.unordered
         if j in counted and (is_listed or as_numbers(table.categories[j]) is None):
             ranges[j] = counted[j][0], counted[j][-1]
         elif is_listed and table.categories[j]:
             ranges[j] = table.categories[j][0], table.categories[j][-1]
-        elif entry.value_labels and (ends := labelled_range(entry)):
-            # Labels for only some of the answers declare no range.
-            is_outside = (values[:, j] < ends[0]) | (values[:, j] > ends[1])
-            ranges[j] = np.nan if is_outside.any() else ends
     return ranges
 
 
@@ -199,7 +193,11 @@ def read_form(data: Any, given: Any, options: ShortFormOptions) -> Answers:
     values = read_answers(schema, table, counted)
     _refuse_unused_steps(values, worded, is_stated, key)
     columns = read_columns(Table(values, items, **rows), {**options, "layer": None})
-    declared = _declared_ranges(table, counted, entries, columns.source)
+    declared = _declared_ranges(table, counted, entries)
+    if any(entry.value_labels for entry in entries):
+        from .labelled import labelled_ranges  # only the result of `read` needs it
+
+        declared = np.fmax(declared, labelled_ranges(entries, columns.source, is_stated, key))
     is_read = isinstance(data, Dataset)
     ranges, range_notes = answer_ranges(columns.source, stated, declared, key, items, is_read)
     lowest, highest = ranges.T
@@ -209,6 +207,7 @@ def read_form(data: Any, given: Any, options: ShortFormOptions) -> Answers:
         lowest.tolist(),
         highest.tolist(),
         is_stated.tolist(),
+        [is_rating(column) for column in columns.source.T],
         key.scales,
         [members.tolist() for members in key.members],
         [signs.tolist() for signs in key.reversed],

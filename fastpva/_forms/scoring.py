@@ -75,6 +75,8 @@ class Scoring:
         For each of those items, the ends of its answer range.
     stated : list of bool
         For each of them, whether the caller gave that range.
+    whole : list of bool
+        For each of them, whether its answers are whole numbers, with none between.
     scales : list
         The names of the scales.
     members : list of list of int
@@ -92,6 +94,7 @@ class Scoring:
     lowest: list[float]
     highest: list[float]
     stated: list[bool]
+    whole: list[bool]
     scales: list[Hashable]
     members: list[list[int]]
     reversed: list[list[bool]]
@@ -123,6 +126,13 @@ class Scoring:
                 f"range is {self.lowest[j]:g} to {self.highest[j]:g})"
             )
             raise InputError(problem, Remedy.AS_CODE_OR_RANGE)
+        between = (np.floor(answers) < answers) & self.whole
+        if (found := np.flatnonzero(between.any(axis=0))).size:
+            j = found[0]
+            raise ValueError(
+                f"{self.schema.names[j]!r} has {answers[between[:, j], j][0]:g}, but its answers "
+                "are whole numbers. Correct that value or make it a gap, which is then prorated"
+            )
 
     def only(self, picks: list[list[int]]) -> "Scoring":
         """With each scale cut to the items at these places in it."""
@@ -141,6 +151,7 @@ class Scoring:
             lowest=[self.lowest[j] for j in used],
             highest=[self.highest[j] for j in used],
             stated=[self.stated[j] for j in used],
+            whole=[self.whole[j] for j in used],
             members=[[place[j] for j in own] for own in members],
             reversed=[
                 [own[k] for k in kept] for own, kept in zip(self.reversed, picks, strict=True)

@@ -15,7 +15,7 @@ _COMMON = 0.1
 # A column rests on too few if the four who stand out most hold this share of its variation.
 _NEARLY_ALL = 0.99
 # An end lies this far out toward the furthest value. Further in, predictions lose their tails.
-_OUTWARD, _MOST_SPREADS = 0.9, 2
+_OUTWARD, _MOST_SPREADS = 0.94, 2
 # People are counted in fractions, whose sums are rounded.
 _ENOUGH = FEWEST_PEOPLE - 1e-6
 
@@ -36,7 +36,7 @@ def _mark_shared(
 
 
 @helper
-def _near_end(run: np.ndarray) -> float:
+def _near_end(run: np.ndarray, is_rounded: bool) -> float:
     """A little inside the first of a run, toward the mean of the next four.
 
     A value that stands out is first drawn in, to within twice the spread of the next nine.
@@ -49,7 +49,12 @@ def _near_end(run: np.ndarray) -> float:
     half_step = 0.5 * run[0] - 0.5 * centre
     spread = abs(0.5 * run[1] - 0.5 * run[min(2 * FEWEST_PEOPLE, run.size) - 1])
     half_step = math.copysign(min(abs(half_step), _MOST_SPREADS * spread), half_step)
-    return centre + _OUTWARD * half_step + _OUTWARD * half_step
+    end = centre + _OUTWARD * half_step + _OUTWARD * half_step
+    if not (is_rounded and half_step):
+        return end
+    # Unrounded, it and the mean of its bin would be two equations for the furthest value.
+    unit = 2.0 ** np.floor(np.log2(abs(half_step) / 4))
+    return (np.floor(end / unit) if half_step > 0 else np.ceil(end / unit)) * unit
 
 
 @helper
@@ -114,12 +119,13 @@ def fit_grids(
                 is_pooled[j, 1] = True
                 if start == 0:
                     is_pooled[j, 0] = True
-                    count = _add_knot(x[j], y[j], count, _near_end(run[0]), _near_end(run[1]))
+                    value, score = _near_end(run[0], True), _near_end(run[1], False)
+                    count = _add_knot(x[j], y[j], count, value, score)
                 step = (scores[-1] - scores[0]) / bins
                 count = _add_bins(*run, step, x[j], y[j], count)
                 if stop == size:
                     is_pooled[j, 2] = True
-                    value, score = _near_end(run[0][::-1]), _near_end(run[1][::-1])
+                    value, score = _near_end(run[0][::-1], True), _near_end(run[1][::-1], False)
                     count = _add_knot(x[j], y[j], count, value, score)
             start = stop
         if count < min(size, 2):

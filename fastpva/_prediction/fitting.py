@@ -1,6 +1,8 @@
 """Fits a predictor, and the copy of it that may leave the process."""
 
+from collections.abc import Hashable
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 
@@ -19,6 +21,9 @@ from .people import People
 from .predictor import Predictor
 from .ranges import Ranges
 
+# Smaller numbers can tell rows apart, but name nobody.
+_LEAST_ID = 1000
+
 
 @dataclass(frozen=True)
 class Shared:
@@ -29,6 +34,7 @@ class Shared:
     is_withheld: np.ndarray
     is_hidden: np.ndarray
     unused_picks: list[int]
+    thin_outcomes: list[Hashable]
 
 
 @dataclass(frozen=True)
@@ -96,24 +102,51 @@ class Fitting:
                 withheld[j] = rare
         return withheld
 
+    def _may_name_people(self, j: int) -> bool:
+        """Of a covariate: it has several classes, or long whole numbers as ids are."""
+        if j in self._columns.categories:
+            return len(self._columns.categories[j]) > 2
+        values = self._columns.values_of(np.array([j]))
+        is_long = j in self._columns.origins or bool((np.abs(values) >= _LEAST_ID).any())
+        return is_long and not (np.floor(values) < values).any()
+
+    def _common_labels(self, labels: list[Any], codes: np.ndarray) -> list[Any]:
+        """A class that a few people have may be someone's name."""
+        rare = People.of(self._columns).rare_levels(codes).astype(int).tolist()
+        return [f"(rare class {k + 1})" if k in rare else x for k, x in enumerate(labels)]
+
+    def _shared_outcomes(self, outcomes: Outcomes) -> Outcomes:
+        described, first = [], 0
+        for each in outcomes.described:
+            if each.width > 1:
+                indicators = self._columns.roles.outcomes[:, first : first + each.width]
+                labels = self._common_labels(each.categories or [], indicators @ range(each.width))
+                each = replace(each, categories=labels)
+            described.append(each)
+            first += each.width
+        return replace(outcomes.shared(), described=described)
+
     @lazy
     def shared(self) -> Shared:
         columns, predictor = self._columns, self.predictor
-        is_thin = predictor.fitted.thin_columns(whole=True)
-        if withheld := self._withheld_picks(is_thin):
+        if withheld := self._withheld_picks(predictor.fitted.thin_columns(whole=True)):
             predictor = self._fit(replace(self.model, withheld=withheld))
-        # The classes of a covariate may be people, and so may those that each have only a few.
-        is_hidden = is_thin | columns.roles.set_aside
-        is_hidden &= [columns.is_nominal(j) for j in range(columns.width)]
-        for outcome in columns.roles.described:
-            if outcome.column is not None:
-                is_hidden[outcome.column] = False
-        is_hidden[self.picks] = False
+        is_hidden = np.zeros(columns.width, bool)
+        outcome_columns = {outcome.column for outcome in columns.roles.described}
+        for j in np.flatnonzero(columns.roles.set_aside).tolist():
+            is_hidden[j] = j not in outcome_columns and self._may_name_people(j)
+        categories = {j: labels for j, labels in predictor.categories.items() if not is_hidden[j]}
+        for j in filter(columns.is_nominal, categories):
+            categories[j] = self._common_labels(categories[j], columns.values_of(np.array([j]))[0])
+        of_picks = {k: categories[j] for k, j in enumerate(self.picks) if j in categories}
         shared = replace(
             predictor,
+            picks=replace(predictor.picks, categories=of_picks),
             fitted=predictor.fitted.shared(is_hidden),
-            categories={j: x for j, x in predictor.categories.items() if not is_hidden[j]},
-            outcomes=predictor.outcomes and predictor.outcomes.shared(),
+            categories=categories,
+            origins={j: origin for j, origin in predictor.origins.items() if not is_hidden[j]},
+            outcomes=predictor.outcomes and self._shared_outcomes(predictor.outcomes),
         )
         is_withheld = predictor.fitted.thin_columns() | is_hidden
-        return Shared(shared, is_withheld, is_hidden, list(withheld))
+        thin_outcomes = predictor.outcomes.thin_names() if predictor.outcomes else []
+        return Shared(shared, is_withheld, is_hidden, list(withheld), thin_outcomes)

@@ -47,11 +47,16 @@ class Outcomes:
         ]
         return cls(described, fitted, mixings)
 
+    def thin_names(self) -> list[Hashable]:
+        """The outcomes that rest on a few people, or have a class that does."""
+        is_thin = _by_outcome(self.described, self.fitted.thin_columns()[:, None])
+        return [each.name for each, own in zip(self.described, is_thin, strict=True) if own.any()]
+
     def shared(self) -> "Outcomes":
         """Without what rests on a few people."""
         is_thin = _by_outcome(self.described, self.fitted.thin_columns()[:, None])
         mixings = [
-            np.zeros_like(mixing) if mixing is not None and own.any() else mixing
+            None if mixing is None else np.where(own | np.append(False, own), 0, mixing)
             for mixing, own in zip(self.mixings, is_thin, strict=True)
         ]
         fitted = self.fitted.shared(np.zeros(self.fitted.width, bool))

@@ -6,6 +6,7 @@ import numpy as np
 
 from .._data.columns import ColumnSet
 from .._data.groups import FEWEST_PEOPLE_IN_GROUPS
+from .._data.table import is_rating
 from .._kernels import crowds as kernels
 from .._scoring.scales import LevelScale, Polylines
 
@@ -13,6 +14,14 @@ from .._scoring.scales import LevelScale, Polylines
 _FEWEST_IN_A_MEAN = 3
 # An end is mirrored about itself from this many knots further in.
 _MIRRORED = 2
+
+
+def _rounded_mean(mean: float, values: np.ndarray) -> float:
+    """To one digit of its distance from the median, which may be all one person's amount."""
+    if not (distance := abs(mean - np.nanmedian(values))):
+        return mean
+    unit = 10.0 ** np.floor(np.log10(distance))
+    return float(np.rint(mean / unit) * unit)
 
 
 def _mirrored(knots: np.ndarray, counts: np.ndarray) -> np.ndarray:
@@ -108,6 +117,8 @@ class People:
         means = np.einsum("jr,jr->j", np.nan_to_num(values), parts)
         # The mean of equal values is that value, with no rounding.
         means = np.clip(means, np.fmin.reduce(values, axis=1), np.fmax.reduce(values, axis=1))
+        for j in np.flatnonzero([not is_rating(own) for own in values]):
+            means[j] = _rounded_mean(means[j], values[j])
         return np.where(self.can_be_averaged(values), means, np.nan)
 
     def rare_levels(self, column: np.ndarray) -> np.ndarray:

@@ -39,8 +39,13 @@ class Ranges:
         if not is_outside.any():
             return is_outside
         is_seen = ~np.isnan(picked)
-        is_far = np.maximum(low / 2 - picked / 2, picked / 2 - high / 2) > high - low
-        is_code = np.isin(picked, GAP_CODES) & (is_far | (picked < 0) & (low >= 0))
+        beyond = np.maximum(low / 2 - picked / 2, picked / 2 - high / 2)
+        is_far = beyond > high - low
+        is_negative = (picked < 0) & ((low == 0) | (low > 0) & (2 * beyond > high - low))
+        is_code = np.isin(picked, GAP_CODES) & (is_far | is_negative)
+        # Such a number is an ordinary one in a tail that other values reach into too.
+        tail = np.where(is_outside & ~is_code, beyond, 0).max(axis=0)
+        is_code &= beyond > 3 * tail
         # Even a long tail seldom takes most picks that far at once.
         is_moved = 2 * is_far.sum() > max(is_seen.sum(), 2)
         each = self._chances(is_outside.sum(axis=0), is_seen.sum(axis=0), self.beyond)

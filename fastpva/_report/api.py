@@ -62,7 +62,7 @@ def _selection_parts(
     own = selection._fit and selection._fit.fingerprint
     for option, other in ("held_out", found), ("stability", stability):
         if isinstance(other, CrossValidation | Stability) and own not in (None, other._fingerprint):
-            raise OptionValueError(option, "must come from the selection's own data and weights")
+            raise OptionValueError(option, "must come from the selection's own data and options")
     shares, why_not = (None, found) if isinstance(found, str) else (found, "")
     return SelectionPage(selection, request, labels, notes, shares, why_not, stability).parts()
 

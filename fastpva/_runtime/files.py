@@ -2,6 +2,7 @@
 
 import contextlib
 import errno
+import io
 import os
 import shutil
 import signal
@@ -9,6 +10,7 @@ import threading
 import uuid
 from collections.abc import Iterator
 from pathlib import Path
+from typing import BinaryIO
 
 
 def as_path(path: object) -> Path:
@@ -40,6 +42,26 @@ def _can_stand_in(draft: Path, target: Path) -> bool:
     except OSError:
         return False
     return old.st_nlink == 1 and old.st_dev == new.st_dev
+
+
+def _copy_into(draft: Path, target: Path) -> None:
+    """The room is taken first, so that a full disk leaves the old contents whole."""
+    with draft.open("rb") as new, target.open("r+b", buffering=0) as old:
+        size = new.seek(old.seek(0, os.SEEK_END))
+        try:
+            _write_all(new, old)
+        except OSError:
+            old.truncate(size)
+            raise
+        new.seek(old.seek(0))
+        _write_all(new, old)
+        old.truncate()
+
+
+def _write_all(source: BinaryIO, unbuffered: io.FileIO) -> None:
+    while chunk := source.read(2**20):
+        while chunk:
+            chunk = chunk[unbuffered.write(chunk) :]
 
 
 @contextlib.contextmanager
@@ -79,7 +101,7 @@ def replacing(path: Path) -> Iterator[Path]:
             draft.touch(0o600 if exists else 0o666, exist_ok=False)
             yield draft
             if exists and not _can_stand_in(draft, target):
-                shutil.copyfile(draft, target)
+                _copy_into(draft, target)
             else:
                 os.replace(draft, target)
     except OSError as error:

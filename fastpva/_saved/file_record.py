@@ -15,6 +15,7 @@ def _entry_as_json(entry: Entry) -> dict[str, Any]:
         "ordered": entry.ordered,
         "confirmed": entry.confirmed,
         "value_labels": list(entry.value_labels),
+        "same_as": list(entry.same_as),
         "missing": list(entry.missing),
         "valid": list(entry.valid),
         "lowest": entry.lowest,
@@ -38,6 +39,7 @@ def _read_entry(field: Field) -> Entry:
             column, role, levels=levels, ordered=ordered, missing=missing, valid=valid,
             lowest=ends[0], highest=ends[1], confirmed=field["confirmed"].truth(),
             value_labels=tuple(field["value_labels"].texts()),
+            same_as=tuple(field["same_as"].texts()),
         )  # fmt: skip
     except ValueError as error:
         field.refuse(f"be consistent: {error}")

@@ -64,6 +64,7 @@ def _items_as_json(scoring: Scoring) -> list[dict[str, Any]]:
             "values": scoring.values.get(j),
             "lowest": float(scoring.lowest[j]),
             "highest": float(scoring.highest[j]),
+            "whole": scoring.whole[j],
             "stated": bool(scoring.stated[j]),
         }
         for j, name in enumerate(labels_as_json(schema.names))
@@ -96,6 +97,7 @@ def _read_scoring(field: Field) -> Scoring:
         },
         lowest=[item["lowest"].number() for item in items],
         highest=[item["highest"].number() for item in items],
+        whole=[item["whole"].truth() for item in items],
         stated=[item["stated"].truth() for item in items],
         scales=read_distinct([scale["name"] for scale in scales]),
         members=members,

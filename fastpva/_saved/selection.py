@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from .._correlation.result import FlaggedPairs
+from .._data.roles import MOST_LEVELS
 from .._kernels import boundary
 from .._linalg.repair import Repair
 from .._selection.methods import SELECTION_METHODS
@@ -30,8 +31,9 @@ def _flagged_as_json(flagged: FlaggedPairs) -> dict[str, Any]:
     return {key: entries[entries[:, 2] == flag, :2].tolist() for key, flag in _FLAGS.items()}
 
 
-def _read_flagged(field: Field, names: list[Hashable]) -> FlaggedPairs:
-    entries = []
+def _read_flagged(field: Field, names: list[Hashable], outcomes: int) -> FlaggedPairs:
+    """The outcomes' own columns follow the data's."""
+    names, entries = [*names, *(f"outcome {k}" for k in range(MOST_LEVELS * outcomes))], []
     for key, flag in _FLAGS.items():
         pairs = field[key].numbers([None, 2])
         if not np.isin(pairs, np.arange(len(names))).all():
@@ -121,7 +123,7 @@ def read_selection(field: Field) -> Selection:
         method=method.choice(SELECTION_METHODS) if method else None,
         n_rows=rows.integer() if rows else None,
         kinds=[kind.text() for kind in kinds.each(width)] if kinds else None,
-        flagged=_read_flagged(flagged, names) if flagged else None,
+        flagged=_read_flagged(flagged, names, len(outcomes)) if flagged else None,
         notes=tuple(field["notes"].texts()),
         outcomes=outcomes,
         covariates=read_labels(field["covariates"]),

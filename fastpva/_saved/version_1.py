@@ -70,6 +70,7 @@ def _upgrade_form(content: Field) -> None:
             first = item["lowest"].number() if item["stated"].truth() else 1
             values = as_numbers(labels)
             values = first + np.arange(len(labels)) if values is None else values
+        item.value["whole"] = False
         item.value["values"] = None if values is None else numbers_as_json(values)
 
 
@@ -82,5 +83,5 @@ def upgraded(content: Field) -> Field:
     if file := content.optional("file"):
         for entry in file["codebook"].each():
             entry["column"].text()
-            entry.value.update(value_labels=[], confirmed=True)
+            entry.value.update(value_labels=[], same_as=[], confirmed=True)
     return content

@@ -54,7 +54,7 @@ def _is_sorted_by_total(values: np.ndarray) -> bool:
     centred = np.where(is_gap, 0, filled - filled.sum(axis=1, keepdims=True) / seen)
     standard = centred / np.sqrt((centred**2).sum(axis=1, keepdims=True) / seen + 1e-300)
     steps = np.diff([filled.sum(axis=0), standard.sum(axis=0)])
-    return not ((steps > _ROUNDING).any(axis=1) & (steps < -_ROUNDING).any(axis=1)).all()
+    return bool(((steps > _ROUNDING).any(axis=1) != (steps < -_ROUNDING).any(axis=1)).any())
 
 
 class _Residuals:
@@ -63,15 +63,18 @@ class _Residuals:
     def __init__(self, columns: ColumnSet) -> None:
         first = max(columns.n_rows - _MOST_ROWS, 0) // 2
         values = _sample(columns, slice(first, first + _MOST_ROWS))
-        self.values, is_key = values[:0], _is_sort_key(values)
-        # With few other columns, sorting brings rows together that are alike in all of them.
-        if 2 * is_key.sum() >= len(values) - 1 or _is_sorted_by_total(values):
+        is_key = _is_sort_key(values)
+        values = self.values = values[~is_key]
+        self._is_sorted = len(values) < 2
+        if self._is_sorted:
+            self.values = values[:0]
             return
-        values = values[~is_key]
+        # With few other columns, sorting brings rows together that are alike in all of them.
+        self._is_sorted = is_key.sum() >= len(values) or _is_sorted_by_total(values)
         scores = np.empty(values.shape)
         ones = np.ones(values.shape[1])
         fit_scale("expected normal", values, ones).write(0.0, ones, scores)
-        count = min(_COMPONENTS, len(scores) // 2, ones.size // 4)
+        count = min(_COMPONENTS, len(scores) // 2, ones.size // 10)
         leading = np.linalg.eigh(scores @ scores.T)[1][:, len(scores) - count :]
         self.values = scores - leading @ (leading.T @ scores)
 
@@ -81,6 +84,8 @@ class _Residuals:
         return products / max(np.einsum("jr,jr->", self.values, self.values), 1e-300)
 
     def are_alike(self) -> bool:
+        if self._is_sorted:
+            return False
         parts = self.likeness(1)
         error = np.sqrt(parts.size) * parts.std()
         # What sorting leaves is a slow trend, which rows share that are a twentieth of them apart.

@@ -1,5 +1,6 @@
 """Columns and a request, checked once, from which a selection can be run and run again."""
 
+import zlib
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -79,6 +80,12 @@ class Job:
         """For whatever holds rows out, shuffles them or draws them again."""
         options = self.request.options
         return replace(self, columns=in_blocks(self.columns, options["blocks"], options["folds"]))
+
+    def fingerprint(self) -> str:
+        """Of the data, and of which columns may be picked."""
+        rules = self.request.constraints
+        allowed = zlib.crc32(rules.eligible.tobytes())
+        return f"{self.columns.fingerprint()} {allowed} {sorted(rules.include)}"
 
     def model_for(self, source: Source) -> Model:
         """With what the rows of that source settle."""

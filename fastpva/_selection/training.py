@@ -1,5 +1,7 @@
 """What a `Selection` works out on request from the rows that it was made from."""
 
+import contextlib
+from collections.abc import Hashable
 from dataclasses import dataclass, replace
 from typing import Any, cast
 
@@ -77,24 +79,26 @@ class Training:
 
     @property
     def fingerprint(self) -> str:
-        return self.job.columns.fingerprint()
+        return self.job.fingerprint()
 
     def withheld_notes(self) -> list[str]:
         """What a shared copy lacks."""
         columns, shared = self.job.columns, self.shared
         is_thin = shared.is_withheld & ~shared.is_hidden
         is_thin &= columns.roles.set_aside | ~columns.is_constant[: columns.width]
-        thin = np.flatnonzero(is_thin)
-        found: dict[str, Any] = {
-            "Kept as their means, since fewer than five people set them apart": thin,
-            "Not predicted from, where fewer than five people have the value": shared.unused_picks,
-            "Not kept, since their classes may name people": np.flatnonzero(shared.is_hidden),
+
+        def named(positions: Any) -> list[Hashable]:
+            return [columns.names[j] for j in positions]
+
+        thin = [*dict.fromkeys([*named(np.flatnonzero(is_thin)), *shared.thin_outcomes])]
+        unused, hidden = named(shared.unused_picks), named(np.flatnonzero(shared.is_hidden))
+        found = {
+            "Kept as their means, in whole or for a class, since fewer than five people set them "
+            "apart": thin,
+            "Not predicted from, where fewer than five people have the value": unused,
+            "Not kept, since they may name people": hidden,
         }
-        return [
-            f"{why}: {listed([columns.names[j] for j in positions])}."
-            for why, positions in found.items()
-            if len(positions)
-        ]
+        return [f"{why}: {listed(names)}." for why, names in found.items() if names]
 
     def _repick(self, rows: np.ndarray) -> list[int]:
         """As many picks from some of the rows. A slower search would cost more than it told."""
@@ -135,15 +139,18 @@ class Training:
         return int(np.clip(_SHUFFLED_VALUES // values, 1, most))
 
     @lazy
-    def noise_share(self) -> float:
+    def noise_share(self) -> float | None:
         # A target would only take more picks to reach, so the size is held instead.
         job = self.job_in_blocks
         job = replace(job, request=replace(job.request, q=len(self.picks), target=None))
         columns, rng = spelled_out(job.columns), np.random.default_rng(job.request.options["seed"])
         shuffles = (shuffled(columns, rng) for _ in range(self._shuffles))
-        return float(
-            np.mean([job.picks_on(each, Runner(self.threads)).explained[-1] for each in shuffles])
-        )
+        shares = []
+        for each in shuffles:
+            # With very few rows, covariates can leave nothing of a shuffle.
+            with contextlib.suppress(TooLittleDataError):
+                shares.append(job.picks_on(each, Runner(self.threads)).explained[-1])
+        return float(np.mean(shares)) if shares else None
 
     @property
     def shuffling(self) -> str:
