@@ -50,6 +50,16 @@ def test_single_cells(report):
             report(f"{label}, {each.dtype}", peak, "x the data, at peak", ("<=", 4))
 
 
+def test_saving_a_gene_panel(report, tmp_path):
+    data, path = workloads.single_cells(2170), tmp_path / "panel.json"
+    fastpva.select(data[:200], 5).save(path)  # compiles
+    selections = [selecting(data, 50)() for _ in range(3)]
+    seconds = best_time(lambda: selections.pop().save(path))
+    label = f"fit and save the model of 50 picks from {data.shape[1]:,} genes"
+    report(label, seconds, "s", ("<=", 2))
+    report(label, path.stat().st_size / 1e6, "MB", ("<=", 15))
+
+
 @pytest.mark.parametrize("method", ["predictive", "covariance"])
 def test_a_thousand_markers(timed, report, method):
     data = workloads.genotypes(1814, 10_346)

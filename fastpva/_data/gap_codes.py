@@ -26,13 +26,11 @@ def refuse_gap_codes(
     if not others.size or not 0 < int(others.max()) - int(others.min()) <= LONGEST_SCALE:
         return
     low, high = int(others.min()), int(others.max())
-    lowest, highest = values.min(axis=0), values.max(axis=0)
-    for ends in lowest, highest:
+    for ends in values.min(axis=0), values.max(axis=0):
         for code in np.intersect1d(ends[in_use], codes).tolist():
             is_far = max(low - code, code - high) > 2 * (high - low)
-            # A scale that goes below 0 goes as far below as above.
-            is_lone = low >= 0 and (highest[ends == code] > 1).any()
-            if code != gap and (is_lone if code == -1 else is_far):
+            # Beside anything but genotypes, -1 can be an ordinary value.
+            if code != gap and ((low, high) == (0, 2) if code == -1 else is_far):
                 holders = [names[j] for j in np.flatnonzero((ends == code) & in_use)]
                 problem = f"{code} lies apart from the other values, {low} to {high}, in "
                 raise InputError(problem + listed(holders), Remedy.AS_MASKED)
