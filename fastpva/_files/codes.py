@@ -107,6 +107,8 @@ class Codes:
             self._valid.add(entry.column, entry.valid)
 
     def missing(self, name: str) -> frozenset[Code]:
+        if name not in self._valid.by_column and name not in self._missing.by_column:
+            return self._missing.everywhere
         return (self._missing.everywhere - self._valid.own(name)) | self._missing.own(name)
 
     def flagged(self, name: str) -> frozenset[Code]:

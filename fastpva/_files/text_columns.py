@@ -68,7 +68,7 @@ def is_categorical(name: str, sheet: Sheet, roles: Roles, options: ReadOptions) 
         return True
     if options.scales and _renumbered_scale(sheet.frame[name], options):
         return True
-    if _reordered_labels(sheet.value_labels.get(name, {}), options):
+    if options.levels and _reordered_labels(sheet.value_labels.get(name, {}), options):
         return True
     is_declared = name in sheet.order_lost or (
         name in sheet.nominal and (name in sheet.value_labels or name in roles.nominal_kept)

@@ -12,6 +12,8 @@ from .patterns import shortest_patterns
 
 # Both searches cost about as much as a correlation matrix, and questionnaires are narrower.
 MOST_COLUMNS = 2000
+# A wider table with no battery of items holds genes or sensors, which nobody adds up.
+_MOST_MEASUREMENTS = 100
 # A relation that holds in so many rows holds in all.
 _MOST_ROWS = 2000
 _SPARE_ROWS = 10
@@ -107,7 +109,8 @@ def _is_score(values: np.ndarray, total: int) -> bool:
 def find_totals(values: np.ndarray, candidates: np.ndarray | None = None) -> dict[int, list[int]]:
     """The position of each total among the `candidates`, with the positions of its parts."""
     candidates = np.ones(values.shape[1], bool) if candidates is None else candidates
-    if values.shape[1] > MOST_COLUMNS or not candidates.any():
+    most = _MOST_MEASUREMENTS if candidates.all() else MOST_COLUMNS
+    if values.shape[1] > most or not candidates.any():
         return {}
     values = values[:: -(-len(values) // _MOST_ROWS)]
     if (np.abs(values) > _LARGEST).any():

@@ -23,7 +23,7 @@ from .text import read_text
 _COLUMNS_TO_SUM, _LEAST_SUM, _FEWEST_ROWS = 30, 5, 8
 # More lines of the wrong length than this are a habit of the file, and no accident.
 _MOST_ODD_LINES = 10
-_MANY_ZEROS = b"%b0000000"
+_MANY_ZEROS = b"0" * 9
 # As a number, it would lose its leading zeros or its last digits.
 _NO_NUMBER = re.compile(r"0\d+|\d{16,}")
 
@@ -51,11 +51,13 @@ def _find_decimal(layout: Layout, separator: str, options: ReadOptions) -> str |
 
 def _ends_in_sums(frame: Any) -> bool:
     """Whether the last row is a spreadsheet's column totals, without a label to say so."""
-    numbers = frame.iloc[:, :_COLUMNS_TO_SUM].select_dtypes("number")
     if len(frame) < _FEWEST_ROWS:
         return False
-    last = numbers.iloc[-1].to_numpy(float)
-    sums = np.array([column.iloc[:-1].sum() for _, column in numbers.items()], float)
+    columns = (frame.iloc[:, j] for j in range(min(frame.shape[1], _COLUMNS_TO_SUM)))
+    numbers = [column.to_numpy() for column in columns if column.dtype.kind in "iuf"]
+    last = np.array([column[-1] for column in numbers], float)
+    with np.errstate(all="ignore"):
+        sums = np.array([x[:-1].sum(dtype=float, where=x[:-1] == x[:-1]) for x in numbers])
     # A column that is nearly all 0 matches by chance.
     telling = np.isfinite(last) & (np.abs(sums) >= _LEAST_SUM)
     matches = np.isclose(last[telling], sums[telling], rtol=1e-4)
@@ -148,6 +150,8 @@ def _read_body(
     if decimal == "," and separator != ";":
         columns = zip(*(row.cells for row in layout.first_rows), strict=False)
         as_text |= {k: str for k, cells in enumerate(columns) if are_ticked_boxes(cells)}
+    mark = decimal.encode()
+    has_tiny_numbers = mark in layout.body and mark + _MANY_ZEROS in layout.body
     return require("pandas", "cli").read_csv(
         io.BytesIO(layout.body),
         sep=separator,
@@ -161,7 +165,7 @@ def _read_body(
         na_values=gaps,
         low_memory=False,
         # The quick parser reads 17 digits, and counts leading zeros among them.
-        float_precision="round_trip" if _MANY_ZEROS % decimal.encode() in layout.body else None,
+        float_precision="round_trip" if has_tiny_numbers else None,
     )
 
 
