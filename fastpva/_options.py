@@ -31,6 +31,7 @@ from ._types import (
     Values,
 )
 
+# Each is the name of a file in `_correlation/methods`.
 CorrelationMethod = Literal["latent", "pearson", "spearman", "copula", "polychoric"]
 Method = Literal["predictive", CorrelationMethod, "covariance", "additive"]
 # Each is the name of a file in `_selection/objectives`.
@@ -132,7 +133,7 @@ class Selecting(Searching, Estimating, total=False):
 
 class WithMethod(TypedDict, total=False):
     method: Annotated[Method, Option("predictive", None,
-        "The default picks what best predicts new rows. The others are five correlations, "
+        "The default picks what best predicts new rows. The others are the correlations, "
         "covariance for columns that share a unit, and additive for curved dependence.")]
     noise: Annotated[float | None, Option(None, up_to(_MOST_NOISE),
         "The error that future readings of the picks will have, as a multiple of a typical "

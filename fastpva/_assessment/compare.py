@@ -2,18 +2,18 @@
 
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, replace
-from typing import Unpack
+from typing import Unpack, get_args
 
 import numpy as np
 
-from .._correlation.estimators import METHODS
 from .._declared import check_truth, documented, read_options
 from .._errors import TooLittleDataError, check_choice, warn_once
-from .._options import CompareOptions, Method, Options
+from .._options import CompareOptions, CorrelationMethod, Method, Options
 from .._runtime.parallel import Runner
 from .._scoring.neighbours import blocks_note
 from .._selection.job import Job
-from .._selection.methods import DEFAULT_MODEL, SCALE_NAMES, SELECTION_METHODS, after_covariates
+from .._selection.methods import SELECTION_METHODS
+from .._selection.methods.base import DEFAULT_MODEL, SCALE_NAMES, after_covariates
 from .._selection.result import Selection
 from .._selection.run import select_from_rows
 from .._tabular import Tabular, View
@@ -99,7 +99,7 @@ def compare_methods(
     data: TableLike,
     q: int,
     *,
-    methods: Sequence[Method] = ("predictive", *METHODS),
+    methods: Sequence[Method] = ("predictive", *get_args(CorrelationMethod)),
     held_out: bool = True,
     **options: Unpack[CompareOptions],
 ) -> Comparison:
@@ -111,7 +111,7 @@ def compare_methods(
     q : int
         How many columns to pick.
     methods : sequence of str, optional
-        By default, the predictive method and the five correlations. With missing="impute", they
+        By default, the predictive method and every correlation. With missing="impute", they
         all see the same imputation.
     held_out : bool, default True
         Whether to cross-validate, which takes several times as long as selecting.
@@ -137,7 +137,7 @@ def compare_methods(
     runner, job = Runner.of(checked), Job.of(data, q, checked)
     for name in methods:
         check_choice("methods", name, SELECTION_METHODS)
-    jobs = {name: replace(job, estimator=replace(job.estimator, name=name)) for name in methods}
+    jobs = {name: replace(job, method=SELECTION_METHODS[name]) for name in methods}
     selections: dict[str, Selection] = {
         name: select_from_rows(each, runner) for name, each in jobs.items()
     }

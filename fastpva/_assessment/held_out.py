@@ -17,7 +17,7 @@ from .._runtime.parallel import Runner
 from .._scoring.neighbours import blocks_note
 from .._selection.constraints import ConstraintError
 from .._selection.job import Job
-from .._selection.methods import SCALE_NAMES, after_covariates
+from .._selection.methods.base import SCALE_NAMES, after_covariates
 from .._selection.outcomes import outcome_importance
 from .._selection.picks import find_picks, usable_request
 from .._selection.source import Source, left_out_note

@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from .. import correlation
-from .._correlation.estimators import METHODS
+from .._correlation.methods import ESTIMATORS
 from .._files.reader import read_dataset
 from .._optional import require
 from .._options import CorrelationOptions
@@ -50,7 +50,7 @@ def register(commands: Any) -> None:
     # Correlations use no groups, but the flag can settle a doubt about an id.
     parser.add_argument("--groups", metavar="COLUMN", help="an id that repeats, to leave out")
     parser.add_argument(
-        "--method", default="latent", metavar="|".join(METHODS), help="Default: latent."
+        "--method", default="latent", metavar="|".join(ESTIMATORS), help="Default: latent."
     )
     add_option_flags(parser, "the estimate", CorrelationOptions)
     parser.add_argument(

@@ -10,6 +10,7 @@ from .._files.codebook_file import read_codebook
 from .._files.dataset import Dataset
 from .._files.options import ReadOptions
 from .._files.patterns import match_columns
+from .._selection.methods import SELECTION_METHODS
 
 LIST: dict[str, Any] = {"nargs": "+", "action": "extend"}
 _SCALE: dict[str, Any] = {"nargs": "+", "action": "append", "metavar": "ANSWER"}
@@ -95,7 +96,8 @@ def read_options(arguments: argparse.Namespace) -> ReadOptions:
     roles = given(arguments, ("outcomes", "covariates", "by")).values()
     if named := [name for each in roles for name in ([each] if isinstance(each, str) else each)]:
         options["with_roles"] = named
-    if vars(arguments).get("method") == "additive":
+    method = SELECTION_METHODS.get(vars(arguments).get("method", ""))
+    if method and method.takes_nominal:
         options["keep_nominal"] = True
     return ReadOptions(**options, as_flags=True)
 

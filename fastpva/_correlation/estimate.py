@@ -12,9 +12,10 @@ from .._options import CorrelationMethod, CorrelationOptions
 from .._runtime.memory import require_memory
 from .._runtime.parallel import Runner
 from .._types import TableLike, Values
-from .estimators import METHODS, Estimator, column_kinds
+from .estimators import Estimator, Settings
 from .impute import fill_gaps
-from .polychoric import Polychoric
+from .kinds import column_kinds
+from .methods import ESTIMATORS
 from .result import Correlation, FlaggedPairs
 from .support import Support
 from .tiles import Rectangle, Square, fill_matrix
@@ -50,13 +51,14 @@ def require_matrix(columns: ColumnSet, bytes_per_pair: float, advice: str, split
 def estimate(
     columns: ColumnSet,
     method: Estimator,
+    settings: Settings,
     runner: Runner,
     standard_errors: bool = False,
     out: Any = None,
 ) -> Correlation:
-    size, columns, split = len(columns.names), method.readable(columns), method.split
+    size, columns, split = len(columns.names), method.readable(columns), settings.split
     height, width = _shape(columns, split)
-    whole = np.empty((height, width), method.dtype) if out is None else out
+    whole = np.empty((height, width), settings.dtype) if out is None else out
     matrix, layout = np.asarray(whole), Rectangle(split) if split else Square()
     if not split:
         np.fill_diagonal(matrix, 1.0)
@@ -65,16 +67,16 @@ def estimate(
         matrix[columns.is_constant[:height]] = matrix[:, columns.is_constant[split:]] = np.nan
     efficiency, positions, levels = np.ones(size), varying.positions, None
     if varying.count:
-        estimator = method.prepare(varying, runner)
+        estimator = method.prepare(settings, varying, runner)
         efficiency[estimator.positions] = estimator.efficiency()
         flagged = fill_matrix(estimator, runner, matrix, layout)
         positions, levels = estimator.positions, estimator.levels
     kinds = column_kinds(columns, positions, levels)
-    if isinstance(estimator, Polychoric):
+    if estimator is not None:
         for j in positions[: estimator.n_ordinal]:
             kinds[j] = "ordinal"
     errors = None
-    if standard_errors and isinstance(estimator, Polychoric):
+    if standard_errors and estimator is not None:
         errors = estimator.standard_errors(matrix, flagged, runner, layout)
     elif standard_errors:
         errors = np.full(matrix.shape, np.nan)
@@ -140,21 +142,24 @@ def correlation(
     array([[1. , 0.8],
            [0.8, 1. ]])
     """
-    check_choice("method", method, METHODS)
+    check_choice("method", method, ESTIMATORS)
     checked: CorrelationOptions = read_options("correlation", CorrelationOptions, options)
-    if check_truth("standard_errors", standard_errors) and method != "polychoric":
-        raise ValueError(f"standard_errors needs method='polychoric', not {method!r}")
+    estimator = ESTIMATORS[method]
+    if check_truth("standard_errors", standard_errors) and not estimator.has_standard_errors:
+        able = [repr(each.name) for each in ESTIMATORS.values() if each.has_standard_errors]
+        raise ValueError(f"standard_errors needs method={' or '.join(able)}, not {method!r}")
     split = 0
     if other is not None:
         data, split = side_by_side(data, other, checked["layer"])
         checked["layer"] = None
     runner, columns = Runner.of(checked), read_columns(data, checked)
-    estimator = replace(Estimator.of(method, checked, columns), split=split)
+    settings = replace(Settings.of(checked, columns), split=split)
     if out is not None:
         dtype = _type_of_out(out, checked["dtype"], columns, _shape(columns, split))
-        estimator = replace(estimator, dtype=dtype)
-    bytes_per_pair = estimator.dtype.itemsize * (out is None) + 8 * standard_errors
+        settings = replace(settings, dtype=dtype)
+    bytes_per_pair = settings.dtype.itemsize * (out is None) + 8 * standard_errors
     require_matrix(columns, bytes_per_pair, "Give a memory map as out=.", split)
-    result = estimate(fill_gaps(columns, checked, runner), estimator, runner, standard_errors, out)
+    columns = fill_gaps(columns, checked, runner)
+    result = estimate(columns, estimator, settings, runner, standard_errors, out)
     warn_once(result.summary())
     return result

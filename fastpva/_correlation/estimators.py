@@ -1,24 +1,18 @@
-"""The table of estimators, and the options that they are prepared with."""
+"""What a correlation method declares about itself, and the settings that it is run with."""
 
 import functools
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import get_args
 
 import numpy as np
 
-from .._data.columns import ColumnSet, nominal_columns
+from .._data.columns import ColumnSet
 from .._kernels import boundary
-from .._options import CorrelationMethod, Estimating
+from .._options import Estimating
 from .._runtime.parallel import Runner
 from .chunked import Chunked
-from .latent import Latent
-from .pearson import Pearson
-from .polychoric import Polychoric, declared_ordinal, ordinal_by_rule
-from .ranked import Ranked, spearman
+from .kinds import declared_ordinal
 from .tiles import PairEstimator
-
-METHODS = get_args(CorrelationMethod)
 
 ZERO_CELL_RULES = {
     "shrink": boundary.RULE_SHRINK,
@@ -28,8 +22,9 @@ ZERO_CELL_RULES = {
 
 
 @dataclass(frozen=True)
-class Estimator:
-    name: str
+class Settings:
+    """The caller's options for an estimate, checked against the columns."""
+
     ordinal: np.ndarray | None  # a mask, or None to go by the rule
     zero_cells: int
     dtype: np.dtype
@@ -37,47 +32,46 @@ class Estimator:
     split: int = 0
 
     @classmethod
-    def of(cls, name: str, options: Estimating, columns: ColumnSet) -> "Estimator":
+    def of(cls, options: Estimating, columns: ColumnSet) -> "Settings":
         ordinal = declared_ordinal(columns, options["ordinal"])
-        return cls(
-            name, ordinal, ZERO_CELL_RULES[options["zero_cells"]], np.dtype(options["dtype"])
-        )
+        return cls(ordinal, ZERO_CELL_RULES[options["zero_cells"]], np.dtype(options["dtype"]))
 
-    def prepare(self, columns: ColumnSet, runner: Runner) -> PairEstimator:
-        """For columns of which none is constant."""
-        prepare = functools.partial(_ESTIMATORS[self.name], self)
+
+@dataclass(frozen=True, kw_only=True)
+class Estimator:
+    """A correlation method. Each file in `methods/` holds one, and nothing else asks its name."""
+
+    name: str
+    # Prepares columns of which none is constant. It must be a function that can be pickled.
+    pairs: Callable[[Settings, ColumnSet, Runner], PairEstimator]
+    # The scale, of those in `_scoring/scales.py`, on which its picks predict.
+    scale: str
+    # In a report, this follows "The variables were represented by".
+    description: str
+    # Whether it correlates the variables behind the columns, which no answer can predict in full.
+    is_latent: bool = False
+    # Whether, without gaps, it is Pearson's correlation of the scores on that scale.
+    correlates_scores: bool = False
+    # Whether those scores come near enough to stand in for the matrix, when the caller asks.
+    allows_wide: bool = False
+    # Whether it keeps columns in order, and can so take sparse data a few columns at a time.
+    takes_sparse: bool = False
+    # Whether it looks at a column's distinct values.
+    counts_levels: bool = True
+    # Whether it treats the columns that are ordinal differently from the rest.
+    needs_kinds: bool = False
+    has_standard_errors: bool = False
+    # Whether, on normal rows, it varies as Pearson's correlation does.
+    varies_as_pearson: bool = False
+
+    def prepare(self, settings: Settings, columns: ColumnSet, runner: Runner) -> PairEstimator:
         if columns.is_sparse:
-            return Chunked(columns, prepare, has_levels=self.name != "pearson")
-        return prepare(columns, runner)
+            return Chunked(columns, functools.partial(self.pairs, settings), self.counts_levels)
+        return self.pairs(settings, columns, runner)
 
     def readable(self, columns: ColumnSet) -> ColumnSet:
-        """Sparse data stay so for the estimators that can take them a few columns at a time."""
-        return (
-            columns
-            if columns.is_sparse and self.name in ("pearson", "spearman")
-            else columns.as_one_array()
-        )
+        return columns if columns.is_sparse and self.takes_sparse else columns.as_one_array()
 
     def gives_gram(self, columns: ColumnSet) -> bool:
         """Whether the matrix is one of inner products, which cannot be indefinite."""
-        return self.name in ("pearson", "spearman", "copula") and columns.varying().complete
-
-
-_ESTIMATORS: dict[str, Callable[[Estimator, ColumnSet, Runner], PairEstimator]] = {
-    "latent": lambda how, columns, runner: Latent(columns, runner, how.zero_cells),
-    "pearson": lambda how, columns, runner: Pearson(columns, runner),
-    "spearman": lambda how, columns, runner: spearman(columns, runner),
-    "copula": lambda how, columns, runner: Ranked(columns, runner, as_normal=True),
-    "polychoric": lambda how, columns, runner: Polychoric(
-        columns, runner, how.ordinal, how.zero_cells, how.split
-    ),
-}
-
-
-def column_kinds(columns: ColumnSet, positions: np.ndarray, levels: np.ndarray | None) -> list[str]:
-    """`levels` counts the values at `positions`, or is None for a method that does not look."""
-    kinds = np.full(len(columns.names), "continuous", object)
-    if levels is not None:
-        kinds[positions[ordinal_by_rule(columns, positions, levels)]] = "ordinal"
-    kinds[nominal_columns(columns)], kinds[columns.is_constant] = "nominal", "constant"
-    return kinds.tolist()
+        return self.correlates_scores and columns.varying().complete

@@ -31,6 +31,8 @@ class PairEstimator(ABC):
     levels: np.ndarray | None = None
     # Rough cost on one core, for sizing tiles.
     seconds_per_pair: float
+    # How many of the leading columns it treats as ordinal, if it tells kinds apart.
+    n_ordinal: int = 0
 
     @abstractmethod
     def fill(self, tile: Tile, values: np.ndarray, flags: np.ndarray) -> None:
@@ -39,6 +41,12 @@ class PairEstimator(ABC):
     def efficiency(self) -> np.ndarray:
         """For each column, the share of its latent variance that an estimate can draw on."""
         return np.ones(self.positions.size)
+
+    def standard_errors(
+        self, matrix: np.ndarray, flagged: np.ndarray, runner: Runner, layout: "Layout"
+    ) -> np.ndarray:
+        """Of the estimates in `matrix`, with NaN for a pair that has none."""
+        return np.full(matrix.shape, np.nan)
 
     def segments(self) -> list[Span]:
         """Runs of columns that no tile may straddle."""

@@ -6,6 +6,7 @@ from .._assessment.bootstrap import Stability
 from .._assessment.held_out import CrossValidation, dropped_words
 from .._data.columns import ColumnSet
 from .._errors import counted
+from .._selection.methods import SELECTION_METHODS
 from .._selection.request import Request
 from .._selection.result import Selection
 from .wording import SOFTWARE, in_words, kept_together, weighting
@@ -14,22 +15,6 @@ REFERENCES = (
     "McCabe (1984). Principal variables. Technometrics 26, 137-144.",
     "Clark-Boucher and Miller. Principal variables analysis for non-Gaussian data.",
 )
-_METHODS = {
-    "predictive": "Each value was replaced by its expected normal score, which is the mean of a "
-    "standard normal variable over that value's share of the distribution. The scores were not "
-    "standardised.",
-    "latent": "The variables were represented by the estimated correlations of the normal "
-    "variables that were taken to underlie them.",
-    "polychoric": "The variables were represented by their polychoric correlations, with "
-    "polyserial or Pearson correlations where one or both of a pair were continuous.",
-    "pearson": "The variables were represented by their Pearson correlations.",
-    "spearman": "The variables were represented by their Spearman correlations.",
-    "copula": "The variables were represented by the correlations of the normal scores of their "
-    "ranks.",
-    "covariance": "The variables were represented by their covariances, in their recorded units.",
-    "additive": "The normal scores of the variables were explained by a sum of splines of the "
-    "selected variables. Any nominal variable entered as indicators.",
-}
 _CRITERIA = {
     "trace": "the total residual variance",
     "determinant": "the determinant of the residual covariance matrix",
@@ -80,10 +65,8 @@ def _rows(selection: Selection, columns: ColumnSet, missing: str) -> list[str]:
 def _search(selection: Selection) -> list[str]:
     how = f"{_SEARCHES[selection.search]}, to minimise {_CRITERIA[selection.criterion]}"
     is_plain = (selection.search, selection.criterion) == ("greedy", "trace")
-    if is_plain and selection.method in ("predictive", "additive"):
-        how += ", with each gain discounted for what chance alone would give"
-    if is_plain and selection.method == "predictive":
-        how += " and each selected variable taken as a noisy reading"
+    if is_plain and selection.method:
+        how += SELECTION_METHODS[selection.method].greedy_description
     if selection.search == "exact":
         how += (
             ", and the subset was proved optimal"
@@ -152,7 +135,7 @@ def methods_paragraph(
         f"(McCabe, 1984; Clark-Boucher and Miller), from {basis}, with {SOFTWARE}."
     ]
     if selection.method:
-        sentences.append(_METHODS[selection.method])
+        sentences.append(SELECTION_METHODS[selection.method].description)
     if training := selection._training:
         sentences += _rows(selection, training.job.columns, request.options["missing"])
     if selection.repair:

@@ -8,6 +8,7 @@ from .. import plots
 from .._assessment.bootstrap import Stability
 from .._assessment.held_out import CrossValidation
 from .._errors import counted
+from .._selection.methods import SELECTION_METHODS
 from .._selection.request import Request
 from .._selection.result import Selection
 from .._tabular import View, with_labels
@@ -115,7 +116,8 @@ class SelectionPage:
         return section("What the picks cover", *parts)
 
     def _substitutes(self) -> Html:
-        if self.selection.method == "additive":
+        method = self.selection.method
+        if method and not SELECTION_METHODS[method].has_covariance:
             return section("Substitutes", paragraph("An additive selection has no substitutes."))
         view: View = self.selection.substitutes()._view()
         if not (count := len(view.columns["pick"])):

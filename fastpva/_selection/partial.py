@@ -5,13 +5,14 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from .._correlation.estimate import estimate
-from .._correlation.estimators import Estimator, column_kinds
+from .._correlation.estimators import Estimator, Settings
+from .._correlation.kinds import column_kinds
+from .._correlation.methods import pearson
 from .._correlation.result import Correlation
 from .._data.columns import ColumnSet
 from .._runtime.parallel import Runner
 from .._scoring.covariates import Adjustment
 from .._scoring.scales import LevelScale, fit_scale
-from .methods import SELECTION_METHODS
 
 
 def _scores(
@@ -37,13 +38,15 @@ class _Adjusted(ColumnSet):
         return np.where(gaps, np.nan, scores / self.adjustment.basis[0])
 
 
-def partial_covariances(columns: ColumnSet, estimator: Estimator, runner: Runner) -> Correlation:
+def partial_covariances(
+    columns: ColumnSet, estimator: Estimator, settings: Settings, runner: Runner
+) -> Correlation:
     """Of the standardised columns, from the residuals of their scores.
 
     Each column is adjusted in the rows that it has. Adjusting the matrix instead would fail when
     gaps depend on a covariate, as its entries then come from different ranges of it.
     """
-    scale, shares = SELECTION_METHODS[estimator.name].model.scale, columns.weights.shares
+    scale, shares = estimator.scale, columns.weights.shares
     adjustment = Adjustment.of(columns, scale)
     (before, after), levels = np.empty((2, columns.count)), np.zeros(columns.count, int)
     for span in columns.blocks():
@@ -55,7 +58,7 @@ def partial_covariances(columns: ColumnSet, estimator: Estimator, runner: Runner
         after[part] = (block**2).sum(axis=1) / observed
     fields = {**vars(columns), "is_constant": columns.is_constant | (after == 0)}
     adjusted = _Adjusted(**fields, scale=scale, adjustment=adjustment)
-    result = estimate(adjusted, replace(estimator, name="pearson"), runner)
+    result = estimate(adjusted, pearson.method, settings, runner)
     # An expected score keeps `before` of its latent variable's variance, and to first order as
     # much of its covariances. The other methods' scores have a variance of 1.
     before[before == 0] = 1

@@ -20,7 +20,8 @@ from .._prediction.predictor import Predictor
 from .._tabular import Tabular, View
 from .._types import TableLike
 from .details import Coverage, Substitutes
-from .methods import SELECTION_METHODS, after_covariates
+from .methods import SELECTION_METHODS
+from .methods.base import after_covariates
 from .request import Request
 from .subset import Answered, Subset
 from .training import Restored, Training

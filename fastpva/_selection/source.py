@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from .._correlation.estimators import column_kinds
+from .._correlation.kinds import column_kinds
 from .._correlation.result import Correlation, FlaggedPairs
 from .._correlation.support import shrink_thin_pairs
 from .._data.columns import ColumnSet

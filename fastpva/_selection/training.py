@@ -7,7 +7,6 @@ from typing import Any, cast
 
 import numpy as np
 
-from .._correlation.estimators import METHODS
 from .._errors import TooLittleDataError, listed
 from .._lazy import lazy
 from .._options import Options
@@ -118,7 +117,7 @@ class Training:
     def thin_picks_note(self) -> list[str]:
         """A correlation is of the rows that a pair shares, however few those are."""
         columns, options = self.job.columns, self.job.request.options
-        if self.job.method not in METHODS or options["missing"] != "pairwise":
+        if not self.job.method.is_pairwise or options["missing"] != "pairwise":
             return []
         gappy = np.array([j for j in self.picks if columns.has_gaps[j]], int)
         lacking = gappy[np.isnan(columns.values_of(gappy)) @ columns.weights.shares > 0.5]

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from .._correlation.estimators import Estimator
+from .._correlation.estimators import Estimator, Settings
 from .._correlation.tiles import fill_matrix
 from .._data.columns import ColumnSet
 from .._linalg.dense import PRECISION
@@ -55,12 +55,12 @@ def _shrinkage(estimates: np.ndarray, products: np.ndarray, size: int, n_rows: i
 
 
 def _calibrate(
-    columns: ColumnSet, method: Estimator, loadings: np.ndarray, runner: Runner
+    columns: ColumnSet, method: Estimator, settings: Settings, loadings: np.ndarray, runner: Runner
 ) -> tuple[float, Repair]:
     """`columns` are the varying ones, and `loadings` all the scores, of unit length."""
     sample = np.sort(np.random.default_rng(0).permutation(columns.count)[:_SAMPLE])
     positions = columns.positions[sample]
-    estimator = method.prepare(columns.only(positions), runner)
+    estimator = method.prepare(settings, columns.only(positions), runner)
     estimator.positions = np.arange(sample.size)
     estimates = np.eye(sample.size)
     fill_matrix(estimator, Runner(runner.threads), estimates)
@@ -71,12 +71,14 @@ def _calibrate(
     return share, Repair("scores", math.nan, float(np.abs(change).max(initial=0)), rms)
 
 
-def approximated(source: Source, scores: Scores, method: Estimator, runner: Runner) -> Source:
+def approximated(
+    source: Source, scores: Scores, method: Estimator, settings: Settings, runner: Runner
+) -> Source:
     """The scores, standardised and shrunk so as to stand in for the repaired matrix."""
     loadings, variances = scores.projected[:], source.varies.astype(float)
     lengths = np.sqrt(np.einsum("ij,ij->i", loadings, loadings))
     loadings /= np.where(source.varies, lengths, 1)[:, None]
-    share, report = _calibrate(scores.columns.varying(), method, loadings, runner)
+    share, report = _calibrate(scores.columns.varying(), method, settings, loadings, runner)
     loadings *= math.sqrt(1 - share)
     factor = Factor(loadings, share * variances, variances, PRECISION[loadings.dtype])
     return replace(source, data=factor, variances=variances, repair=report)

@@ -13,6 +13,7 @@ from .._errors import counted, listed
 from .._linalg.eigen import Eigenpairs
 from .._linalg.gram import require_square
 from .._runtime.parallel import Runner, spans
+from .._selection.methods import SELECTION_METHODS
 from .._selection.result import Selection
 from .._selection.source import left_out_note
 from .._selection.subset import Subset
@@ -262,7 +263,8 @@ def selection_diagnostics(selection: Selection, n_components: int | None = None)
         'a null band needs a selection by method="pearson" or "copula" that needed no repair: '
         "other estimates vary in ways that normal rows do not reproduce"
     )
-    if selection.n_rows and selection.method in ("pearson", "copula") and not selection.repair:
+    has_null = selection.method and SELECTION_METHODS[selection.method].varies_as_pearson
+    if selection.n_rows and has_null and not selection.repair:
         # Regression on each pick uses up one row.
         null = spherical_null(selection.n_rows - len(residual.pending), kept.size, True)
         values = values[: selection.n_rows - len(residual.pending) - 1]

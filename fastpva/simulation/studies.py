@@ -11,7 +11,7 @@ from typing import Any, Unpack
 
 import numpy as np
 
-from .._correlation.estimators import METHODS
+from .._correlation.methods import ESTIMATORS
 from .._correlation.result import Correlation
 from .._data.columns import read_columns
 from .._declared import documented, read_options
@@ -20,7 +20,8 @@ from .._options import Method, Options, StudyOptions
 from .._prediction.shares import predicted_shares
 from .._runtime.parallel import Runner, Span, spans
 from .._selection.job import Job
-from .._selection.methods import DEFAULT_MODEL, SELECTION_METHODS
+from .._selection.methods import SELECTION_METHODS
+from .._selection.methods.base import DEFAULT_MODEL
 from .._selection.picks import find_picks
 from .._selection.request import read_request
 from .._selection.source import read_source
@@ -40,7 +41,7 @@ _VARIABLES, _TRANSFORMATIONS_PER_KIND = 10, 5
 _REPLICATES_PER_TASK, _NEW_ROWS = 10, 1000
 # The studies compare picks alone, so every method has the same plain regression.
 _LEAST_SQUARES = replace(DEFAULT_MODEL, shrinks=False)
-STUDY_METHODS: tuple[Any, ...] = ("predictive", *METHODS)
+STUDY_METHODS: tuple[Any, ...] = ("predictive", *ESTIMATORS)
 
 
 @dataclass(frozen=True)
@@ -201,9 +202,10 @@ def _read_design(study: str, methods: Estimators, kinds: Any, sizes: Any, seed: 
             raise TypeError("give an estimator of your own a name: methods={'mine': function}")
         if not callable(estimator):
             check_choice("methods", estimator, SELECTION_METHODS)
-    # The paper runs polychoric on ordinal data alone.
+    # The paper runs a method that tells ordinal columns apart on ordinal data alone.
+    ordinal_only = [name for name, method in SELECTION_METHODS.items() if method.needs_kinds]
     pairs = itertools.product(_chosen("transformations", kinds, TRANSFORMATIONS), named)
-    cells = [(k, label) for k, label in pairs if named[label] != "polychoric" or k == "ordinal"]
+    cells = [(k, label) for k, label in pairs if named[label] not in ordinal_only or k == "ordinal"]
     subset_sizes = tuple(check_count("q", size) for size in _several(sizes))
     if not 0 < max(subset_sizes, default=0) < _VARIABLES:
         raise ValueError(f"q must be from 1 to {_VARIABLES - 1}")

@@ -2,14 +2,14 @@
 
 import numpy as np
 
-from .._data.weights import Weights
-from .._kernels.lanes import BYTES, WIDTH, padded
-from .._kernels.levels import cumulative_weights
-from .._kernels.polychoric import Ordinals
-from .._kernels.tables import WORD_BITS, pack_groups, pack_planes
-from .._kernels.thresholds import describe_panels, empty_thresholds
-from .._runtime.parallel import Runner, Span, spans
-from .._scoring.coding import Coded
+from ..._data.weights import Weights
+from ..._kernels.lanes import BYTES, WIDTH, padded
+from ..._kernels.levels import cumulative_weights
+from ..._kernels.polychoric import Ordinals
+from ..._kernels.tables import WORD_BITS, pack_groups, pack_planes
+from ..._kernels.thresholds import describe_panels, empty_thresholds
+from ..._runtime.parallel import Runner, Span, spans
+from ..._scoring.coding import Coded
 
 
 def prepare_ordinals(coded: Coded, weights: Weights, runner: Runner) -> Ordinals:

@@ -4,15 +4,16 @@ from collections.abc import Callable
 
 import numpy as np
 
-from .._data.columns import ColumnSet
-from .._kernels import pearson as kernels
-from .._kernels.boundary import MIN_ROWS
-from .._kernels.jit import read_only
-from .._kernels.lanes import padded
-from .._linalg.products import add_tile
-from .._runtime.parallel import Runner, Span
-from .._scoring.coding import SECONDS_PER_VALUE
-from .tiles import PairEstimator, Tile
+from ..._data.columns import ColumnSet
+from ..._kernels import pearson as kernels
+from ..._kernels.boundary import MIN_ROWS
+from ..._kernels.jit import read_only
+from ..._kernels.lanes import padded
+from ..._linalg.products import add_tile
+from ..._runtime.parallel import Runner, Span
+from ..._scoring.coding import SECONDS_PER_VALUE
+from ..estimators import Estimator, Settings
+from ..tiles import PairEstimator, Tile
 
 # In a sum of weights that add up to 1, for any number of rows that fits in memory.
 _ROUNDING = 1e-9
@@ -93,3 +94,20 @@ class Pearson(PairEstimator):
         kernels.fit_with_own_margins(
             scores, self.gaps, self.totals, self.weights, *tile, products, values
         )
+
+
+def _pairs(settings: Settings, columns: ColumnSet, runner: Runner) -> PairEstimator:
+    return Pearson(columns, runner)
+
+
+method = Estimator(
+    name="pearson",
+    pairs=_pairs,
+    scale="standard",
+    description="their Pearson correlations",
+    correlates_scores=True,
+    allows_wide=True,
+    takes_sparse=True,
+    counts_levels=False,
+    varies_as_pearson=True,
+)

@@ -2,16 +2,17 @@
 
 import numpy as np
 
-from .._data.columns import ColumnSet
-from .._kernels import inversion, shared_rows
-from .._kernels.hermite import MAX_TERMS
-from .._kernels.lanes import WIDTH, padded
-from .._kernels.latent import UNSETTLED, invert_by_series
-from .._kernels.margins import MOST_EXACT, Margins, describe_columns
-from .._runtime.parallel import Runner, Span
-from .._scoring.coding import Coded, code_columns
+from ..._data.columns import ColumnSet
+from ..._kernels import inversion, shared_rows
+from ..._kernels.hermite import MAX_TERMS
+from ..._kernels.lanes import WIDTH, padded
+from ..._kernels.latent import UNSETTLED, invert_by_series
+from ..._kernels.margins import MOST_EXACT, Margins, describe_columns
+from ..._runtime.parallel import Runner, Span
+from ..._scoring.coding import Coded, code_columns
+from ..estimators import Estimator, Settings
+from ..tiles import PairEstimator, Tile
 from .pearson import Pearson
-from .tiles import PairEstimator, Tile
 
 
 def empty_margins(levels: np.ndarray) -> Margins:
@@ -79,3 +80,18 @@ class Latent(PairEstimator):
             shared_rows.settle_on_shared_rows(
                 self.gapped, self.margins, pair, self.rule, *tile, values, flags, guesses, shared
             )
+
+
+def _pairs(settings: Settings, columns: ColumnSet, runner: Runner) -> PairEstimator:
+    return Latent(columns, runner, settings.zero_cells)
+
+
+method = Estimator(
+    name="latent",
+    pairs=_pairs,
+    scale="expected normal",
+    description="the estimated correlations of the normal variables that were taken to underlie "
+    "them",
+    is_latent=True,
+    allows_wide=True,
+)

@@ -1,41 +1,19 @@
 """Olsson's two-step estimates: polychoric, polyserial or Pearson, by the kinds of each pair."""
 
-from typing import Any
-
 import numpy as np
 
-from .._data.columns import ColumnSet
-from .._data.names import find_columns
-from .._errors import listed
-from .._kernels import polychoric, polyserial, standard_errors
-from .._kernels.jit import read_only
-from .._kernels.polychoric import MOST_LEVELS
-from .._runtime.parallel import Runner, Span
-from .._scoring.coding import code_columns
+from ..._data.columns import ColumnSet
+from ..._errors import listed
+from ..._kernels import polychoric, polyserial, standard_errors
+from ..._kernels.jit import read_only
+from ..._kernels.polychoric import MOST_LEVELS
+from ..._runtime.parallel import Runner, Span
+from ..._scoring.coding import code_columns
+from ..estimators import Estimator, Settings
+from ..kinds import ordinal_by_rule
+from ..tiles import Layout, PairEstimator, Square, Tile
 from .ordinals import prepare_ordinals
 from .pearson import Pearson
-from .tiles import Layout, PairEstimator, Square, Tile
-
-# Covers rating scales up to 0-10, with one to spare.
-MOST_LEVELS_BY_RULE = 12
-
-
-def declared_ordinal(columns: ColumnSet, ordinal: Any) -> np.ndarray | None:
-    """The `ordinal` argument as a mask over all columns; None leaves it to the rule."""
-    if ordinal is None:
-        return None
-    if isinstance(ordinal, bool | np.bool_):
-        return np.full(len(columns.names), ordinal)
-    # A name that is in both data and other stands for both.
-    chosen = {columns.names[j] for j in find_columns(ordinal, columns.names, "ordinal")}
-    return np.array([name in chosen for name in columns.names])
-
-
-def ordinal_by_rule(columns: ColumnSet, positions: np.ndarray, levels: np.ndarray) -> np.ndarray:
-    few = levels <= MOST_LEVELS_BY_RULE
-    if not columns.categories:
-        return few
-    return few | (np.isin(positions, list(columns.categories)) & (levels <= MOST_LEVELS))
 
 
 class Polychoric(PairEstimator):
@@ -126,3 +104,19 @@ class Polychoric(PairEstimator):
             for j in range(len(out)):
                 out[j, :j] = out[:j, j]
         return out
+
+
+def _pairs(settings: Settings, columns: ColumnSet, runner: Runner) -> PairEstimator:
+    return Polychoric(columns, runner, settings.ordinal, settings.zero_cells, settings.split)
+
+
+method = Estimator(
+    name="polychoric",
+    pairs=_pairs,
+    scale="expected normal",
+    description="their polychoric correlations, with polyserial or Pearson correlations where one "
+    "or both of a pair were continuous",
+    is_latent=True,
+    needs_kinds=True,
+    has_standard_errors=True,
+)

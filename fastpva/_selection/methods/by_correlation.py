@@ -1,0 +1,77 @@
+"""Selection by any correlation method: from its repaired matrix, or from scores in its place."""
+
+from dataclasses import replace
+
+from ..._correlation.estimate import estimate, require_matrix
+from ..._correlation.estimators import Estimator, Settings
+from ..._data.columns import ColumnSet
+from ..._options import Options
+from ..._prediction.model import Model
+from ..._runtime.parallel import Runner
+from ..._scoring.scores import Scores, wide_is_cheaper
+from ..partial import partial_covariances
+from ..request import Request
+from ..source import Source, from_columns, from_correlation
+from ..wide import approximated, is_wide
+from .base import SelectionMethod
+
+_WAYS_ON = (
+    "The default, method='predictive', needs no matrix. Or give wide=True, which approximates "
+    "greedy search by any correlation but polychoric."
+)
+
+
+class ByCorrelation(SelectionMethod):
+    is_pairwise = True
+
+    def __init__(self, estimator: Estimator) -> None:
+        self.estimator = estimator
+        self.name = estimator.name
+        self.basis = f"from {estimator.name} correlations of"
+        self.description = f"The variables were represented by {estimator.description}."
+        self.model = Model(estimator.scale)
+        self.is_latent = estimator.is_latent
+        self.allows_wide = estimator.allows_wide
+        self.needs_kinds = estimator.needs_kinds
+        self.varies_as_pearson = estimator.varies_as_pearson
+
+    @property
+    def source_scale(self) -> str:
+        return "standard"
+
+    def source(
+        self, columns: ColumnSet, settings: Settings, request: Request, wide: bool, runner: Runner
+    ) -> Source:
+        estimator = self.estimator
+        is_gram = estimator.gives_gram(columns)
+        if wide:
+            read = columns if is_gram else columns.as_one_array()
+            scores = Scores(read, self.model.scale, wide, settings.dtype, runner, is_gram, False)
+            source = from_columns(scores, columns, self.name, scores.levels, wide)
+            return source if is_gram else approximated(source, scores, estimator, settings, runner)
+        if columns.roles.covariate_names:
+            result = partial_covariances(columns, estimator, settings, runner)
+        else:
+            result = estimate(columns, estimator, settings, runner)
+        return from_correlation(result, request, runner, is_ours=True, is_gram=is_gram)
+
+    def extra_seconds(self, columns: ColumnSet, picks: int) -> float:
+        if self.estimator.gives_gram(columns):
+            return 0.0
+        return columns.count**2 * (1e-6 + 2e-9 * columns.n_rows + 2e-10 * columns.count)
+
+    def takes_wide_route(self, columns: ColumnSet, settings: Settings, options: Options) -> bool:
+        if options["missing"] == "impute":
+            columns = replace(columns, has_gaps=columns.has_gaps & columns.is_constant)
+        needs_repair = not self.estimator.gives_gram(columns)
+        obstacles = []
+        if needs_repair and options["repair"] != "auto":
+            obstacles.append(f"repair={options['repair']!r}")
+        if needs_repair and columns.roles.covariate_names:
+            obstacles.append("covariates")
+        # Unless asked for, scores stand in for the matrix only where they give it exactly.
+        is_cheaper = wide_is_cheaper if columns.is_sparse else is_wide
+        wide = self._wide_if(not needs_repair and is_cheaper(columns), options, obstacles)
+        if not wide:
+            require_matrix(columns, settings.dtype.itemsize + 4 * needs_repair, _WAYS_ON)
+        return wide
