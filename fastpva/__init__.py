@@ -26,9 +26,10 @@ _LOADED_LATE = {
     "._files.dataset": ("Dataset",),
     "._files.doubts": ("Doubt", "DoubtError"),
     "._forms.api": ("short_form",),
-    "._forms.result": ("Figures", "Lengths", "ShortForm"),
+    "._forms.result": ("ShortForm",),
+    "._forms.tables": ("Figures", "Lengths"),
     "._report.api": ("report",),
-    "._saved.api": ("load",),
+    "._loading": ("load",),
 }
 
 if TYPE_CHECKING:
@@ -38,9 +39,10 @@ if TYPE_CHECKING:
     from ._files.dataset import Dataset
     from ._files.doubts import Doubt, DoubtError
     from ._forms.api import short_form
-    from ._forms.result import Figures, Lengths, ShortForm
+    from ._forms.result import ShortForm
+    from ._forms.tables import Figures, Lengths
+    from ._loading import load
     from ._report.api import report
-    from ._saved.api import load
 else:
 
     def __getattr__(name: str) -> object:

@@ -35,3 +35,12 @@ def is_gap(item: Any) -> bool:
     """None, or anything that does not equal itself: NaN, NaT and pandas' NA."""
     same = item == item
     return item is None or not (same is True or same is np.True_ or isinstance(same, np.ndarray))
+
+
+def as_numbers(labels: list[Any]) -> np.ndarray | None:
+    """Categories that are numbers, or that spell them as a file does, count as those numbers."""
+    try:
+        values = np.array(labels, dtype=float)
+    except (TypeError, ValueError, OverflowError):
+        return None
+    return values if np.isfinite(values).all() else None

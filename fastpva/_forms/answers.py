@@ -9,6 +9,7 @@ import numpy as np
 
 from .._data.columns import ColumnSet, read_columns
 from .._data.containers import read_table
+from .._data.labels import as_numbers
 from .._data.names import find_columns
 from .._data.schema import Schema
 from .._data.table import Table, columns_at, is_labelled, is_rating
@@ -19,7 +20,7 @@ from .._options import ShortFormOptions
 from .._scoring.neighbours import blocks_note, in_blocks
 from .key import Key, read_key
 from .ranges import answer_ranges, stated_ranges
-from .scoring import Scoring, as_numbers, read_answers
+from .scoring import Scoring, read_answers
 
 _NO_THEN_YES = [
     pair.split("/")

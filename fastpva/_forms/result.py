@@ -2,95 +2,24 @@
 
 import os
 from collections.abc import Hashable
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 
 import numpy as np
 
 from .._errors import counted, warn_once
 from .._files.codebook import Codebook
-from .._files.record import FileRecord
+from .._runtime.files import as_path
+from .._saved.document import write_document
 from .._tabular import Tabular, View
 from .._text import printable
 from .._types import TableLike
-from .design import Design
-from .figures import MEASURES
-from .scoring import Scoring
-
-_FORMATS = {"items": "d", **dict.fromkeys([*MEASURES, "between_error"], ".3f")}
+from .fields import FormFields
+from .saved import form_as_json
+from .tables import FORMATS
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Figures(Tabular):
-    """How good one form is. An array has a value for each scale, which is NaN if it is undefined.
-
-    Attributes
-    ----------
-    scales : list
-        The names of the scales, in the key's order.
-    length : ndarray
-        The number of items.
-    correlation : ndarray
-        Of the form's score with the full scale's.
-    corrected : ndarray
-        The same without the error that the two share through their common items (Levy, 1967).
-    with_dropped : ndarray
-        The correlation of the form's score with that of the items which it drops.
-    alpha : ndarray
-        Cronbach's alpha, from pairwise covariances.
-    omega : ndarray
-        McDonald's omega total, from one factor of the pairwise correlations.
-    between : ndarray
-        [scale, scale]: the correlations between the form's scores.
-    between_error : ndarray
-        How far a scale's correlations with the others are from the full form's, on average.
-    """
-
-    scales: list[Hashable]
-    length: np.ndarray
-    correlation: np.ndarray
-    corrected: np.ndarray
-    with_dropped: np.ndarray
-    alpha: np.ndarray
-    omega: np.ndarray
-    between: np.ndarray
-    between_error: np.ndarray
-
-    def _view(self) -> View:
-        figures = {name: getattr(self, name) for name in (*MEASURES, "between_error")}
-        columns = {"scale": self.scales, "items": self.length, **figures}
-        return View(f"A form of {counted(len(self.scales), 'scale')}", columns, _FORMATS)
-
-
-@dataclass(frozen=True, eq=False, repr=False)
-class Lengths(Tabular):
-    """What each length would give, held out. Every field has an entry for each scale and length.
-
-    Attributes
-    ----------
-    scale : list
-        The name of the scale.
-    length : ndarray
-        The number of items.
-    correlation, corrected, with_dropped, alpha, omega : ndarray
-        As in `Figures`.
-    """
-
-    scale: list[Hashable]
-    length: np.ndarray
-    correlation: np.ndarray
-    corrected: np.ndarray
-    with_dropped: np.ndarray
-    alpha: np.ndarray
-    omega: np.ndarray
-
-    def _view(self) -> View:
-        figures = {name: getattr(self, name) for name in MEASURES}
-        columns = {"scale": self.scale, "items": self.length, **figures}
-        return View("What each length would give, on held-out rows", columns, _FORMATS)
-
-
-@dataclass(frozen=True, eq=False, repr=False)
-class ShortForm(Tabular):
+class ShortForm(FormFields, Tabular):
     """A short form, with its figures beside the full form's. It holds no rows of the data.
 
     Attributes
@@ -123,24 +52,6 @@ class ShortForm(Tabular):
     scoring : Scoring
         All that `score` needs.
     """
-
-    scoring: Scoring
-    held_out: Figures
-    in_sample: Figures
-    full: Figures
-    item_total: Figures
-    item_total_items: dict[Hashable, list[Hashable]]
-    lengths: Lengths
-    item_total_lengths: Lengths
-    against_key: dict[Hashable, list[Hashable]]
-    left_out: list[Hashable]
-    min_alpha: float | None
-    n_rows: int
-    folds: int
-    notes: tuple[str, ...]
-    # A loaded form has no design.
-    _design: Design | None = field(default=None, repr=False)
-    _file: FileRecord | None = field(default=None, repr=False)
 
     @property
     def codebook(self) -> Codebook | None:
@@ -212,9 +123,7 @@ class ShortForm(Tabular):
         path : str or path
             The file, which is written whole or not at all.
         """
-        from .._saved.api import save
-
-        save(self, path)
+        write_document(as_path(path), "short_form", form_as_json(self), self._file)
 
     def _described(self, scale: int) -> str:
         scoring = self.scoring
@@ -246,4 +155,4 @@ class ShortForm(Tabular):
         if len(scales) > 1:
             legend.append("Between error is the mean change in the correlations with other scales.")
         chosen = [printable(self._described(scale)) for scale in range(len(scales))]
-        return View(title, columns, _FORMATS, [*chosen, *legend, *self.notes])
+        return View(title, columns, FORMATS, [*chosen, *legend, *self.notes])

@@ -43,15 +43,6 @@ def unscored_note(scores: dict[Hashable, np.ndarray]) -> list[str]:
     ]
 
 
-def as_numbers(labels: list[Any]) -> np.ndarray | None:
-    """Categories that are numbers, or that spell them as a file does, count as those numbers."""
-    try:
-        values = np.array(labels, dtype=float)
-    except (TypeError, ValueError, OverflowError):
-        return None
-    return values if np.isfinite(values).all() else None
-
-
 def read_answers(schema: Schema, data: Any, values: Mapping[int, list[float]]) -> np.ndarray:
     """[row, item]. `values` has what each answer of an item in words counts."""
     answers = schema.read(data, np.zeros(len(schema.names), bool))

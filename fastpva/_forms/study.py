@@ -12,7 +12,7 @@ from .._options import Options, ShortFormOptions
 from .._runtime.parallel import Runner
 from .figures import MEASURES, RELIABILITY, Measured, Sample, reliability
 from .picking import Picks, Scale, pick
-from .result import Figures, Lengths
+from .tables import Figures, Lengths
 
 # About what the searches of one scale take on one core.
 _SECONDS_PER_SCALE = 0.05

@@ -4,7 +4,8 @@ from typing import Any
 
 import numpy as np
 
-from .._forms.result import Lengths, ShortForm
+from .._forms.result import ShortForm
+from .._forms.tables import Lengths
 from ..plots import _BLUE, _GREY, _ORANGE, _label
 
 _PANELS = {"correlation": "correlation with the full scale", "alpha": "alpha"}

@@ -6,9 +6,12 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any, TypeVar
 
+from .._files.record import FileRecord
 from .._runtime.files import replacing
 from .._runtime.memory import require_memory
+from .._version import __version__
 from .fields import Field, MalformedError
+from .file_record import file_record_as_json
 from .version_1 import upgraded, with_floats
 
 # Raise it with any change that an earlier release would misread, and keep reading the old ones.
@@ -40,7 +43,9 @@ def _checksum(canonical: str) -> str:
     return hashlib.sha256(canonical.encode("ascii")).hexdigest()
 
 
-def write_document(path: Path, content: dict[str, Any]) -> None:
+def write_document(path: Path, kind: str, fields: dict[str, Any], file: FileRecord | None) -> None:
+    about = {"written_by": f"fastpva {__version__}", "file": file_record_as_json(file)}
+    content = {"kind": kind, **fields, **about}
     text = _canonical(_respelled(content))
     head = f'"format": "{_FORMAT}", "version": {VERSION}, "sha256": "{_checksum(text)}"'
     with replacing(path) as draft:

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from .._forms.scoring import as_numbers
+from .._data.labels import as_numbers
 from .fields import Field, numbers_as_json
 from .labels import read_labels
 

@@ -3,26 +3,24 @@
 import copy
 import os
 from collections.abc import Callable, Hashable, Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from numbers import Real
 from typing import Any
 
 import numpy as np
 
-from .._correlation.result import FlaggedPairs
 from .._declared import check_truth
 from .._errors import check_count, counted, listed, warn_once
 from .._files.codebook import Codebook
-from .._files.record import FileRecord
 from .._lazy import lazy
-from .._linalg.repair import Repair
 from .._prediction.predictor import Predictor
+from .._runtime.files import as_path
 from .._tabular import Tabular, View
 from .._types import TableLike
 from .details import Coverage, Substitutes
+from .fields import SelectionFields
 from .methods import SELECTION_METHODS
 from .methods.base import after_covariates
-from .request import Request
 from .subset import Answered, Subset
 from .training import Restored, Training
 
@@ -38,7 +36,7 @@ def _with_warning(predict: Callable[..., Any], *arguments: Any) -> Any:
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Selection(Tabular):
+class Selection(SelectionFields, Tabular):
     """The chosen variables.
 
     Attributes
@@ -87,35 +85,6 @@ class Selection(Tabular):
     notes : tuple of str
         Everything that was changed or left out, a sentence each.
     """
-
-    indices: np.ndarray
-    names: list[Hashable]
-    explained: np.ndarray
-    residual_variance: np.ndarray
-    columns: list[Hashable]
-    stopped: str
-    route: str
-    search: str
-    criterion: str
-    proved_optimal: bool
-    left_out: list[Hashable]
-    repair: Repair | None
-    method: str | None
-    n_rows: int | None
-    kinds: list[str] | None
-    flagged: FlaggedPairs | None
-    notes: tuple[str, ...]
-    _gaps_as_mean: bool = field(repr=False)
-    _kept: Subset | Answered | None = field(repr=False)
-    _training: Training | None = field(default=None, repr=False)
-    # A loaded selection has the first of these in place of `_training`, and has no request.
-    _restored: Restored | None = field(default=None, repr=False)
-    _request: Request | None = field(default=None, repr=False)
-    _file: FileRecord | None = field(default=None, repr=False)
-    outcomes: list[Hashable] = field(default_factory=list)
-    covariates: list[Hashable] = field(default_factory=list)
-    outcome_explained: np.ndarray | None = None
-    dropped_explained: float | None = None
 
     def __getstate__(self) -> dict[str, Any]:
         """A pickle holds the answers to a selection's questions, and no rows."""
@@ -311,10 +280,12 @@ class Selection(Tabular):
         path : str or path
             The file, which is written whole or not at all.
         """
-        from .._saved.api import save
+        # The format's code is loaded only by those who save.
+        from .._saved.document import write_document
+        from .saved import selection_as_json
 
         shared = self._without_rows()
-        save(shared, path)
+        write_document(as_path(path), "selection", selection_as_json(shared), self._file)
         warn_once(shared.notes[len(self.notes) :])
 
     def pca_bound(self) -> np.ndarray:

@@ -1,31 +1,19 @@
-"""`load`, and what `Selection.save` and `ShortForm.save` call."""
+"""`load`: a saved file as the result that wrote it."""
 
 import os
 
-from .._forms.result import ShortForm
-from .._runtime.files import as_path
-from .._selection.result import Selection
-from .._version import __version__
-from .document import read_document, write_document
-from .fields import Field
-from .file_record import file_record_as_json
-from .form import form_as_json, read_form
-from .selection import read_selection, selection_as_json
-
-
-def save(result: Selection | ShortForm, path: str | os.PathLike[str]) -> None:
-    destination = as_path(path)
-    if isinstance(result, Selection):
-        content = {"kind": "selection", **selection_as_json(result)}
-    else:
-        content = {"kind": "short_form", **form_as_json(result)}
-    about = {"written_by": f"fastpva {__version__}", "file": file_record_as_json(result._file)}
-    write_document(destination, content | about)
+from ._forms.result import ShortForm
+from ._forms.saved import read_form
+from ._runtime.files import as_path
+from ._saved.document import read_document
+from ._saved.fields import Field
+from ._selection.result import Selection
+from ._selection.saved import read_selection
 
 
 def _read(field: Field) -> Selection | ShortForm:
     kind = field["kind"].choice(["selection", "short_form"])
-    return read_selection(field) if kind == "selection" else read_form(field)
+    return read_selection(field, Selection) if kind == "selection" else read_form(field, ShortForm)
 
 
 def load(path: str | os.PathLike[str]) -> Selection | ShortForm:

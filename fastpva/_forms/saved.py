@@ -1,16 +1,19 @@
 """A `ShortForm` as the content of a saved file, and back."""
 
 from collections.abc import Hashable
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 
 from .._data.schema import Schema
-from .._forms.result import Figures, Lengths, ShortForm
-from .._forms.scoring import Scoring
-from .fields import Field, numbers_as_json
-from .file_record import read_file_record
-from .labels import labels_as_json, read_distinct, read_labels
+from .._saved.fields import Field, numbers_as_json
+from .._saved.file_record import read_file_record
+from .._saved.labels import labels_as_json, read_distinct, read_labels
+from .fields import FormFields
+from .scoring import Scoring
+from .tables import Figures, Lengths
+
+Result = TypeVar("Result", bound=FormFields)
 
 # The format's own list, which must not follow a change in what a form measures.
 _MEASURES = ("correlation", "corrected", "with_dropped", "alpha", "omega")
@@ -110,7 +113,7 @@ def _read_scoring(field: Field) -> Scoring:
     )
 
 
-def form_as_json(form: ShortForm) -> dict[str, Any]:
+def form_as_json(form: FormFields) -> dict[str, Any]:
     scoring, names = form.scoring, labels_as_json(form.scoring.scales)
     return {
         "items": _items_as_json(scoring),
@@ -139,13 +142,13 @@ def form_as_json(form: ShortForm) -> dict[str, Any]:
     }
 
 
-def read_form(field: Field) -> ShortForm:
+def read_form(field: Field, result_type: type[Result]) -> Result:
     scoring, min_alpha = _read_scoring(field), field.optional("min_alpha")
     scales = dict(zip(scoring.scales, field["scales"].each(), strict=True))
     against = {name: read_labels(scale["against_key"]) for name, scale in scales.items()}
     held_out, in_sample, full, item_total = (_read_figures(field[k], [*scales]) for k in _FORMS)
     lengths, item_total_lengths = (_read_lengths(field[key], [*scales]) for key in _LENGTHS)
-    return ShortForm(
+    return result_type(
         scoring=scoring,
         held_out=held_out,
         in_sample=in_sample,

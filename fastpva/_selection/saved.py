@@ -1,7 +1,7 @@
 """A `Selection` as the content of a saved file, and back."""
 
 from collections.abc import Hashable
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 
@@ -9,14 +9,16 @@ from .._correlation.result import FlaggedPairs
 from .._data.roles import MOST_LEVELS
 from .._kernels import boundary
 from .._linalg.repair import Repair
-from .._selection.methods import SELECTION_METHODS
-from .._selection.result import Selection
-from .._selection.training import Restored
-from .columns import SavedColumns
-from .fields import Field, numbers_as_json
-from .file_record import read_file_record
-from .labels import labels_as_json, read_labels
-from .predictor import predictor_as_json, read_predictor
+from .._saved.columns import SavedColumns
+from .._saved.fields import Field, numbers_as_json
+from .._saved.file_record import read_file_record
+from .._saved.labels import labels_as_json, read_labels
+from .._saved.predictor import predictor_as_json, read_predictor
+from .fields import SelectionFields
+from .methods import SELECTION_METHODS
+from .training import Restored
+
+Result = TypeVar("Result", bound=SelectionFields)
 
 _FLAGS = {
     "too_few_rows": boundary.TOO_FEW_ROWS,
@@ -56,7 +58,7 @@ def _read_repair(field: Field) -> Repair:
     return Repair(field["method"].text(), *(field[key].number(gaps=True) for key in keys))
 
 
-def selection_as_json(selection: Selection) -> dict[str, Any]:
+def selection_as_json(selection: SelectionFields) -> dict[str, Any]:
     """Of a selection that has no rows."""
     fit, flagged, repair = selection._restored, selection.flagged, selection.repair
     predictor = fit.predictor if fit else None
@@ -93,7 +95,7 @@ def selection_as_json(selection: Selection) -> dict[str, Any]:
     }
 
 
-def read_selection(field: Field) -> Selection:
+def read_selection(field: Field, result_type: type[Result]) -> Result:
     columns = SavedColumns.read(field["columns"])
     names, width = columns.names, len(columns.names)
     if not (picks := field["picks"].positions(width)):
@@ -107,7 +109,7 @@ def read_selection(field: Field) -> Selection:
         predictor = read_predictor(model, columns, picks, outcomes, field["n_rows"].integer(1))
         restored = Restored(predictor, noise.number() if noise else None, field["shuffling"].text())
     dropped = field.optional("dropped_explained")
-    return Selection(
+    return result_type(
         indices=np.array(picks),
         names=[names[j] for j in picks],
         explained=field["explained"].numbers([len(picks)]),
