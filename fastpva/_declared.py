@@ -181,12 +181,13 @@ def _described(name: str, option: Option) -> str:
     kind = kind or getattr(option.scalar, "__name__", "")
     default = "optional" if option.default in (None, ()) else f"default {option.default!r}"
     text = textwrap.indent(textwrap.fill(option.help, 84), "    ")
-    return f"{name} : {kind}{', ' * bool(kind)}{default}\n{text}"
+    return f"{name} : {kind}{', ' if kind else ''}{default}\n{text}"
 
 
 def documented(function: Function) -> Function:
     """Fill in a docstring's shared text, and spell out `**options` there and in the signature."""
-    texts, signature = dict(SHARED_TEXT), inspect.signature(function)
+    texts = dict(SHARED_TEXT)
+    signature = inspect.signature(function)
     if "options" in signature.parameters:
         *named, rest = signature.parameters.values()
         options = declared(typing.get_args(rest.annotation)[0])

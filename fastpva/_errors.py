@@ -31,7 +31,8 @@ class OptionError(Exception):
 
     def __init__(self, option: str, problem: str) -> None:
         super().__init__(option, problem)
-        self.option, self.problem = option, problem
+        self.option = option
+        self.problem = problem
 
     def __str__(self) -> str:
         return f"{self.option} {self.problem}"
@@ -71,7 +72,8 @@ class InputError(ValueError):
 
     def __init__(self, problem: str, remedy: Remedy) -> None:
         super().__init__(problem, remedy)
-        self.problem, self.remedy = problem, remedy
+        self.problem = problem
+        self.remedy = remedy
 
     def __str__(self) -> str:
         return f"{self.problem}. {self.remedy.value}"

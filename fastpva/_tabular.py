@@ -61,11 +61,13 @@ def with_labels(view: View, named_in: str, labels: Mapping[Hashable, str]) -> Vi
         return view
     columns = {key: values for key, values in view.columns.items() if key != "label"}
     header = view.header and [*view.header[: len(columns)], "label"]
-    columns["label"] = [
+
+    def label_of(name: Any) -> str:
+        label = labels.get(name) or ""
         # Beside a substitute stands the pick that it replaces, so the label says whose it is.
-        f"{name}: " * (named_in == "substitute") + labels[name] if labels.get(name) else ""
-        for name in columns[named_in]
-    ]
+        return f"{name}: {label}" if label and named_in == "substitute" else label
+
+    columns["label"] = [label_of(name) for name in columns[named_in]]
     return replace(view, columns=columns, header=header)
 
 

@@ -9,8 +9,9 @@ from typing import TypeVar, cast
 
 import numpy as np
 
-from ._kernels import bivariate, boundary, polychoric
-from ._kernels.jit import IS_COMPILING, kernel
+from ._kernels.compiling.jit import IS_COMPILING, kernel
+from ._kernels.correlation import boundary, polychoric
+from ._kernels.gaussian import bivariate
 
 __all__ = [
     "HALF",
@@ -23,7 +24,9 @@ __all__ = [
 ]
 
 # The rules for a table on the boundary; see `zero_cells` in `fastpva.correlation`.
-SHRINK, HALF, NONE = boundary.RULE_SHRINK, boundary.RULE_HALF, boundary.RULE_NONE
+SHRINK = boundary.RULE_SHRINK
+HALF = boundary.RULE_HALF
+NONE = boundary.RULE_NONE
 
 _Function = TypeVar("_Function", bound=Callable[..., object])
 
@@ -128,7 +131,8 @@ def average_ranks(values: np.ndarray) -> np.ndarray:
     >>> kernels.average_ranks(np.array([30, 10, 30, np.nan]))
     array([2.5, 1. , 2.5, nan])
     """
-    ranks, rows = np.full(len(values), np.nan), np.flatnonzero(values == values)
+    ranks = np.full(len(values), np.nan)
+    rows = np.flatnonzero(values == values)
     rows = rows[np.argsort(values[rows], kind="mergesort")]
     first = 0
     for stop in range(1, rows.size + 1):
@@ -173,7 +177,8 @@ def schur_downdate(matrix: np.ndarray, j: int) -> float:
         raise ValueError("j must be a position in matrix, from 0")
     if not matrix[j, j] > 0:
         return 0.0
-    step, fall = matrix[j].astype(np.float64) / math.sqrt(np.float64(matrix[j, j])), 0.0
+    step = matrix[j].astype(np.float64) / math.sqrt(np.float64(matrix[j, j]))
+    fall = 0.0
     for row in range(size):
         factor = step[row]
         fall += factor * factor

@@ -20,9 +20,12 @@ if TYPE_CHECKING:
 __all__ = ["coverage", "explained", "stability"]
 
 # Blue and orange stay apart under the common kinds of colour blindness.
-_BLUE, _ORANGE, _GREY = "#0072b2", "#d55e00", "#999999"
+_BLUE = "#0072b2"
+_ORANGE = "#d55e00"
+_GREY = "#999999"
 # What an axis of the default size has room for.
-_MOST_LABELS, _LONGEST_LABEL = 30, 24
+_MOST_LABELS = 30
+_LONGEST_LABEL = 24
 # An overfitted held-out share falls without limit, which would flatten the other curves.
 _LOWEST_SHARE = -0.5
 
@@ -88,7 +91,8 @@ def explained(
     _check("selection", selection, Selection)
     if held_out is not None:
         _check("held_out", held_out, CrossValidation)
-    ax, sizes = _axes(ax), np.arange(1, len(selection.names) + 1)
+    ax = _axes(ax)
+    sizes = np.arange(1, len(selection.names) + 1)
     largest = max(sizes.size, 0 if held_out is None else held_out.sizes.size)
     style: dict[str, Any] = {"marker": "o" if largest <= _MOST_LABELS else "", "markersize": 4}
     # A held-out share is only ever drawn beside an in-sample share of the same thing.
@@ -103,7 +107,8 @@ def explained(
         ax.plot(held_out.sizes, held_out.in_sample, color=_BLUE, label="in sample", **style)
     lowest = 0.0
     if held_out is not None:
-        share, error = held_out.held_out, held_out.held_out_se
+        share = held_out.held_out
+        error = held_out.held_out_se
         ax.plot(held_out.sizes, share, color=_ORANGE, label="held out", **style)
         ax.fill_between(held_out.sizes, share - error, share + error, color=_ORANGE, alpha=0.2)
         dropped = held_out.dropped_held_out
@@ -150,7 +155,8 @@ def coverage(selection: Selection, *, ax: "Axes | None" = None) -> "Axes":
     found = selection.coverage()
     if not found.names:
         raise ValueError("every variable was picked, so none is left to cover")
-    ax, shares = _axes(ax), found.contribution
+    ax = _axes(ax)
+    shares = found.contribution
     leader = shares.argmax(axis=0)
     order = np.lexsort((-shares.max(axis=0), leader))
     image = ax.imshow(shares[:, order], aspect="auto", cmap="Blues", vmin=0, interpolation="none")
@@ -199,7 +205,8 @@ def stability(result: Stability, *, most: int = _MOST_LABELS, ax: "Axes | None" 
     candidates = np.lexsort((-frequency, ~is_selected))[: (is_selected | (frequency > 0)).sum()]
     shown = candidates[: check_count("most", most)]
     shown = shown[np.argsort(-frequency[shown], kind="stable")]
-    ax, places = _axes(ax), np.arange(shown.size)
+    ax = _axes(ax)
+    places = np.arange(shown.size)
     for chosen, colour, label in (
         (is_selected[shown], _BLUE, "selected from all rows"),
         (~is_selected[shown], _GREY, "not selected"),

@@ -16,7 +16,7 @@ from ._data.table import Column, Table, assemble, coded, columns_at, default_nam
 from ._data.weights import are_counts, read_weights
 from ._declared import check_truth, documented, read_options
 from ._errors import check_choice, listed
-from ._kernels.boundary import MIN_ROWS
+from ._kernels.correlation.boundary import MIN_ROWS
 from ._optional import require
 from ._options import SelectorOptions
 from ._selection.api import select
@@ -176,7 +176,8 @@ class PVASelector(SelectorMixin, BaseEstimator):
 
     def _kept_values(self, X: Any) -> np.ndarray:
         """The kept features, from a table of them or of all features."""
-        X, names = _checkable(X), self.get_feature_names_out().tolist()
+        X = _checkable(X)
+        names = self.get_feature_names_out().tolist()
         if hasattr(self, "feature_names_in_") and hasattr(X, "columns"):
             present = set(nw.from_native(X).columns)
             if absent := [name for name in names if name not in present]:
@@ -217,7 +218,8 @@ class PVASelector(SelectorMixin, BaseEstimator):
         """Once fitted, it has no more need of outcomes or covariates that came as values by row."""
         state = dict(super().__getstate__())
         for role in ("outcomes", "covariates") if "selection_" in state else ():
-            given, rows = state[role], self.selection_.n_rows or 0
+            given = state[role]
+            rows = self.selection_.n_rows or 0
             is_table = isinstance(given, Mapping) or np.ndim(given) > 1
             if is_table or (np.ndim(given) == 1 and len(given) >= rows):
                 state[role] = "values by row, which a pickle does not keep"
@@ -225,7 +227,8 @@ class PVASelector(SelectorMixin, BaseEstimator):
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
-        tags.input_tags.allow_nan, tags.target_tags.required = True, self.get_params()["use_y"]
+        tags.input_tags.allow_nan = True
+        tags.target_tags.required = self.get_params()["use_y"]
         tags.input_tags.sparse = True
         tags.transformer_tags.preserves_dtype = ["float64", "float32"]
         return tags

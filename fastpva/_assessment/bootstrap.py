@@ -86,7 +86,8 @@ def _resample(columns: ColumnSet, groups: np.ndarray | None, rng: np.random.Gene
 
 def _select_from_sample(shared: tuple[Job, np.ndarray | None, int], number: int) -> list[int]:
     job, groups, threads = shared
-    rng, runner = np.random.default_rng([job.request.options["seed"], number]), Runner(threads)
+    rng = np.random.default_rng([job.request.options["seed"], number])
+    runner = Runner(threads)
     sample = _resample(job.columns, groups, rng)
     if not (job.request.constraints.eligible & ~sample.is_constant).any():
         return []
@@ -127,7 +128,8 @@ def stability(
     array([1., 0., 0., 0.])
     """
     checked: Options = read_options("stability", StabilityOptions, options, Options)
-    runner, job = Runner.of(checked), Job.of(data, q, checked).in_blocks()
+    runner = Runner.of(checked)
+    job = Job.of(data, q, checked).in_blocks()
     if not job.request.has_end:
         raise ValueError("stability needs q, a target or a budget")
     samples = check_count("samples", samples, most=MOST_REPEATS)
@@ -136,7 +138,8 @@ def stability(
         raise ValueError("groups has only one label, so there is nothing to resample")
     whole = select_from_source(job.source(runner), job.request, runner)
     outer, inner = share_threads(job, runner)
-    shared, seconds = (job, labels, inner), samples * job.seconds
+    shared = (job, labels, inner)
+    seconds = samples * job.seconds
     subsets = outer.distribute(_select_from_sample, shared, range(samples), seconds, "bootstrap")
     counts = np.bincount([j for subset in subsets for j in subset], minlength=len(whole.columns))
     warn_once(whole.notes)

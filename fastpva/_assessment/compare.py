@@ -19,7 +19,7 @@ from .._selection.run import select_from_rows
 from .._tabular import Tabular, View
 from .._types import TableLike
 from .folds import make_folds
-from .held_out import Scoring, dropped_share, dropped_words, pooled, score_folds, standard_error
+from .held_out import FoldScoring, dropped_share, dropped_words, pooled, score_folds, standard_error
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -85,12 +85,14 @@ class Comparison(Tabular):
             for method, share in self.held_out.items()
         ]
         adjusted = after_covariates(next(iter(self.selections.values())).covariates)
-        scale = [f"Predicted in held-out rows, of {SCALE_NAMES[DEFAULT_MODEL.scale]}{adjusted}:"]
+        if shares:
+            scale = SCALE_NAMES[DEFAULT_MODEL.scale]
+            shares.insert(0, f"Predicted in held-out rows, of {scale}{adjusted}:")
         return View(
             f"The picks of each method; all agree on {len(self.common)}",
             {"pick": range(1, size + 1), **picks},
             {"pick": "d"},
-            [*pairs, *scale * bool(shares), *shares, *blocks_note(self.block_rows, "held out")],
+            [*pairs, *shares, *blocks_note(self.block_rows, "held out")],
         )
 
 
@@ -134,15 +136,19 @@ def compare_methods(
     if isinstance(methods, str) or not len(methods):
         raise ValueError(f"methods must be a list of one or more names, not {methods!r}")
     checked: Options = read_options("compare_methods", CompareOptions, options, Options)
-    runner, job = Runner.of(checked), Job.of(data, q, checked)
+    runner = Runner.of(checked)
+    job = Job.of(data, q, checked)
     for name in methods:
         check_choice("methods", name, SELECTION_METHODS)
     jobs = {name: replace(job, method=SELECTION_METHODS[name]) for name in methods}
     selections: dict[str, Selection] = {
         name: select_from_rows(each, runner) for name, each in jobs.items()
     }
-    by_fold, of_outcomes, unscored = dict[str, np.ndarray](), dict[str, float](), []
-    dropped, columns = dict[str, float](), job.columns
+    by_fold = dict[str, np.ndarray]()
+    of_outcomes = dict[str, float]()
+    unscored = []
+    dropped = dict[str, float]()
+    columns = job.columns
     if check_truth("held_out", held_out):
         columns = job.in_blocks().columns
         try:
@@ -152,7 +158,7 @@ def compare_methods(
         else:
             for name, each in jobs.items():
                 model = replace(each.model, scale=DEFAULT_MODEL.scale)
-                how = Scoring(division, model, every_size=False)
+                how = FoldScoring(division, model, every_size=False)
                 found = score_folds(replace(each, columns=columns), how, runner)
                 dropped[name] = float(dropped_share(found[0])[0])
                 by_fold[name], *rest = (pooled(folds)[:, 0] for folds in found)

@@ -18,7 +18,8 @@ def _assign_folds(groups: np.ndarray, folds: int, seed: int) -> np.ndarray:
     if sizes.size < folds:
         raise TooLittleDataError(f"folds={folds} is more than the {sizes.size} groups or rows")
     order = np.random.default_rng(seed).permutation(sizes.size)
-    fold_of_group, filled = np.empty(sizes.size, int), [0] * folds
+    fold_of_group = np.empty(sizes.size, int)
+    filled = [0] * folds
     for group in order[np.argsort(-sizes[order], kind="stable")].tolist():
         fold_of_group[group] = fold = filled.index(min(filled))
         filled[fold] += int(sizes[group])
@@ -48,17 +49,21 @@ class Folds:
 
 
 def make_folds(columns: ColumnSet, options: Options) -> Folds:
-    weights, groups = columns.weights, columns.groups
-    count, seed = options["folds"], options["seed"]
+    weights = columns.weights
+    groups = columns.groups
+    count = options["folds"]
+    seed = options["seed"]
     if groups is None and weights.has_counts:
         # A count stands for as many rows, each of which falls in a fold of its own choosing.
         divided = np.random.default_rng(seed).multinomial(
             weights.counts.astype(np.int64), [1 / count] * count
         )
-        folds, fewest = Folds(count, None, divided), divided.sum(axis=0).min()
+        folds = Folds(count, None, divided)
+        fewest = divided.sum(axis=0).min()
     else:
         of_row = _assign_folds(np.arange(columns.n_rows) if groups is None else groups, count, seed)
-        folds, fewest = Folds(count, of_row, None), np.bincount(of_row).min()
+        folds = Folds(count, of_row, None)
+        fewest = np.bincount(of_row).min()
     if fewest < LEAST_ROWS_PER_FOLD:
         raise TooLittleDataError(
             f"too few rows for folds={count}: each fold needs {LEAST_ROWS_PER_FOLD}, and one "

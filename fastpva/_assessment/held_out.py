@@ -21,15 +21,15 @@ from .._selection.methods.base import SCALE_NAMES, after_covariates
 from .._selection.outcomes import outcome_importance
 from .._selection.picks import find_picks, usable_request
 from .._selection.source import Source, left_out_note
-from .._selection.training import Training
+from .._selection.training import FitWithRows
 from .._tabular import Tabular, View
+from .._tolerances import EMPTY_TOTAL
 from .._types import TableLike
 from .folds import Folds, make_folds
 from .resampling import read_by, share_threads
 
 # Half the last digit of a printed share. Shrunk slopes add that little, quite steadily, by chance.
 _TOO_SMALL = 0.0005
-_ROUNDING = 1e-12
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -140,7 +140,7 @@ def _subsets_by_size(job: Job, source: Source, runner: Runner, every_size: bool)
 
 
 @dataclass(frozen=True)
-class Scoring:
+class FoldScoring:
     """How each fold is scored."""
 
     folds: Folds
@@ -151,10 +151,11 @@ class Scoring:
     groups: np.ndarray | None = None
 
 
-def _score_fold(shared: tuple[Job, Scoring, int], fold: int) -> list[Shares]:
+def _score_fold(shared: tuple[Job, FoldScoring, int], fold: int) -> list[Shares]:
     """Those of the columns, and then of any outcomes."""
     job, how, threads = shared
-    runner, (training, testing) = Runner(threads), how.folds.split(job.columns, fold)
+    runner = Runner(threads)
+    training, testing = how.folds.split(job.columns, fold)
     job = replace(job, columns=training)
     source = job.source(runner)
     model = how.model or job.model_for(source)
@@ -174,9 +175,10 @@ def _score_fold(shared: tuple[Job, Scoring, int], fold: int) -> list[Shares]:
     ]
 
 
-def score_folds(job: Job, how: Scoring, runner: Runner) -> list[tuple[Shares, ...]]:
+def score_folds(job: Job, how: FoldScoring, runner: Runner) -> list[tuple[Shares, ...]]:
     """[columns or outcomes][fold]"""
-    (outer, inner), count = share_threads(job, runner), how.folds.count
+    outer, inner = share_threads(job, runner)
+    count = how.folds.count
     found = outer.distribute(
         _score_fold, (job, how, inner), range(count), count * job.seconds, "folds"
     )
@@ -212,7 +214,7 @@ def dropped_share(folds: Sequence[Shares]) -> np.ndarray:
     errors = sum((each.errors - each.own_errors).sum(axis=1) for each in folds)
     totals = sum((each.totals - each.own_totals).sum(axis=1) for each in folds)
     whole = sum(each.totals.sum(axis=1) for each in folds)
-    return 1 - errors / np.where(totals > _ROUNDING * whole, totals, np.nan)
+    return 1 - errors / np.where(totals > EMPTY_TOTAL * whole, totals, np.nan)
 
 
 def dropped_words(share: float) -> str:
@@ -263,14 +265,15 @@ def cross_validate(
     """
     checked: Options = read_options("cross_validate", CrossValidateOptions, options, Options)
     checked = cast(Options, with_annotations(checked, data))
-    runner, job = Runner.of(checked), Job.of(data, check_count("q", q), checked)
+    runner = Runner.of(checked)
+    job = Job.of(data, check_count("q", q), checked)
     result = _cross_validate(job, checked, runner)
     constant = job.columns.left_out(~job.columns.is_constant)
     warn_once([*job.columns.notes, *left_out_note(constant)])
     return result
 
 
-def cross_validate_again(training: Training) -> CrossValidation:
+def cross_validate_again(training: FitWithRows) -> CrossValidation:
     """The call that made a selection, up to the size that it reached."""
     request = replace(training.job.request, q=len(training.picks))
     options = cast(Options, {**request.options, "by": None})
@@ -285,10 +288,11 @@ def predicted_share_of(job: Job) -> str:
 
 def _cross_validate(job: Job, checked: Options, runner: Runner) -> CrossValidation:
     usable_request(job.columns.names, ~job.columns.is_constant, job.request)
-    is_grouped, job = job.columns.groups is not None, job.in_blocks()
+    is_grouped = job.columns.groups is not None
+    job = job.in_blocks()
     division = make_folds(job.columns, checked)
     labels, groups = read_by(checked["by"], job.columns)
-    found, *of_outcomes = score_folds(job, Scoring(division, groups=groups), runner)
+    found, *of_outcomes = score_folds(job, FoldScoring(division, groups=groups), runner)
     shares = pooled(found)
     every_row = None
     if division.of_row is not None:

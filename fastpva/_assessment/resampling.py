@@ -35,7 +35,8 @@ def read_by(by: Any, columns: ColumnSet) -> tuple[list[Hashable], np.ndarray | N
         return [], None
     if isinstance(by, str):
         (j,) = find_columns(by, columns.names, "by")
-        values, by = columns.values_of(np.array([j]))[0], np.full(columns.kept_rows.size, None)
+        values = columns.values_of(np.array([j]))[0]
+        by = np.full(columns.kept_rows.size, None)
         by[columns.kept_rows] = labels_of(values, columns.categories.get(j))
     labels, numbers = numbered_groups(by, columns.row_labels, columns.kept_rows, "by")
     if len(labels) > _MOST_LABELS:

@@ -10,9 +10,9 @@ import numpy as np
 from .. import Selection, ShortForm, load
 from .._data.schema import Schema
 from .._errors import counted, listed
-from .._files.new_rows import NewRows, read_new_rows, read_new_sparse_rows
 from .._files.options import ReadOptions
-from .._files.sparse_files import is_sparse_file
+from .._files.uses.new_rows import NewRows, read_new_rows, read_new_sparse_rows
+from .._files.uses.sparse_files import is_sparse_file
 from .._optional import require
 from .._text import printable
 from .account import recorded_warnings
@@ -29,7 +29,8 @@ def _schema(result: Selection | ShortForm, path: Path) -> Schema:
 
 
 def _read(arguments: argparse.Namespace, result: Selection | ShortForm) -> NewRows:
-    path, schema = arguments.file, _schema(result, arguments.saved)
+    path = arguments.file
+    schema = _schema(result, arguments.saved)
     options = ReadOptions(**reading_flags(arguments), as_flags=True)
     if is_sparse_file(path):
         if arguments.id:
@@ -65,7 +66,8 @@ def _with_intervals(
 def _predicted(
     selection: Selection, rows: NewRows, arguments: argparse.Namespace, notes: list[str]
 ) -> dict[str, Any]:
-    table, level = rows.table, arguments.interval
+    table = rows.table
+    level = arguments.interval
     problem = selection._predictor.out_of_range(table)
     if problem and "all" not in (arguments.valid_codes or ()):
         raise ValueError(
@@ -102,7 +104,8 @@ def _scored(form: ShortForm, rows: NewRows, notes: list[str]) -> dict[str, Any]:
 
 def _run(arguments: argparse.Namespace) -> None:
     check_destination("-o", arguments.output, TABLES)
-    result, notes = load(arguments.saved), list[str]()
+    result = load(arguments.saved)
+    notes = list[str]()
     if isinstance(result, ShortForm) and (arguments.outcomes or arguments.interval is not None):
         raise ValueError("--outcomes and --interval need a selection, not a short form")
     rows = _read(arguments, result)

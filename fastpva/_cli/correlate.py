@@ -22,7 +22,8 @@ def _labelled(matrix: Any, names: list[str]) -> Any:
 
 
 def _run(arguments: argparse.Namespace) -> None:
-    output, errors = arguments.output, arguments.standard_errors
+    output = arguments.output
+    errors = arguments.standard_errors
     check_destination("-o", output, TABLES)
     check_destination("--standard-errors", errors, TABLES)
     data = read_dataset(arguments.file, read_options(arguments))

@@ -31,7 +31,8 @@ def as_flags(answers: Mapping[str, Any]) -> str:
 
 
 def answered_command(arguments: Sequence[str], doubts: Sequence[Doubt]) -> str:
-    flags, own = answer_flags(merged(doubt.answer for doubt in doubts)), list(arguments)
+    flags = answer_flags(merged(doubt.answer for doubt in doubts))
+    own = list(arguments)
     end = own.index("--") if "--" in own else len(own)
     return pasteable(["fastpva", *own[:end], *flags, *own[end:]])
 

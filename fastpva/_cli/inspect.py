@@ -41,12 +41,13 @@ def _view(rows: list[dict[str, Any]]) -> View:
 
 
 def _run(arguments: argparse.Namespace) -> None:
-    from .._files.description import describe
     from .._files.reader import examine
+    from .._files.uses.description import describe
 
     check_destination("-o", arguments.output, TABLES)
     found = examine(arguments.file, read_options(arguments))
-    rows, doubts = describe(found), found.doubts
+    rows = describe(found)
+    doubts = found.doubts
     if arguments.output:
         write_table(arguments.output, require("pandas", "cli").DataFrame(rows))
     if arguments.json:

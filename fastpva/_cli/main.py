@@ -18,7 +18,8 @@ from .option_flags import flag_of
 from .output import refuse_overwriting
 from .quoting import unescaped
 
-_INTERRUPTED, _PIPE_CLOSED = 130, 141
+_INTERRUPTED = 130
+_PIPE_CLOSED = 141
 _REMEDIES = {
     Remedy.AS_MATRIX: "To pick from a matrix, use select --matrix",
     Remedy.AS_ROWS: "For rows of observations, leave out --matrix",
@@ -40,7 +41,7 @@ def _message(error: Exception) -> str:
     if isinstance(error, InputError):
         return f"{error.problem}. {_REMEDIES[error.remedy]}"
     if isinstance(error, OptionError):
-        hint = "; codes go in --missing-codes" * (error.option == "missing")
+        hint = "; codes go in --missing-codes" if error.option == "missing" else ""
         return f"{flag_of(error.option)} {error.problem}{hint}"
     return str(error) or "out of memory"
 

@@ -20,7 +20,8 @@ from .._text import printable, spreadsheet_text
 
 TABLES = (".csv", ".tsv", ".xlsx", ".parquet")
 PICTURES = (".png", ".svg", ".pdf")
-_EXCEL_ROWS, _EXCEL_COLUMNS = 1_048_576, 16_384
+_EXCEL_ROWS = 1_048_576
+_EXCEL_COLUMNS = 16_384
 # Excel keeps 15 digits of a number.
 _EXCEL_WHOLE = 10**15
 _NOT_IN_XML = re.compile("[\0-\b\v\f\x0e-\x1f\ud800-\udfff\ufffe\uffff]")

@@ -12,9 +12,9 @@ from .._data.table import columns_at, labels_of
 from .._declared import declared
 from .._errors import TooLittleDataError
 from .._files.dataset import Dataset
-from .._files.matrix import read_matrix_file
 from .._files.reader import read_dataset
-from .._files.sparse_files import is_sparse_file, read_sparse_file
+from .._files.uses.matrix import read_matrix_file
+from .._files.uses.sparse_files import is_sparse_file, read_sparse_file
 from .._optional import require
 from .._options import CrossValidateOptions, MatrixOptions, Options, SelectOptions
 from .._runtime.files import replacing
@@ -140,7 +140,8 @@ def _run(arguments: argparse.Namespace) -> None:
     else:
         selection = select(data, q, groups=data.groups, **options)
     held_out, sentence = _held_out(arguments, data, len(selection.names), options)
-    view, withheld = beside_held_out(selection, held_out, sentence), []
+    view = beside_held_out(selection, held_out, sentence)
+    withheld = []
     if arguments.plot:
         _draw(arguments.plot, selection, held_out)
     if arguments.save:

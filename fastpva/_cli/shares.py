@@ -10,7 +10,7 @@ from .._text import printable
 
 
 def held_out_sentence(found: CrossValidation, grouped_by: str | None) -> str:
-    together = f", with the rows of each {grouped_by!r} kept together" * bool(grouped_by)
+    together = f", with the rows of each {grouped_by!r} kept together" if grouped_by else ""
     sentence = (
         f"Held out, the same search predicts {found.held_out[-1]:.1%} of {found.share_of} "
         f"(standard error {found.held_out_se[-1]:.1%}; {len(found.by_fold)} folds{together})"
@@ -22,7 +22,8 @@ def held_out_sentence(found: CrossValidation, grouped_by: str | None) -> str:
 def beside_held_out(selection: Selection, held_out: CrossValidation | None, sentence: str) -> View:
     """The two shares that stand side by side are always of the same thing."""
     view = selection._view()
-    columns, summary = dict(view.columns), len(view.notes) - len(selection.notes)
+    columns = dict(view.columns)
+    summary = len(view.notes) - len(selection.notes)
     if held_out is not None:
         if held_out.share_of != selection.share_of:
             own = "latent_share" if selection._is_latent else "gaps_as_mean"

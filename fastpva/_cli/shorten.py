@@ -105,7 +105,8 @@ _IN_JSON = (
 
 def _run(arguments: argparse.Namespace) -> None:
     _check_flags(arguments)
-    key, keyed = read_key(arguments.key), key_as_codebook(arguments.key)
+    key = read_key(arguments.key)
+    keyed = key_as_codebook(arguments.key)
     data = _read(arguments, keyed)
     options = given_options(arguments, data, ShortFormOptions)
     flagged = _answer_ranges(arguments.answer_range or [], list(key))
@@ -125,8 +126,9 @@ def _run(arguments: argparse.Namespace) -> None:
         print_json(figures | account_json(data) | more)
     else:
         together = [f"The rows of each {data.grouped_by!r} are held out together."]
-        account = account_text(data, together * bool(data.grouped_by))
-        print(account, form, *[form.lengths] * arguments.lengths, sep="\n\n")
+        print(account_text(data, together if data.grouped_by else []), form, sep="\n\n")
+        if arguments.lengths:
+            print(f"\n{form.lengths}")
 
 
 def register(commands: Any) -> None:

@@ -5,13 +5,14 @@ from collections.abc import Callable
 import numpy as np
 
 from .._data.columns import ColumnSet
-from .._kernels.lanes import padded
+from .._kernels.compiling.lanes import padded
 from .._runtime.parallel import Runner
 from .._scoring.coding import code_block
 from .tiles import PairEstimator, Tile
 
 # Values in a run of columns, and the most columns in one. Longer runs are prepared less often.
-_RUN_VALUES, _LONGEST_RUN = 2**22, 384
+_RUN_VALUES = 2**22
+_LONGEST_RUN = 384
 
 
 class Chunked(PairEstimator):
@@ -23,7 +24,9 @@ class Chunked(PairEstimator):
         prepare: Callable[[ColumnSet, Runner], PairEstimator],
         has_levels: bool,
     ) -> None:
-        self.columns, self.prepare, self.positions = columns, prepare, columns.positions
+        self.columns = columns
+        self.prepare = prepare
+        self.positions = columns.positions
         self.seconds_per_pair = 1e-7 + 1e-9 * columns.n_rows
         if has_levels:
             self.levels = np.concatenate(

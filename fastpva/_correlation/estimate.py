@@ -17,7 +17,7 @@ from .impute import fill_gaps
 from .kinds import column_kinds
 from .methods import ESTIMATORS
 from .result import Correlation, FlaggedPairs
-from .support import Support
+from .support import PairEvidence
 from .tiles import Rectangle, Square, fill_matrix
 from .two_tables import side_by_side
 
@@ -56,21 +56,29 @@ def estimate(
     standard_errors: bool = False,
     out: Any = None,
 ) -> Correlation:
-    size, columns, split = len(columns.names), method.readable(columns), settings.split
+    size = len(columns.names)
+    columns = method.readable(columns)
+    split = settings.split
     height, width = _shape(columns, split)
     whole = np.empty((height, width), settings.dtype) if out is None else out
-    matrix, layout = np.asarray(whole), Rectangle(split) if split else Square()
+    matrix = np.asarray(whole)
+    layout = Rectangle(split) if split else Square()
     if not split:
         np.fill_diagonal(matrix, 1.0)
-    varying, estimator, flagged = columns.varying(), None, np.empty((0, 3), np.int32)
+    varying = columns.varying()
+    estimator = None
+    flagged = np.empty((0, 3), np.int32)
     if varying.count < size:
         matrix[columns.is_constant[:height]] = matrix[:, columns.is_constant[split:]] = np.nan
-    efficiency, positions, levels = np.ones(size), varying.positions, None
+    efficiency = np.ones(size)
+    positions = varying.positions
+    levels = None
     if varying.count:
         estimator = method.prepare(settings, varying, runner)
         efficiency[estimator.positions] = estimator.efficiency()
         flagged = fill_matrix(estimator, runner, matrix, layout)
-        positions, levels = estimator.positions, estimator.levels
+        positions = estimator.positions
+        levels = estimator.levels
     kinds = column_kinds(columns, positions, levels)
     if estimator is not None:
         for j in positions[: estimator.n_ordinal]:
@@ -91,7 +99,7 @@ def estimate(
         flagged=FlaggedPairs(flagged, names, other_names),
         standard_errors=errors,
         notes=columns.notes,
-        _support=None if split else Support.of(columns, efficiency),
+        _support=None if split else PairEvidence.of(columns, efficiency),
         other_names=other_names,
         other_kinds=kinds[split:] if split else None,
     )
@@ -152,7 +160,8 @@ def correlation(
     if other is not None:
         data, split = side_by_side(data, other, checked["layer"])
         checked["layer"] = None
-    runner, columns = Runner.of(checked), read_columns(data, checked)
+    runner = Runner.of(checked)
+    columns = read_columns(data, checked)
     settings = replace(Settings.of(checked, columns), split=split)
     if out is not None:
         dtype = _type_of_out(out, checked["dtype"], columns, _shape(columns, split))

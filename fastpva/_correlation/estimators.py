@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from .._data.columns import ColumnSet
-from .._kernels import boundary
+from .._kernels.correlation import boundary
 from .._options import Estimating
 from .._runtime.parallel import Runner
 from .chunked import Chunked

@@ -6,8 +6,8 @@ import numpy as np
 
 from .._data.columns import ColumnSet
 from .._errors import counted
-from .._kernels.jit import read_only
-from .._kernels.levels import average_ranks
+from .._kernels.compiling.jit import read_only
+from .._kernels.scores.levels import average_ranks
 from .._options import Estimating
 from .._runtime.memory import require_memory
 from .._runtime.parallel import Runner, spans
@@ -17,7 +17,8 @@ from .._scoring.coding import code_columns
 # Five sweeps and five donors are the defaults of R's mice.
 _SWEEPS = _DONORS = 5
 # Few predictors per observed row keep each regression sound however near p is to n.
-_MOST_PREDICTORS, _ROWS_PER_PREDICTOR = 25, 10
+_MOST_PREDICTORS = 25
+_ROWS_PER_PREDICTOR = 10
 # In rows' worth of variance. It makes duplicated predictors harmless.
 _RIDGE = 1.0
 
@@ -47,7 +48,9 @@ def _find_donors(
     """For each gap, an observed row whose fitted value is near a draw of the gap's own."""
     design = np.vstack([np.ones(target.size), predictors])
     observed = np.flatnonzero(~gaps)
-    known, y, weight = design[:, observed], target[observed], weights[observed]
+    known = design[:, observed]
+    y = target[observed]
+    weight = weights[observed]
     cross = (known * weight) @ known.T + _RIDGE * np.eye(len(design))
     coefficients = np.linalg.solve(cross, known @ (weight * y))
     fitted = coefficients @ known
@@ -75,10 +78,12 @@ def impute(columns: ColumnSet, seed: int, runner: Runner) -> ColumnSet:
         return columns
     require_memory(29 * columns.source.size, "imputation")
     rng = np.random.default_rng(seed)
-    coded, weights = code_columns(varying, runner), columns.weights.values
+    coded = code_columns(varying, runner)
+    weights = columns.weights.values
     scores = np.empty(coded.codes.shape)
     average_ranks(coded.codes, coded.levels, weights, True, scores)
-    gaps, weights = coded.codes == 0, weights / weights.mean()
+    gaps = coded.codes == 0
+    weights = weights / weights.mean()
     scores -= np.nanmean(scores, axis=1, keepdims=True)
     scores /= np.nanstd(scores, axis=1, keepdims=True)
     scores[gaps] = 0
@@ -89,7 +94,8 @@ def impute(columns: ColumnSet, seed: int, runner: Runner) -> ColumnSet:
     filled = np.array(columns.source, dtype=float, order="F")
     with reporter(runner.progress, "imputation", _SWEEPS * targets.size) as report:
         for step in range(_SWEEPS * targets.size):
-            j, chosen = targets[step % targets.size], predictors[step % targets.size]
+            j = targets[step % targets.size]
+            chosen = predictors[step % targets.size]
             donors = _find_donors(scores[j], scores[chosen], gaps[j], weights, rng)
             for column in scores[j], filled[:, varying.positions[j]]:
                 column[gaps[j]] = column[donors]

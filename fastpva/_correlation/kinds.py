@@ -6,7 +6,7 @@ import numpy as np
 
 from .._data.columns import ColumnSet, nominal_columns
 from .._data.names import find_columns
-from .._kernels.polychoric import MOST_LEVELS
+from .._kernels.correlation.polychoric import MOST_LEVELS
 
 # Covers rating scales up to 0-10, with one to spare.
 MOST_LEVELS_BY_RULE = 12
@@ -35,5 +35,6 @@ def column_kinds(columns: ColumnSet, positions: np.ndarray, levels: np.ndarray |
     kinds = np.full(len(columns.names), "continuous", object)
     if levels is not None:
         kinds[positions[ordinal_by_rule(columns, positions, levels)]] = "ordinal"
-    kinds[nominal_columns(columns)], kinds[columns.is_constant] = "nominal", "constant"
+    kinds[nominal_columns(columns)] = "nominal"
+    kinds[columns.is_constant] = "constant"
     return kinds.tolist()

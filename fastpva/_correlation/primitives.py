@@ -12,12 +12,12 @@ from .._data.table import keep_integers_apart, refuse_infinite
 from .._data.weights import check_total
 from .._declared import documented, read_options
 from .._errors import check_choice, warn_once
-from .._kernels import polychoric
-from .._kernels.bivariate import cdf_values
-from .._kernels.lanes import padded
-from .._kernels.levels import average_ranks
-from .._kernels.normal import FAR
-from .._kernels.polychoric import MOST_LEVELS
+from .._kernels.compiling.lanes import padded
+from .._kernels.correlation import polychoric
+from .._kernels.correlation.polychoric import MOST_LEVELS
+from .._kernels.gaussian.bivariate import cdf_values
+from .._kernels.gaussian.normal import FAR
+from .._kernels.scores.levels import average_ranks
 from .._options import Threads, ZeroCells
 from .._runtime.memory import require_memory
 from .._runtime.parallel import Runner, Span, spans
@@ -64,7 +64,8 @@ def rank(data: TableLike | Values, **options: Unpack[Threads]) -> np.ndarray:
     values = keep_integers_apart(table).values
     n_rows, count = values.shape
     require_memory(8 * values.size, "ranking the data")
-    out, ones = np.empty((count, n_rows)), np.ones(n_rows)
+    out = np.empty((count, n_rows))
+    ones = np.ones(n_rows)
 
     def fill(span: Span) -> None:
         block = np.array(values[:, span[0] : span[1]].T, dtype=float, order="C")
@@ -102,7 +103,8 @@ def bvn_cdf(h: ArrayLike, k: ArrayLike, rho: ArrayLike, **options: Unpack[Thread
     """
     runner = Runner.of(read_options("bvn_cdf", Threads, options))
     arguments = np.broadcast_arrays(*(np.asarray(value, dtype=float) for value in (h, k, rho)))
-    shape, size = arguments[0].shape, arguments[0].size
+    shape = arguments[0].shape
+    size = arguments[0].size
     work = np.zeros((4, padded(size)))
     work[:3, :size] = np.reshape(arguments, (3, size))
     if (np.abs(work[2]) > 1).any():

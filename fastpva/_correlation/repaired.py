@@ -17,9 +17,12 @@ def matrix_values(matrix: TableLike | Correlation) -> tuple[np.ndarray, list[str
     """A checked matrix, and notes on what a Correlation lacked."""
     if not isinstance(matrix, Correlation):
         return read_matrix(matrix, Runner.of({})).values, []
-    constant = [f"Constant or empty, so given no variance: {listed(matrix.constant)}."]
-    undefined = matrix.flagged.summary("counted as 0") if len(matrix.flagged.undefined()) else []
-    return matrix._without_nan(), constant * bool(matrix.constant) + undefined
+    notes = []
+    if matrix.constant:
+        notes.append(f"Constant or empty, so given no variance: {listed(matrix.constant)}.")
+    if len(matrix.flagged.undefined()):
+        notes += matrix.flagged.summary("counted as 0")
+    return matrix._without_nan(), notes
 
 
 @documented

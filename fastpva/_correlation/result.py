@@ -7,11 +7,11 @@ from typing import Any, overload
 import numpy as np
 
 from .._errors import counted, listed
-from .._kernels import boundary
+from .._kernels.correlation import boundary
 from .._optional import require
 from .._runtime.memory import require_memory
 from .._tabular import Tabular, View
-from .support import Support
+from .support import PairEvidence
 
 _REASONS = {
     boundary.TOO_FEW_ROWS: "fewer than three shared rows",
@@ -20,7 +20,8 @@ _REASONS = {
     boundary.BOUNDARY_ADJUSTED: "on the boundary, adjusted",
 }
 _UNDEFINED = (boundary.TOO_FEW_ROWS, boundary.CONSTANT_ON_SHARED)
-_PRINTED_ROWS, _PRINTED_COLUMNS = 30, 8
+_PRINTED_ROWS = 30
+_PRINTED_COLUMNS = 8
 
 
 @dataclass(frozen=True)
@@ -54,7 +55,9 @@ class FlaggedPairs(Sequence[FlaggedPair]):
         others = others or names
         if len(entries) > 1:
             entries = entries[np.argsort(entries[:, 0] * np.int64(len(others)) + entries[:, 1])]
-        self._entries, self._names, self._others = entries, names, others
+        self._entries = entries
+        self._names = names
+        self._others = others
 
     def __len__(self) -> int:
         return len(self._entries)
@@ -82,7 +85,9 @@ class FlaggedPairs(Sequence[FlaggedPair]):
             found = np.flatnonzero(self._entries[:, 2] == flag)
             example = self[int(found[0])]
             outcome = f", so {undefined_as}" if flag in _UNDEFINED else ""
-            pair = f"{'such as ' * (found.size > 1)}{example.first!r} with {example.second!r}"
+            pair = f"{example.first!r} with {example.second!r}"
+            if found.size > 1:
+                pair = f"such as {pair}"
             notes.append(f"{counted(found.size, 'pair')}: {example.reason}{outcome} ({pair}).")
         return notes
 
@@ -123,17 +128,18 @@ class Correlation(Tabular):
     flagged: FlaggedPairs
     standard_errors: np.ndarray | None
     notes: tuple[str, ...]
-    _support: Support | None
+    _support: PairEvidence | None
     other_names: list[Hashable] | None = None
     other_kinds: list[str] | None = None
 
     @property
     def constant(self) -> list[Hashable]:
         """The columns with fewer than two distinct values."""
-        names, kinds = self.names + (self.other_names or []), self.kinds + (self.other_kinds or [])
+        names = self.names + (self.other_names or [])
+        kinds = self.kinds + (self.other_kinds or [])
         return [name for name, kind in zip(names, kinds, strict=True) if kind == "constant"]
 
-    def _require_square(self) -> Support:
+    def _require_square(self) -> PairEvidence:
         """Refuse a block between two tables. Returns what stands behind each correlation."""
         if self._support is None:
             raise ValueError(
@@ -146,7 +152,8 @@ class Correlation(Tabular):
         """The matrix in C order, with 0 for a constant column and for an undefined pair."""
         self._require_square()
         values = np.asarray(self.matrix if self.matrix.flags.c_contiguous else self.matrix.T)
-        constant, (rows, columns) = np.isnan(values.diagonal()), self.flagged.undefined().T
+        constant = np.isnan(values.diagonal())
+        rows, columns = self.flagged.undefined().T
         if constant.any() or rows.size:
             if not in_place:
                 require_memory(2 * values.nbytes, "a copy of the matrix without its NaNs")
@@ -170,17 +177,19 @@ class Correlation(Tabular):
         )
 
     def _view(self) -> View:
-        others, size = self.other_names or self.names, counted(len(self.names), "variable")
+        others = self.other_names or self.names
+        size = counted(len(self.names), "variable")
         across = others[:_PRINTED_COLUMNS]
         down = self.names[: _PRINTED_ROWS if self.other_names else _PRINTED_COLUMNS]
         numbers = {j: self.matrix[: len(down), j] for j in range(len(across))}
         first = str(len(down))
         if self.other_names:
-            size, first = f"{size} with {len(others):,}", f"{first} by {len(across)}"
+            size = f"{size} with {len(others):,}"
+            first = f"{first} by {len(across)}"
         is_part = (len(down), len(across)) != self.matrix.shape
         title = (
             f"{self.method.capitalize()} correlations of {size} from {counted(self.n_rows, 'row')}"
-            + f"; the first {first} shown" * is_part
+            + (f"; the first {first} shown" if is_part else "")
         )
         return View(
             title,

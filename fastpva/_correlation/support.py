@@ -10,14 +10,15 @@ from dataclasses import dataclass
 import numpy as np
 
 from .._data.columns import ColumnSet
-from .._kernels.lanes import WIDTH, padded
-from .._kernels.tables import count_common_bits
+from .._kernels.compiling.lanes import WIDTH, padded
+from .._kernels.correlation.tables import count_common_bits
 from .._lazy import lazy
 from .._runtime.parallel import Span, spans
 
 # A pair is thin with fewer effective rows than this, and than this share of all the rows. The share
 # leaves alone two complete yes/no columns with 10% of events, which keep 0.12 of their rows.
-_ENOUGH_ROWS, _SHARE_OF_ROWS = 100, 0.1
+_ENOUGH_ROWS = 100
+_SHARE_OF_ROWS = 0.1
 _BLOCK = 512
 # Values in a block of rows.
 _UNPACKED = 2**21
@@ -37,7 +38,7 @@ def _blocks(columns: ColumnSet) -> Iterator[tuple[slice, Span, np.ndarray]]:
 
 
 @dataclass(frozen=True)
-class Support:
+class PairEvidence:
     """A pair's effective rows are the rows it shares, times the efficiency of both columns."""
 
     weights: np.ndarray
@@ -48,8 +49,9 @@ class Support:
     observed: np.ndarray  # [column]: its weight; 0 for a constant column
 
     @classmethod
-    def of(cls, columns: ColumnSet, efficiency: np.ndarray) -> "Support":
-        weights, present = columns.weights.values, None
+    def of(cls, columns: ColumnSet, efficiency: np.ndarray) -> "PairEvidence":
+        weights = columns.weights.values
+        present = None
         observed = np.full(columns.count, weights.sum())
         if not columns.complete:
             present = np.empty((columns.count, -(-columns.n_rows // 8)), np.uint8)
@@ -90,7 +92,8 @@ class Support:
 
     def discounts(self) -> Iterator[tuple[np.ndarray, np.ndarray]]:
         """Columns that may have thin pairs, and each pair's effective rows over the threshold."""
-        threshold, varies = self.threshold(), self.observed > 0
+        threshold = self.threshold()
+        varies = self.observed > 0
         if not varies.any():
             return
         fewest = self.observed + self.observed[varies].min() - self.weights.sum()
@@ -104,7 +107,7 @@ class Support:
 
 
 def shrink_thin_pairs(
-    matrix: np.ndarray, support: Support, in_place: bool
+    matrix: np.ndarray, support: PairEvidence, in_place: bool
 ) -> tuple[np.ndarray, np.ndarray]:
     """Scale each thin pair by its discount. Returns the matrix, and each column's thin pairs."""
     counts = np.zeros(len(matrix), int)
@@ -116,7 +119,8 @@ def shrink_thin_pairs(
         thin = (discounts < 1) & (rows != 0) & ~(alike & (np.abs(rows) == 1))
         if thin.any():
             if not in_place:
-                matrix, in_place = np.array(matrix), True
+                matrix = np.array(matrix)
+                in_place = True
             # Both columns of a thin pair are at risk, so its mirror image has a turn too.
             matrix[which] = np.where(thin, rows * discounts, rows)
             counts[which] = thin.sum(axis=1)

@@ -7,8 +7,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from .._kernels.lanes import BYTES, WIDTH, padded
-from .._kernels.matrices import write_tile
+from .._kernels.algebra.matrices import write_tile
+from .._kernels.compiling.lanes import BYTES, WIDTH, padded
 from .._runtime.parallel import Runner, Span, spans
 
 Tile = tuple[Span, Span]
@@ -43,7 +43,7 @@ class PairEstimator(ABC):
         return np.ones(self.positions.size)
 
     def standard_errors(
-        self, matrix: np.ndarray, flagged: np.ndarray, runner: Runner, layout: "Layout"
+        self, matrix: np.ndarray, flagged: np.ndarray, runner: Runner, layout: "MatrixLayout"
     ) -> np.ndarray:
         """Of the estimates in `matrix`, with NaN for a pair that has none."""
         return np.full(matrix.shape, np.nan)
@@ -94,7 +94,7 @@ class PairEstimator(ABC):
         return self.seconds_per_pair * pairs
 
 
-class Layout(ABC):
+class MatrixLayout(ABC):
     """Which pairs are wanted, and where in a matrix they go."""
 
     @abstractmethod
@@ -111,7 +111,7 @@ class Layout(ABC):
         """Write the correlations of a tile with these positions."""
 
 
-class Square(Layout):
+class Square(MatrixLayout):
     def tiles(self, estimator: PairEstimator) -> list[Tile]:
         return estimator.tiles()
 
@@ -125,7 +125,7 @@ class Square(Layout):
 
 
 @dataclass(frozen=True)
-class Rectangle(Layout):
+class Rectangle(MatrixLayout):
     """The columns before `split` by the rest."""
 
     split: int
@@ -150,7 +150,7 @@ class Rectangle(Layout):
 
 
 def fill_matrix(
-    estimator: PairEstimator, runner: Runner, out: np.ndarray, layout: Layout | None = None
+    estimator: PairEstimator, runner: Runner, out: np.ndarray, layout: MatrixLayout | None = None
 ) -> np.ndarray:
     """Write every pair into `out`, and return the flagged ones as rows of (row, column, flag)."""
     layout = layout or Square()

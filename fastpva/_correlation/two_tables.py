@@ -33,7 +33,8 @@ def side_by_side(data: Any, other: Any, layer: str | None) -> tuple[Table, int]:
     for label, table in ("data", first), ("other", second):
         if not table.names:
             raise ValueError(f"{label} has no columns")
-    (n_rows, split), other_rows = first.values.shape, second.values.shape[0]
+    n_rows, split = first.values.shape
+    other_rows = second.values.shape[0]
     if other_rows != n_rows:
         raise ValueError(f"other has {counted(other_rows, 'row')}, but data has {n_rows:,}")
     names: list[Hashable] = [f"y{j}" for j in range(len(second.names))]

@@ -9,9 +9,11 @@ from .table import LONGEST_SCALE
 # Two columns agree just as well on the categories of a nominal question.
 FEWEST_ITEMS = 3
 # Enough to order a scale, and a bound on the time.
-ITEMS_TO_COMPARE, ROWS_TO_COMPARE = 60, 5000
+ITEMS_TO_COMPARE = 60
+ROWS_TO_COMPARE = 5000
 # Enough to check the ends of a scale of numbers, which is done for every one.
-_ITEMS_TO_CHECK, _ROWS_TO_CHECK = 10, 1000
+_ITEMS_TO_CHECK = 10
+_ROWS_TO_CHECK = 1000
 # One nominal question is seldom asked more often than this.
 _MOST_NOMINAL = 5
 # Among three answers, people who like the extremes put an end out of place.

@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 
 from .._errors import InputError, OptionValueError, Remedy, counted, listed
-from .._kernels.boundary import MIN_ROWS
-from .._kernels.jit import read_only
+from .._kernels.compiling.jit import read_only
+from .._kernels.correlation.boundary import MIN_ROWS
 from .._runtime.memory import require_memory
 from .._runtime.parallel import Runner, Span, spans
 from .annotations import with_annotations
@@ -122,10 +122,8 @@ class ColumnSet:
     def as_one_array(self) -> "ColumnSet":
         """Dense, with NaN for a gap, and with the outcomes in `source` too."""
         advice = "The predictive, covariance, Pearson and Spearman methods keep them sparse."
-        source, outcomes = (
-            made_dense(self.source, "as this method needs", advice),
-            self.roles.outcomes,
-        )
+        source = made_dense(self.source, "as this method needs", advice)
+        outcomes = self.roles.outcomes
         if self.gap is not None:
             require_memory(10 * source.size, "reading the masked array")
         source = with_nan(source, self.gap)
@@ -239,7 +237,8 @@ def read_columns(
         raise InputError(problem, Remedy.AS_MATRIX)
     if table.is_copy and is_sparse(table.values):
         table = replace(table, values=as_small_counts(table.values))
-    values, roles = table.values, read_roles(table, options)
+    values = table.values
+    roles = read_roles(table, options)
     n_rows, n_columns = values.shape
     if n_columns == 0:
         raise ValueError("data has no columns")
@@ -247,7 +246,8 @@ def read_columns(
         in_row_order(options.get("weights"), table.row_labels, "weights"), n_rows
     )
     counts = read_counts(in_row_order(options.get("counts"), table.row_labels, "counts"), n_rows)
-    kept, notes = (sampling > 0) & (counts > 0), []
+    kept = (sampling > 0) & (counts > 0)
+    notes = []
     qualifier = "" if kept.all() else " with a positive weight"
     if (slight := negligible(sampling * kept)).any():
         kept &= ~slight
@@ -264,7 +264,8 @@ def read_columns(
         qualifier += " without a gap"
         notes.append(f"Left out {counted(int(dropped.sum()), 'row')} with gaps, of {n_rows:,}.")
     if not kept.all():
-        values, roles = values[np.flatnonzero(kept)], roles.take(kept)
+        values = values[np.flatnonzero(kept)]
+        roles = roles.take(kept)
     if values.shape[0] < MIN_ROWS:
         raise ValueError(
             f"too few rows: data has {counted(values.shape[0], 'row')}{qualifier}, and a "

@@ -60,7 +60,8 @@ def read_series(values: Any, name: Hashable) -> Column | None:
 
 def _read_categorical(categorical: Any) -> Column:
     """Reading each label of a pandas Categorical once is far quicker than reading each row."""
-    codes, declared = categorical.codes.astype(np.intp), categorical.categories.tolist()
+    codes = categorical.codes.astype(np.intp)
+    declared = categorical.categories.tolist()
     categories = declared
     if not categorical.ordered:
         in_use = np.flatnonzero(np.bincount(codes + 1)[1:])

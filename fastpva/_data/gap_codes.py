@@ -25,7 +25,8 @@ def refuse_gap_codes(
     others = sample[~np.isin(sample, codes if gap is None else [*codes, gap])]
     if not others.size or not 0 < int(others.max()) - int(others.min()) <= LONGEST_SCALE:
         return
-    low, high = int(others.min()), int(others.max())
+    low = int(others.min())
+    high = int(others.max())
     for ends in values.min(axis=0), values.max(axis=0):
         for code in np.intersect1d(ends[in_use], codes).tolist():
             is_far = max(low - code, code - high) > 2 * (high - low)

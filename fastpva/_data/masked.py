@@ -14,7 +14,8 @@ def bytes_with_gaps(data: Any) -> Table | None:
         return None
     require_memory(4 * data.size, "reading the masked array")
     values = np.asarray(data.data).view(np.uint8 if data.dtype == bool else data.dtype)
-    limits, present = np.iinfo(values.dtype), ~np.ma.getmaskarray(data)
+    limits = np.iinfo(values.dtype)
+    present = ~np.ma.getmaskarray(data)
     lowest = int(values.min(where=present, initial=limits.max))
     highest = int(values.max(where=present, initial=limits.min))
     if (lowest, highest) == (limits.min, limits.max):
@@ -26,7 +27,8 @@ def bytes_with_gaps(data: Any) -> Table | None:
 
 def marked_extremes(values: np.ndarray, gap: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """Each column's least and greatest observed value, and whether it has gaps."""
-    limits, present = np.iinfo(values.dtype), values != gap
+    limits = np.iinfo(values.dtype)
+    present = values != gap
     lowest = values.min(axis=0, where=present, initial=limits.max)
     highest = values.max(axis=0, where=present, initial=limits.min)
     return lowest, highest, ~present.all(axis=0)

@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 
 from .._errors import InputError, Remedy
-from .._kernels.jit import read_only
-from .._kernels.matrices import asymmetry
+from .._kernels.algebra.matrices import asymmetry
+from .._kernels.compiling.jit import read_only
 from .._runtime.memory import require_memory
 from .._runtime.parallel import Runner, spans
 from .containers import read_table

@@ -15,7 +15,8 @@ def _position(key: Any, lookup: dict[Any, int], count: int, argument: str) -> in
         raise TypeError(f"{argument} takes names or positions, not {key!r}")
     if isinstance(key, numbers.Integral):
         key = int(key)
-        named, valid = lookup.get(key), -count <= key < count
+        named = lookup.get(key)
+        valid = -count <= key < count
         if named is not None and valid and named != key % count:
             raise ValueError(
                 f"{argument}: {key} is both the name of one column and the position of another; "

@@ -29,7 +29,7 @@ _HALF_PRECISION = 2.0**-11
 
 
 @dataclass(frozen=True)
-class Outcome:
+class OutcomeColumn:
     """How an outcome was coded."""
 
     name: Hashable
@@ -51,7 +51,7 @@ class Outcome:
 class Roles:
     # [column of the data]: whether it has another role, and so is no candidate and no target.
     set_aside: np.ndarray
-    described: list[Outcome]
+    described: list[OutcomeColumn]
     outcomes: np.ndarray  # [row, column], with a nominal outcome as its indicators
     is_indicator: np.ndarray  # [column of `outcomes`]
     covariate_names: list[Hashable]
@@ -100,7 +100,8 @@ def read_role(given: Any, table: Table, argument: str) -> tuple[Table, list[int]
             f"must name columns or have values for the {rows} rows, not {len(found.values)}",
         )
     if not is_labelled(found.names):
-        label, count = argument.removesuffix("s"), len(found.names)
+        label = argument.removesuffix("s")
+        count = len(found.names)
         found = replace(found, names=[f"{label} {k}" if count > 1 else label for k in range(count)])
     return found, [j for k in range(len(found.names)) for j in _twins(found, k, table)]
 
@@ -123,7 +124,8 @@ def _is_copy(column: np.ndarray, own: np.ndarray, tolerance: np.ndarray) -> bool
     """The two share most of the rows of one, vary in those, and agree in them."""
     seen = np.isfinite([column, own])
     shared = seen.all(axis=0)
-    column, own = column[shared].astype(float), own[shared]
+    column = column[shared].astype(float)
+    own = own[shared]
     if 2 * shared.sum() <= seen.sum(axis=1).min() or column.min() == column.max():
         return False
     rounding = np.maximum(_half_step(column), _half_step(own))
@@ -136,7 +138,8 @@ def _twins(given: Table, k: int, table: Table) -> list[int]:
     One of the same name may code it otherwise. Any other must hold the same values, but for
     rounding and gaps.
     """
-    own, name = given.values[:, k].astype(float), given.names[k]
+    own = given.values[:, k].astype(float)
+    name = given.names[k]
     if given.categories.get(k) and all(isinstance(x, Real) for x in given.categories[k]):
         own = np.array(labels_of(own, given.categories[k]), float)
     if not (seen := np.flatnonzero(np.isfinite(own))).size:
@@ -156,7 +159,8 @@ def _twins(given: Table, k: int, table: Table) -> list[int]:
         steps = np.diff(pairs[:, 1])
         # Measurements with no ties always match one to one, so theirs must also be in order.
         is_recoding = len(pairs) <= seen.size // 2 or (steps > 0).all() or (steps < 0).all()
-        found += [j] * bool(is_recoding and all(np.unique(x).size == len(x) for x in pairs.T))
+        if is_recoding and all(np.unique(x).size == len(x) for x in pairs.T):
+            found.append(j)
     return found
 
 
@@ -164,7 +168,8 @@ def _with_indicators(table: Table, argument: str) -> tuple[np.ndarray, np.ndarra
     """Numbers, with a nominal column spread over one for each level, and which are such."""
     values = np.array(table.values, float)
     refuse_infinite(np.isinf(values).any(axis=0), table.names)
-    parts, nominal = [values[:, :0]], []
+    parts = [values[:, :0]]
+    nominal = []
     for j, column in enumerate(values.T[:, :, None]):
         levels = len(table.categories[j]) if j in table.unordered else 0
         if levels > max(min(MOST_LEVELS, len(values) // 2), 3):
@@ -180,7 +185,7 @@ def _with_indicators(table: Table, argument: str) -> tuple[np.ndarray, np.ndarra
     return np.hstack(parts), np.array(nominal, bool)
 
 
-def _described(outcomes: Table, k: int, table: Table, set_aside: list[int]) -> Outcome:
+def _described(outcomes: Table, k: int, table: Table, set_aside: list[int]) -> OutcomeColumn:
     name = outcomes.names[k]
     categories = outcomes.categories.get(k)
     origin = outcomes.origins.get(k)
@@ -191,7 +196,7 @@ def _described(outcomes: Table, k: int, table: Table, set_aside: list[int]) -> O
         == (name, categories, origin)
         and np.array_equal(columns_at(table, [j]).values[:, 0], outcomes.values[:, k], True)
     )
-    return Outcome(name, categories, k in outcomes.unordered, origin or 0, next(same, None))
+    return OutcomeColumn(name, categories, k in outcomes.unordered, origin or 0, next(same, None))
 
 
 def read_roles(table: Table, options: Mapping[str, Any]) -> Roles:

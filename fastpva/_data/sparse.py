@@ -31,7 +31,9 @@ def layer_in(data: Any, usual: str | None) -> str | None:
 
 def numbered_repeats(names: list[Any]) -> list[Any]:
     """A gene's symbol can repeat. Later ones become G-1, G-2 and so on, as AnnData makes them."""
-    taken, seen, numbered = set(names), Counter[Any](), []
+    taken = set(names)
+    seen = Counter[Any]()
+    numbered = []
     for name in names:
         own = name
         while seen[name] and (own := f"{name}-{seen[name]}") in taken:
@@ -97,8 +99,10 @@ def made_dense(values: Any, why: str, advice: str = "") -> np.ndarray:
 def sparse_extremes(values: Any) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """Each column's least and greatest observed value, and whether it has gaps."""
     sizes = np.diff(values.indptr)
-    firsts, (lowest, highest) = values.indptr[:-1][sizes > 0], np.zeros((2, sizes.size))
-    has_gaps, absent = np.zeros(sizes.size, bool), np.where(sizes < values.shape[0], 0, np.nan)
+    firsts = values.indptr[:-1][sizes > 0]
+    lowest, highest = np.zeros((2, sizes.size))
+    has_gaps = np.zeros(sizes.size, bool)
+    absent = np.where(sizes < values.shape[0], 0, np.nan)
     if firsts.size:
         lowest[sizes > 0], highest[sizes > 0] = (
             f.reduceat(values.data, firsts) for f in (np.fmin, np.fmax)

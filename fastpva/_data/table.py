@@ -118,7 +118,8 @@ def _origins(values: np.ndarray) -> np.ndarray:
         or values.size == 0
     ):
         return np.zeros(values.shape[1:], np.int8)
-    lowest, highest = values.min(axis=0), values.max(axis=0)
+    lowest = values.min(axis=0)
+    highest = values.max(axis=0)
     origins = np.where(lowest > EXACT_INTEGERS, lowest, 0)
     if values.dtype.kind == "i":
         origins = np.where(highest < -EXACT_INTEGERS, highest, origins)
@@ -195,5 +196,6 @@ def rounded_outward(low: float, high: float) -> tuple[float, float]:
     if not 0 < high - low < np.inf:
         return float(low), float(high)
     step = 10.0 ** np.floor(np.log10(high - low))
-    below, above = np.floor(low / step) * step, np.ceil(high / step) * step
+    below = np.floor(low / step) * step
+    above = np.ceil(high / step) * step
     return float(min(below, low)), float(max(above, high))

@@ -135,7 +135,7 @@ def read(
     from .codebook_file import read_codebook
     from .options import ReadOptions
     from .reader import read_dataset
-    from .sparse_files import is_sparse_file, read_sparse_file
+    from .uses.sparse_files import is_sparse_file, read_sparse_file
 
     if not isinstance(path, str | os.PathLike):
         raise TypeError(f"path must be the name of a file, not a {type(path).__name__}")

@@ -10,7 +10,9 @@ from typing import Any
 import numpy as np
 
 _REDCAP = "REDCap metadata"
-IDENTIFIER, ROW_NAMES, ROW_NUMBERS = "identifiers", "row names", "row numbers"
+IDENTIFIER = "identifiers"
+ROW_NAMES = "row names"
+ROW_NUMBERS = "row numbers"
 DATES = "dates or times"
 
 _PERSON = "subj(ect)?|participant|patient|respondent|record|case|person|sample|user"
@@ -22,7 +24,9 @@ _MAYBE_ID = re.compile(rf"(?i)id[ _.].*|{_PERSON}")
 _ROW_NAMES = re.compile(r"(?i)row[ _.]?(names?|number)|unnamed(: 0|_1)|__index_level_\d+__")
 _DATE_WORDS = {"date", "datum", "fecha", "timestamp", "dob", "birthdate", "geburtsdatum", "dt"}
 # The days from 1900 to 1908, to 1970 and to 2064, which is how spreadsheets keep dates.
-_EARLIEST_BIRTH, _EARLIEST_DAY, _LATEST_DAY = 3000, 25_569, 60_000
+_EARLIEST_BIRTH = 3000
+_EARLIEST_DAY = 25_569
+_LATEST_DAY = 60_000
 # The start of 2000 and a year's length: in a spreadsheet's days, and Unix seconds and milliseconds.
 _CLOCKS = (36_526, 365.25), (946_684_800, 31_557_600), (946_684_800_000, 31_557_600_000)
 # For each survey tool: names that give it away, and the rest of its metadata.
@@ -85,7 +89,8 @@ def _holds_serial_dates(name: str, series: Any) -> bool:
 
 
 def _metadata(names: Sequence[str]) -> dict[str, str]:
-    plain, reasons = {name: name.lower().replace(" ", "_") for name in names}, {}
+    plain = {name: name.lower().replace(" ", "_") for name in names}
+    reasons = {}
     for tool, (telling, others) in _TOOLS.items():
         own = set(telling.split()).intersection(plain.values())
         # Any table can have a start date and an end date.
@@ -121,7 +126,8 @@ def _is_scattered(series: Any, is_firm: bool) -> bool:
     head = series.iloc[:1000].dropna()
     if head.is_unique or (is_firm and head.nunique() > _MOST_RATINGS):
         return False
-    counts, falls = series.value_counts(), (series.diff() < 0).mean()
+    counts = series.value_counts()
+    falls = (series.diff() < 0).mean()
     return bool(falls > 0.2 and (counts == counts.median()).mean() < 0.8)
 
 
@@ -132,7 +138,8 @@ def only_by_name(frame: Any, reasons: Mapping[str, str]) -> dict[str, tuple[str,
     for name, why in reasons.items():
         if why not in (IDENTIFIER, _REDCAP) or frame[name].dtype.kind not in "iuf":
             continue
-        series, is_firm = frame[name], bool(_ID.fullmatch(name))
+        series = frame[name]
+        is_firm = bool(_ID.fullmatch(name))
         if why == _REDCAP and not is_redcap:
             found[name] = "is named as REDCap names the status of a form", False
         elif why == IDENTIFIER and _is_scattered(series, is_firm):
@@ -158,7 +165,8 @@ def counted_dates(lowest: np.ndarray, highest: np.ndarray) -> np.ndarray:
     """The columns that lie within ten years of this century, if read as a count of time."""
     found = np.zeros(lowest.size, bool)
     for start, year in _CLOCKS:
-        first, last = (lowest - start) / year, (highest - start) / year
+        first = (lowest - start) / year
+        last = (highest - start) / year
         found |= (first > 0) & (last < 40) & (last < first + 10) & (last > first)
     return np.flatnonzero(found)
 
@@ -168,7 +176,8 @@ def spelled_dates(values: np.ndarray, lowest: np.ndarray, highest: np.ndarray) -
     found = []
     for j in np.flatnonzero((lowest > 19e6) & (highest < 21e6)):
         numbers = np.unique(values[:, j][values[:, j] == values[:, j]])
-        day, month = numbers % 100, numbers // 100 % 100
+        day = numbers % 100
+        month = numbers // 100 % 100
         is_date = np.isin(day, range(1, 32)) & np.isin(month, range(1, 13))
         if numbers.size > 2 and is_date.all():
             found.append(int(j))

@@ -89,7 +89,8 @@ class Codebook:
         scales: dict[str, list[str]] = {}
         for entry in self.entries:
             if entry.scale:
-                scales.setdefault(entry.scale, []).append("-" * entry.reversed + entry.column)
+                sign = "-" if entry.reversed else ""
+                scales.setdefault(entry.scale, []).append(sign + entry.column)
         return scales
 
     def to_records(self) -> list[dict[str, JsonValue]]:

@@ -45,7 +45,8 @@ def list_cell(items: Sequence[str]) -> str:
     text = io.StringIO()
     # A last bar shows that the commas in a lone value do not divide it.
     is_unclear = len(items) == 1 and any(mark in items[0] for mark in ",;")
-    csv.writer(text, delimiter="|", lineterminator="").writerow([*items, *[""] * is_unclear])
+    cells = [*items, ""] if is_unclear else items
+    csv.writer(text, delimiter="|", lineterminator="").writerow(cells)
     return text.getvalue()
 
 
@@ -75,7 +76,8 @@ def _mark(cell: str) -> str:
 def _refuse_unclear_marks(cells: list[str], file: str) -> None:
     """A dash or -1 can be a sign or a blank, and 1 a sign or a yes. The other rows must tell."""
     marks = set(map(_mark, cells))
-    signs, others = marks & {"-", "-1"}, marks - {"-", "-1"}
+    signs = marks & {"-", "-1"}
+    others = marks - {"-", "-1"}
     is_mixed = signs and any(_IS_REVERSED["reversed"].get(mark) for mark in others)
     if is_mixed or (len(cells) > 1 and marks in ({"-"}, {"1"})):
         raise ValueError(
@@ -96,7 +98,8 @@ def _entry(cells: dict[str, str], place: str) -> Entry:
             raise ValueError(f"{place} ({name!r}): write {usual} under {heading}, not {mark!r}")
         is_reversed |= meanings[mark]
     if name.startswith(("-", "\u2212", "\u2013")) and cells.get("scale") and "role" not in cells:
-        name, is_reversed = name[1:].strip(), True
+        name = name[1:].strip()
+        is_reversed = True
     ends = []
     for heading in "lowest", "highest":
         text = cells.get(heading, "")
@@ -121,7 +124,9 @@ def _entry(cells: dict[str, str], place: str) -> Entry:
 
 def _read_entries(path: Path) -> list[Entry]:
     headings: dict[str, int] = {}
-    entries, marks, rows = [], [], read_cells(path)
+    entries = []
+    marks = []
+    rows = read_cells(path)
     for number, row in rows:
         if "column" not in headings or len(headings) < 2:
             headings = _find_headings(row)
@@ -158,7 +163,8 @@ def key_as_codebook(path: str | os.PathLike[str]) -> Codebook:
 
 def read_key(path: str | os.PathLike[str]) -> dict[str, list[str]]:
     """Each scale's items, with a minus before reversed ones. An item may be in several scales."""
-    entries, seen = _read_entries(Path(path)), set()
+    entries = _read_entries(Path(path))
+    seen = set()
     spellings: dict[str, str] = {}
     for entry in entries:
         if (first := spellings.setdefault(answer_key(entry.scale), entry.scale)) != entry.scale:

@@ -10,20 +10,20 @@ from .._data.table import Column, Table
 from .._errors import counted
 from .._text import as_typed
 from . import bookkeeping
-from .answers import FREE_TEXT, Answers
-from .batteries import in_earlier_terms, with_same_as
 from .codebook import Entry
 from .codes import Codes, as_code, code_text, code_texts, ranges_among
 from .dataset import Dataset
 from .doubts import Doubt, DoubtError
+from .missing.suspects import code_doubts
 from .options import ReadOptions
-from .redcap import OCCASIONS, without_unfilled_forms
-from .role_doubts import RoleDoubts, battery_members
-from .roles import Roles, assign_roles
+from .purposes.redcap import OCCASIONS, without_unfilled_forms
+from .purposes.role_doubts import RoleDoubts, battery_members
+from .purposes.roles import ColumnPurposes, assign_roles
+from .purposes.totals import find_totals, totals_doubt
 from .sheet import Sheet
-from .suspects import code_doubts
-from .text_columns import TextColumns, is_categorical, read_text_columns
-from .totals import find_totals, totals_doubt
+from .text.answers import FREE_TEXT, TextColumn
+from .text.batteries import in_earlier_terms, with_same_as
+from .text.text_columns import TextColumns, is_categorical, read_text_columns
 from .transpose import look_like_samples, names_genes, transposed
 
 # Shorter tables with named rows nearly always list cases.
@@ -59,8 +59,9 @@ def _blank_codes(table: Table, codes: Codes) -> list[str]:
         for low, high in [*singles, *ranges_among(missing)]:
             found = (table.values[:, j] >= low) & (table.values[:, j] <= high)
             table.values[found, j], counts[j] = np.nan, counts[j] + found.sum()
-    count, where = counted(counts.sum(), "number"), counted((counts > 0).sum(), "column")
-    return [f"Missing codes removed {count} in {where}."] * bool(counts.any())
+    count = counted(counts.sum(), "number")
+    where = counted((counts > 0).sum(), "column")
+    return [f"Missing codes removed {count} in {where}."] if counts.any() else []
 
 
 def _read_weights(sheet: Sheet, name: str, flag: str) -> np.ndarray:
@@ -68,7 +69,7 @@ def _read_weights(sheet: Sheet, name: str, flag: str) -> np.ndarray:
     found = (
         Column(series.to_numpy(float))
         if series.dtype.kind in "iuf"
-        else Answers(series, sheet.decimal).as_numbers()
+        else TextColumn(series, sheet.decimal).as_numbers()
     )
     if not isinstance(found, Column):
         raise ValueError(f"{flag}: column {name!r} must hold only numbers")
@@ -85,7 +86,8 @@ def _group_numbers(series: Any) -> np.ndarray:
 
 def id_values(sheet: Sheet, name: str) -> np.ndarray:
     """Whole numbers stay whole, though a gap or an empty row made floats of them."""
-    series, is_text_file = sheet.frame[name], sheet.row_word == "line"
+    series = sheet.frame[name]
+    is_text_file = sheet.row_word == "line"
     if series.dtype.kind == "f" and ((series % 1 == 0) | series.isna()).all():
         series = series.convert_dtypes()
     if (
@@ -101,11 +103,13 @@ def _uninformative(
     table: Table,
     ends: np.ndarray,
     counters: tuple[list[int], list[int]],
-    roles: Roles,
+    roles: ColumnPurposes,
     options: ReadOptions,
 ) -> tuple[dict[str, str], dict[str, str]]:
     """The reason for each column whose values rule it out, and for each that they may."""
-    values, names, least = table.values, list(map(str, table.names)), options.min_observed
+    values = table.values
+    names = list(map(str, table.names))
+    least = options.min_observed
     certain, likely = counters
     reasons = {names[j]: bookkeeping.ROW_NUMBERS for j in certain}
     reasons |= {names[j]: bookkeeping.DATES for j in bookkeeping.spelled_dates(values, *ends)}
@@ -127,19 +131,25 @@ def _uninformative(
 
 
 def _id_column(
-    sheet: Sheet, roles: Roles, left_out: dict[str, str], options: ReadOptions
+    sheet: Sheet, roles: ColumnPurposes, left_out: dict[str, str], options: ReadOptions
 ) -> str | None:
     first = sheet.frame.iloc[:, 0]
     names_rows = left_out.get(first.name) == FREE_TEXT and first.is_unique
     numbered = [name for name, why in left_out.items() if why == bookkeeping.ROW_NUMBERS]
     # A column that was not asked for is never read, so nothing else shows that it names the rows.
     is_unread = left_out.get(first.name) == f"not in {options.spell('columns')}"
-    unread = [first.name] * (is_unread and bookkeeping.tells_rows_apart(first))
-    return next(iter(roles.identifiers + [first.name] * names_rows + numbered + unread), None)
+    unread = [first.name] if is_unread and bookkeeping.tells_rows_apart(first) else []
+    naming = [first.name] if names_rows else []
+    return next(iter(roles.identifiers + naming + numbered + unread), None)
 
 
 def _entries(
-    data: Dataset, sheet: Sheet, roles: Roles, text: TextColumns, codes: Codes, options: ReadOptions
+    data: Dataset,
+    sheet: Sheet,
+    roles: ColumnPurposes,
+    text: TextColumns,
+    codes: Codes,
+    options: ReadOptions,
 ) -> dict[str, Entry]:
     role_of = dict.fromkeys(text.nominal, "nominal")
     role_of |= {name: role for role, name in roles.by_row.items()}
@@ -153,7 +163,8 @@ def _entries(
     for name in data.columns:
         given = options.codebook.by_column.get(name)
         missing = codes.missing(name).union(map(as_code, sheet.missing.get(name, ())))
-        valid, labels = codes.valid(name), labelled.get(name, {})
+        valid = codes.valid(name)
+        labels = labelled.get(name, {})
         same_as = (*(given.same_as if given else ()), *options.same_as)
         is_known = given or missing or valid or labels or same_as
         if is_known or name in role_of or name in text.unconfirmed:
@@ -184,7 +195,8 @@ def _refuse_too_few(data: Dataset, options: ReadOptions) -> None:
 
 
 def _doubt_genes_in_rows(sheet: Sheet, options: ReadOptions) -> None:
-    first, spell = sheet.frame.iloc[:, 0], options.spell
+    first = sheet.frame.iloc[:, 0]
+    spell = options.spell
     is_settled = options.codebook.entries or options.columns or first.name in options.drop
     if not (is_settled or sheet.is_turned) and names_genes(first) and first.is_unique:
         problem = f"column {first.name!r} names genes, so the other columns would be samples"
@@ -204,11 +216,12 @@ def named_as_in_codebook(sheet: Sheet, options: ReadOptions) -> Sheet:
 
 
 def _with_totals(
-    data: Dataset, ends: np.ndarray, roles: Roles, options: ReadOptions
+    data: Dataset, ends: np.ndarray, roles: ColumnPurposes, options: ReadOptions
 ) -> tuple[Dataset, list[Doubt]]:
     if options.codebook.is_complete or options.needs_direction:
         return data, []
-    names, found = data.names, find_totals(data.table.values, ~battery_members(ends))
+    names = data.names
+    found = find_totals(data.table.values, ~battery_members(ends))
     totals = {names[j]: [names[k] for k in parts] for j, parts in found.items()}
     unasked = {name: parts for name, parts in totals.items() if name not in roles.kept}
     data = replace(data, totals={x: parts for x, parts in totals.items() if x not in unasked})
@@ -229,7 +242,8 @@ def gather(path: Path, sheet: Sheet, options: ReadOptions) -> tuple[Dataset, lis
     codes = Codes(options, everything)
     sheet = with_same_as(without_unfilled_forms(sheet, options), options)
     sheet = in_earlier_terms(sheet, codes, options)
-    frame, roles = sheet.frame, assign_roles(sheet, options)
+    frame = sheet.frame
+    roles = assign_roles(sheet, options)
     others = [
         name
         for name, kind in zip(everything, frame.dtypes, strict=True)
@@ -247,10 +261,8 @@ def gather(path: Path, sheet: Sheet, options: ReadOptions) -> tuple[Dataset, lis
     ends = np.array([np.fmin.reduce(table.values), np.fmax.reduce(table.values)])
     ruled_out, unsure = _uninformative(table, ends, counters, roles, options)
 
-    id_column, grouped_by = (
-        _id_column(sheet, roles, left_out | ruled_out, options),
-        roles.by_row.get("groups"),
-    )
+    id_column = _id_column(sheet, roles, left_out | ruled_out, options)
+    grouped_by = roles.by_row.get("groups")
     is_tall = len(frame) >= max(2 * len(everything), _FEWEST_GENES) and not options.transpose
     has_named_rows = id_column == everything[0] and frame.dtypes.iloc[0].kind == "O"
     is_known = grouped_by is not None or bool(options.codebook.entries)

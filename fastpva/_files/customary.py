@@ -23,14 +23,16 @@ _FEWEST_USES = 5
 
 def _far_codes(levels: list[float], counts: list[int]) -> list[float]:
     """Customary codes that lie far outside the column's other values."""
-    start, stop = 0, len(levels)
+    start = 0
+    stop = len(levels)
     while start < stop and levels[start] < 0 and levels[start] in _SUSPECTS:
         start += 1
     while start < stop and levels[stop - 1] in _SUSPECTS:
         stop -= 1
     if start == stop:
         return []
-    low, high = levels[start], levels[stop - 1]
+    low = levels[start]
+    high = levels[stop - 1]
     is_whole = all(level.is_integer() for level in levels[:1000])
     is_scale = is_whole and stop - start > 1 and max(-low, high) <= LONGEST_SCALE
 
@@ -103,7 +105,8 @@ def by_label(labels: Mapping[float, str], column: np.ndarray) -> list[float]:
 
 def labelled_range(entry: Entry) -> tuple[float, float] | None:
     """The ends of the scale that a column's value labels declare, used or not."""
-    missing, valid = {*map(as_code, entry.missing)}, {*map(as_code, entry.valid)}
+    missing = {*map(as_code, entry.missing)}
+    valid = {*map(as_code, entry.valid)}
     labels = {code: x for code, x in entry.label_of_code.items() if not is_code(code, missing)}
     doubtful = {code for code, label in labels.items() if means_no_answer(label)}
     doubtful |= {code for code in labels if abs(code) > LONGEST_SCALE and code in _SUSPECTS}
@@ -135,7 +138,8 @@ def past_the_range(entry: Entry, ends: list[float], column: np.ndarray) -> list[
     """A scale may show one more answer than it did, and a measurement as much again."""
     if entry.lowest is None or entry.highest is None:
         return []
-    low, high = entry.lowest, entry.highest
+    low = entry.lowest
+    high = entry.highest
     reach = high - low if high > LONGEST_SCALE else 1
     found = [x for x in ends if x in CUSTOMARY and max(low - x, x - high) > reach]
     # With the answer before it in use too, it is the end of a longer scale.

@@ -98,21 +98,25 @@ class Dataset:
         """How each column was read. Pass it to `read` to read another file in the same way."""
         from .customary import labelled_range  # only a reader of files needs it
 
-        table, entries = self._values, []
+        table = self._values
+        entries = []
         if is_sparse(table.values):  # numbers alone, which need no codebook
             return Codebook((), is_complete=False)
         place = {name: j for j, name in enumerate(table.names)}
-        lowest, highest = np.fmin.reduce(table.values), np.fmax.reduce(table.values)
+        lowest = np.fmin.reduce(table.values)
+        highest = np.fmax.reduce(table.values)
         for name in self.columns:
             entry = replace(self._entries.get(name, Entry(name)), label=self.labels.get(name, ""))
             if (j := place.get(name)) is None:
                 entry = replace(entry, role=entry.role or "ignore")
             elif j in table.categories:
-                levels, ordered = tuple(table.categories[j]), j not in table.unordered
+                levels = tuple(table.categories[j])
+                ordered = j not in table.unordered
                 entry = replace(entry, role="variable", levels=levels, ordered=ordered)
             elif np.isfinite([lowest[j], highest[j]]).all():
                 low, high = labelled_range(entry) or (lowest[j], highest[j])
-                low, high = float(min(low, lowest[j])), float(max(high, highest[j]))
+                low = float(min(low, lowest[j]))
+                high = float(max(high, highest[j]))
                 entry = replace(entry, role="variable", lowest=low, highest=high)
             else:
                 entry = replace(entry, role="variable")
@@ -141,7 +145,8 @@ class Dataset:
 
     def to_frame(self) -> "pandas.DataFrame":
         """The columns in use, with text answers as categories and the ids as the index."""
-        library, table = require("pandas", "cli"), self._values
+        library = require("pandas", "cli")
+        table = self._values
         frame = library.DataFrame(
             made_dense(table.values, "for a data frame"), columns=table.names, copy=True
         )

@@ -96,7 +96,9 @@ class DoubtError(ValueError):
         self, doubts: Sequence[Doubt], path: str = "", options: Mapping[str, object] | None = None
     ) -> None:
         super().__init__(doubts, path, options)
-        self.doubts, self.path, self.options = tuple(doubts), path, dict(options or {})
+        self.doubts = tuple(doubts)
+        self.path = path
+        self.options = dict(options or {})
 
     def listing(self, spell: Spell = as_arguments) -> list[str]:
         """The lines that list the doubts by kind."""

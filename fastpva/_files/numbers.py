@@ -38,11 +38,14 @@ def _with_mark(text: str, decimal: str) -> float | None:
     text = _CURRENCY.sub("", text.translate(_WIDE_MARKS)).strip()
     scale = 1.0
     if text.endswith("-") and text[0] != "-" and decimal in text:  # as ledgers write an amount
-        text, scale = text[:-1], -1.0
+        text = text[:-1]
+        scale = -1.0
     if text.startswith("(") and text.endswith(")"):
-        text, scale = text[1:-1], -1.0
+        text = text[1:-1]
+        scale = -1.0
     if text.endswith("%"):
-        text, scale = text[:-1].rstrip(), scale / 100
+        text = text[:-1].rstrip()
+        scale = scale / 100
     if _GROUPED[decimal].fullmatch(text):
         text = re.sub(rf"[^-\d{decimal}]", "", text)
     elif decimal == "," and "." in text:
@@ -64,7 +67,8 @@ def decimal_evidence(text: bytes, separator: str, mark: str) -> tuple[bool, tupl
     """Whether a cell needs `mark` to be the decimal mark, and the first that reads both ways."""
     if mark.encode() not in text:  # far quicker than the search below
         return False, None
-    either, boundary = None, re.compile(f'["\n{re.escape(separator)}]')
+    either = None
+    boundary = re.compile(f'["\n{re.escape(separator)}]')
     for hit in islice(re.finditer(rf"\{mark}\d".encode(), text), _CELLS_TO_INSPECT):
         before = boundary.split(text[max(hit.start() - 40, 0) : hit.end()].decode(errors="ignore"))
         after = boundary.split(text[hit.end() : hit.end() + 40].decode(errors="ignore"))

@@ -33,17 +33,19 @@ def match_column(pattern: str, names: Sequence[str], flag: str) -> str:
 def shortest_patterns(wanted: Collection[str], names: Sequence[str]) -> list[str]:
     """Patterns that match just these columns: one list with ranges, then any awkward names."""
     awkward = [name for name in wanted if "," in name or ":" in name]
-    plain, parts = set(wanted).difference(awkward), []
+    plain = set(wanted).difference(awkward)
+    parts = []
     for is_wanted, group in groupby(names, plain.__contains__):
         if is_wanted:
             run = list(group)
             parts += [f"{run[0]}:{run[-1]}"] if len(run) > 2 else run
-    return [",".join(parts)] * bool(parts) + awkward
+    return ([",".join(parts)] if parts else []) + awkward
 
 
 def chosen_columns(names: list[str], options: ReadOptions) -> tuple[list[str], dict[str, str]]:
     """The columns that `columns` and `drop` leave, and the reason for each of the others."""
-    drop, columns = options.spell("drop"), options.spell("columns")
+    drop = options.spell("drop")
+    columns = options.spell("columns")
     left_out = dict.fromkeys(match_columns(options.drop, names, drop), f"in {drop}")
     if options.columns:
         wanted = set(match_columns(options.columns, names, columns))

@@ -41,7 +41,8 @@ def _stop(path: Path, options: ReadOptions, doubts: list[Doubt]) -> DoubtError:
 def examine(path: Path, options: ReadOptions, interpret: Interpret = gather) -> Examination:
     """One answer can uncover another doubt, so the answers are tried until none is left."""
     doubts: list[Doubt] = []
-    given, sheet = options, None
+    given = options
+    sheet = None
     while True:
         try:
             sheet = sheet or read_sheet(path, options)
@@ -60,7 +61,8 @@ def examine(path: Path, options: ReadOptions, interpret: Interpret = gather) -> 
                 f"{problems}. {doubts[0].otherwise}. The likeliest answer does not work: {error}"
             ) from None
         tried = [doubt.answer or next(iter(doubt.choices), {}) for doubt in found]
-        before, options = options, _answered(options, tried)
+        before = options
+        options = _answered(options, tried)
         if options == before and all(tried):
             raise ValueError(" ".join(line.strip() for line in doubts_text(found)))
         doubts += found

@@ -8,7 +8,7 @@ import numpy as np
 
 from .._data.table import is_rating, rounded_outward
 from .._errors import listed
-from .._kernels.crowds import FEWEST_PEOPLE
+from .._kernels.prediction.crowds import FEWEST_PEOPLE
 from .codebook import Codebook, Entry
 from .dataset import Dataset
 
@@ -60,14 +60,19 @@ class FileRecord:
         """A file that was read by itself, with its labelled answers under the earlier codes."""
         if not isinstance(data, Dataset):
             return data
-        from .batteries import left_behind, recode_by_label  # only a reader of files needs them
+        from .text.batteries import (  # only a reader of files needs them
+            left_behind,
+            recode_by_label,
+        )
 
-        table, place = data._values, {name: j for j, name in enumerate(data.names)}
+        table = data._values
+        place = {name: j for j, name in enumerate(data.names)}
         entries = [entry for entry in self.codebook.entries if entry.column in place]
         labels = {name: entry.label_of_code for name, entry in data._entries.items()}
         unmatched = left_behind(entries, labels)
         for entry in entries:
-            j, own = place[entry.column], labels.get(entry.column)
+            j = place[entry.column]
+            own = labels.get(entry.column)
             if bool(entry.levels) != (j in table.categories) and (own or entry.value_labels):
                 unmatched.append(entry.column)
             elif own and entry.value_labels and own != entry.label_of_code:

@@ -78,7 +78,9 @@ def plain_name(cell: str) -> str:
 def unique_names(cells: list[str], notes: list[str]) -> list[str]:
     """Names without padding, blanks or repeats."""
     names = [plain_name(cell) or f"unnamed_{k}" for k, cell in enumerate(cells, 1)]
-    taken, seen, renamed = set(names), Counter[str](), []
+    taken = set(names)
+    seen = Counter[str]()
+    renamed = []
     for k, name in enumerate(names):
         if seen[name]:
             while f"{name}.{seen[name]}" in taken:

@@ -28,8 +28,11 @@ _ANNOTATION = re.compile(
 _GENE = re.compile(r"(?i)(ensembl[ _.]?)?(gene|transcript|probe)[ _.]?(id|name|symbol)?")
 _ENSEMBL = re.compile(r"ENS[A-Z]*[GT]\d{5}")
 # Samples agree on which genes are high. These are rank correlations with the typical sample.
-_ALIKE, _UNLIKE = 0.8, 0.3
-_FEWEST_ROWS, _MOST_ROWS, _MOST_COLUMNS = 50, 500, 2000
+_ALIKE = 0.8
+_UNLIKE = 0.3
+_FEWEST_ROWS = 50
+_MOST_ROWS = 500
+_MOST_COLUMNS = 2000
 
 
 def _likeness(frame: Any) -> Any:
@@ -73,7 +76,9 @@ def _matching(pattern: str, names: Sequence[str]) -> list[str]:
 
 def transposed(sheet: Sheet, options: ReadOptions) -> tuple[Sheet, ReadOptions]:
     """The turned sheet, and the options without those that named the file's own columns."""
-    frame, notes, columns = sheet.frame, list(sheet.notes), sheet.frame.columns.tolist()
+    frame = sheet.frame
+    notes = list(sheet.notes)
+    columns = sheet.frame.columns.tolist()
     check_shape(*frame.shape[::-1])
     text = [name for name, kind in frame.dtypes.items() if kind.kind not in "biuf"]
     prose = [name for name in text if not any(looks_numeric(str(x)) for x in frame[name][:1000])]

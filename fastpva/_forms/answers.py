@@ -182,11 +182,13 @@ def _declared_ranges(
 def read_form(data: Any, given: Any, options: ShortFormOptions) -> Answers:
     table, key, names = _keyed_table(data, given, layer := options["layer"])
     rows = {"row_labels": table.row_labels, "labels": table.labels, "by_row": table.by_row}
-    items, worded = [names[j] for j in key.positions], _worded(table, key)
+    items = [names[j] for j in key.positions]
+    worded = _worded(table, key)
     schema = Schema(
         "data", items, worded, is_labelled(names), key.positions, len(names), layer=layer
     )
-    stated, entries = stated_ranges(options["answer_range"], key, items), _entries(data, items)
+    stated = stated_ranges(options["answer_range"], key, items)
+    entries = _entries(data, items)
     is_stated = ~np.isnan(stated[:, 0])
     _refuse_unconfirmed(entries, worded)
     _check_categories(worded, stated, items)
@@ -231,7 +233,8 @@ def items_named(given: Any, answers: Answers, argument: str) -> np.ndarray:
             item.removeprefix("-") if isinstance(item, str) and item not in texts else item
             for item in ([given] if isinstance(given, str) else given)
         ]
-    found, keyed = find_columns(given, answers.names, argument), answers.scoring.schema.positions
+    found = find_columns(given, answers.names, argument)
+    keyed = answers.scoring.schema.positions
     if outside := [answers.names[j] for j in found if j not in keyed]:
         raise OptionValueError(argument, f"names {listed(outside)}, which the key does not")
     return np.isin(keyed, found)

@@ -9,6 +9,7 @@ from .._declared import documented, read_options
 from .._errors import OptionValueError, counted, listed, warn_once
 from .._files.record import FileRecord
 from .._options import ShortFormOptions
+from .._tolerances import RELIABILITY_ROUNDING
 from .._types import BySubscale, ScoringKey, TableLike
 from .answers import read_form
 from .design import Design
@@ -18,9 +19,7 @@ from .reliability import loadings
 from .result import ShortForm
 from .scales import read_scales
 from .scoring import unscored_note
-from .study import Study
-
-_ROUNDING = 1e-9
+from .study import FormJob
 
 
 def _against_key(scales: list[Scale], items: list[Pairwise]) -> dict[Hashable, list[Hashable]]:
@@ -28,7 +27,7 @@ def _against_key(scales: list[Scale], items: list[Pairwise]) -> dict[Hashable, l
     return {
         scale.name: [scale.items[j] for j in found]
         for scale, moments in zip(scales, items, strict=True)
-        if (found := np.flatnonzero(loadings(moments) < -_ROUNDING)).size
+        if (found := np.flatnonzero(loadings(moments) < -RELIABILITY_ROUNDING)).size
     }
 
 
@@ -51,7 +50,7 @@ def _skipped_note(scales: list[Scale], picks: list[list[int]], shares: np.ndarra
         if shares @ np.isnan(scale.answers[:, j]) > 0.5
     }
     note = f"Kept, though most rows lack it, which alpha and omega ignore: {listed(list(found))}."
-    return [note] * bool(found)
+    return [note] if found else []
 
 
 def _require_alpha(scales: list[Scale], found: np.ndarray, doubts: list[str]) -> None:
@@ -59,7 +58,7 @@ def _require_alpha(scales: list[Scale], found: np.ndarray, doubts: list[str]) ->
         f"{scale.name!r} with {scale.length} items (the best alpha found is "
         f"{np.floor(best * 1000) / 1000:.3f})"
         for scale, best in zip(scales, found, strict=True)
-        if scale.min_alpha is not None and not best >= scale.min_alpha - _ROUNDING
+        if scale.min_alpha is not None and not best >= scale.min_alpha - RELIABILITY_ROUNDING
     ]
     if short:
         problem = f"of {scales[0].min_alpha:g} is out of reach for {', and for '.join(short)}."
@@ -120,7 +119,8 @@ def short_form(
     """
     checked: ShortFormOptions = read_options("short_form", ShortFormOptions, options)
     answers = read_form(data, key, checked)
-    columns, notes = answers.columns, list(answers.notes)
+    columns = answers.columns
+    notes = list(answers.notes)
     scales = read_scales(answers, per_scale, checked, notes)
     items = [Pairwise.of(scale.answers, columns.weights) for scale in scales]
     against = _against_key(scales, items)
@@ -130,7 +130,7 @@ def short_form(
     ]
     notes += [*doubts, *_gap_notes(scales, items)]
 
-    study = Study.of(scales, columns, checked)
+    study = FormJob.of(scales, columns, checked)
     chosen = study.picks()
     short = [sorted(own.short[s.length]) for s, own in zip(scales, chosen, strict=True)]
     usual = [sorted(own.item_total[s.length]) for s, own in zip(scales, chosen, strict=True)]

@@ -48,7 +48,7 @@ def _measured(answers: np.ndarray, scores: np.ndarray, weights: Weights) -> Meas
 
 
 @dataclass(frozen=True)
-class Sample:
+class ScoredRows:
     """Rows in parts, each of which may be scored with a form of its own.
 
     The parts are pooled before anything is computed, as figures from small parts would be biased.
@@ -63,7 +63,8 @@ class Sample:
         """`forms` is [form][part], with the picks by which that part is scored."""
         every = np.concatenate(self.parts)
         # Different items can be pooled only once each is centred.
-        centres, total = means(scale.answers[every], self.weights), scale.total[every]
+        centres = means(scale.answers[every], self.weights)
+        total = scale.total[every]
         answers = [np.asfortranarray(scale.answers[rows]) for rows in self.parts]
 
         def sums(picks: list[list[int]]) -> np.ndarray:

@@ -78,7 +78,9 @@ def read_key(key: Any, names: Sequence[Hashable], left_out: Mapping[str, str]) -
         )
     if not key:
         raise ValueError("key has no scales")
-    known, scales, constant = [*names, *left_out], [], []
+    known = [*names, *left_out]
+    scales = []
+    constant = []
     for scale, items in key.items():
         signs = _read_scale(scale, items, known)
         absent = [str(known[j]) for j in signs if j >= len(names)]

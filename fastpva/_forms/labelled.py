@@ -31,7 +31,9 @@ def _ends(entry: Entry, answers: np.ndarray, turned: list[str]) -> tuple[float, 
     """`answers` are those of all the items that have these labels."""
     if not (ends := labelled_range(entry)) or not answers.size:
         return ends
-    labels, low, high = entry.label_of_code, answers.min(), answers.max()
+    labels = entry.label_of_code
+    low = answers.min()
+    high = answers.max()
     if low < ends[0] or high > ends[1]:  # labels for some of the answers declare no range
         return None
     # An unused label that stands apart from a labelled end is a code.

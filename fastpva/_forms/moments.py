@@ -5,15 +5,14 @@ from dataclasses import dataclass
 import numpy as np
 
 from .._data.weights import Weights
-
-# A sum of squares this far below the one that it was subtracted from is rounding.
-_ROUNDING = 1e-12
+from .._tolerances import SQUARES_ROUNDING
 
 
 def means(values: np.ndarray, weights: Weights) -> np.ndarray:
     """Of each column's observed values, or 0 if it has none. A constant's is exact."""
     seen = ~np.isnan(values)
-    origin, mass = np.nan_to_num(np.fmin.reduce(values)), weights.values @ seen
+    origin = np.nan_to_num(np.fmin.reduce(values))
+    mass = weights.values @ seen
     sums = weights.values @ np.where(seen, values - origin, 0)
     return origin + sums / np.where(mass > 0, mass, 1)
 
@@ -32,14 +31,19 @@ class Pairwise:
 
     @classmethod
     def of(cls, values: np.ndarray, weights: Weights) -> "Pairwise":
-        gaps, x, w = np.isnan(values), centred(values, weights), weights.values[:, None]
+        gaps = np.isnan(values)
+        x = centred(values, weights)
+        w = weights.values[:, None]
         # Without gaps all pairs share all rows, and one column of ones is broadcast.
         seen = (~gaps).astype(float) if gaps.any() else np.ones_like(w)
-        mass, weighted = (w * seen).T @ seen, w * x
+        mass = (w * seen).T @ seen
+        weighted = w * x
         mass[mass == 0] = np.inf
-        sums, raw_squares = weighted.T @ seen, (weighted * x).T @ seen
-        products, squares = weighted.T @ x - sums * sums.T / mass, raw_squares - sums**2 / mass
-        squares[squares <= _ROUNDING * raw_squares] = np.nan
+        sums = weighted.T @ seen
+        raw_squares = (weighted * x).T @ seen
+        products = weighted.T @ x - sums * sums.T / mass
+        squares = raw_squares - sums**2 / mass
+        squares[squares <= SQUARES_ROUNDING * raw_squares] = np.nan
         correlation = products / np.sqrt(squares) / np.sqrt(squares.T)
         # With equal weights, this is the number of observations less one.
         freedom = mass - (w**2 / weights.counts[:, None] * seen).T @ seen / mass

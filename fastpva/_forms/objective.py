@@ -49,7 +49,8 @@ class UnitWeighted(Objective):
         losses = 1 - self.correlations(kept)
         if self.min_alpha is None:
             return losses
-        own, count = self.pairwise.diagonal(), int(kept[0].sum()) + 1
+        own = self.pairwise.diagonal()
+        count = int(kept[0].sum()) + 1
         alpha = alpha_from_sums(count, (kept @ own)[:, None] + own, _variances(self.pairwise, kept))
         # It falls from 1 toward 0 as alpha rises from minus infinity. An undefined alpha is worst.
         shortfall = np.fmin(1 - 1 / (2 - alpha), 1)

@@ -31,7 +31,7 @@ class Scale:
 
 
 @dataclass(frozen=True)
-class Picks:
+class ItemPicks:
     """By length, the places in the scale of the items that each rule keeps."""
 
     short: dict[int, list[int]]
@@ -39,7 +39,8 @@ class Picks:
 
 
 def scale_objective(scale: Scale, rows: np.ndarray, weights: Weights) -> UnitWeighted:
-    answers, total = scale.answers[rows], scale.total[rows]
+    answers = scale.answers[rows]
+    total = scale.total[rows]
     both = np.column_stack([answers, total])
     both[np.isnan(total)] = np.nan
     both = centred(both, weights) * np.sqrt(weights.shares)[:, None]
@@ -54,7 +55,8 @@ def scale_objective(scale: Scale, rows: np.ndarray, weights: Weights) -> UnitWei
 
 def _by_item_total(covariance: np.ndarray, request: Request, length: int) -> list[int]:
     """The items most correlated with the sum of the others, under the same constraints."""
-    own, shared = covariance.diagonal(), covariance.sum(axis=0)
+    own = covariance.diagonal()
+    shared = covariance.sum(axis=0)
     spread = own * (shared.sum() - 2 * shared + own)
     correlations = (shared - own) / np.sqrt(np.where(spread > 0, spread, np.inf))
     picks = list(request.constraints.include)
@@ -77,9 +79,10 @@ def _one_shorter(objective: UnitWeighted, picks: list[int], request: Request) ->
     return min(allowed, key=lambda each: objective.loss(each, Runner()))
 
 
-def pick(scale: Scale, rows: np.ndarray, weights: Weights, lengths: range) -> Picks:
+def pick(scale: Scale, rows: np.ndarray, weights: Weights, lengths: range) -> ItemPicks:
     """Each other length starts from its neighbour's picks, which is far cheaper than afresh."""
-    objective, request = scale_objective(scale, rows, weights), scale.request
+    objective = scale_objective(scale, rows, weights)
+    request = scale.request
     short = {scale.length: search(objective, request, Runner()).picks}
     steps = [(q, q - 1, _one_longer) for q in lengths if q > scale.length]
     steps += [(q, q + 1, _one_shorter) for q in reversed(lengths) if q < scale.length]
@@ -88,4 +91,4 @@ def pick(scale: Scale, rows: np.ndarray, weights: Weights, lengths: range) -> Pi
         asked = objective if q > 1 else replace(objective, min_alpha=None)
         start = step(asked, short[neighbour], request)
         short[q] = descend(asked.exchanges(start, Runner()), replace(request, q=q))
-    return Picks(short, {q: _by_item_total(objective.covariance, request, q) for q in lengths})
+    return ItemPicks(short, {q: _by_item_total(objective.covariance, request, q) for q in lengths})

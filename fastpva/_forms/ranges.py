@@ -51,7 +51,8 @@ def _far_answers(values: np.ndarray) -> list[float]:
         return []
     steps = np.diff(distinct)
     cut = int(steps.argmax()) + 1
-    near, far = distinct[:cut], distinct[cut:]
+    near = distinct[:cut]
+    far = distinct[cut:]
     if counts[:cut].sum() < counts[cut:].sum():
         near, far = far, near
     is_scale = near.size > 1 and (np.diff(near) == 1).all()
@@ -73,7 +74,8 @@ def _refuse_codes(values: np.ndarray, items: list[int], scale: Hashable, is_read
 def _shows_its_ends(answers: np.ndarray) -> bool:
     """Whether whole numbers start where scales do, and both ends are in common use."""
     answers = answers[~np.isnan(answers)]
-    low, high = answers.min(), answers.max()
+    low = answers.min()
+    high = answers.max()
     uses = min((answers == low).sum(), (answers == high).sum())
     return bool(not (answers % 1).any() and low in (0, 1, -high) and uses >= _FEWEST_USES)
 
@@ -93,7 +95,9 @@ class _Inference:
     """Items with no declared range take that of the answers to their whole scale."""
 
     def __init__(self, values: np.ndarray, declared: np.ndarray, names: list[Hashable]) -> None:
-        self.values, self.declared, self.names = values, declared, names
+        self.values = values
+        self.declared = declared
+        self.names = names
         self.seen = np.column_stack([np.fmin.reduce(values), np.fmax.reduce(values)])
         self.ranges = declared.copy()
         self.notes: list[str] = []
@@ -108,7 +112,8 @@ class _Inference:
 
     def add_scale(self, open_items: list[int], turned: list[int], shared: np.ndarray) -> None:
         """`shared` are the ranges that a file declares for the scale's other items."""
-        low, high = np.nanmin(self.seen[open_items]), np.nanmax(self.seen[open_items])
+        low = np.nanmin(self.seen[open_items])
+        high = np.nanmax(self.seen[open_items])
         is_declared = len(shared) > 0 and (shared == shared[0]).all()
         is_declared = is_declared and shared[0, 0] <= low and high <= shared[0, 1]
         if is_declared:

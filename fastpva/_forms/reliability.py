@@ -2,11 +2,11 @@
 
 import numpy as np
 
+from .._tolerances import RELIABILITY_ROUNDING, SETTLED_LOADING
 from .moments import Pairwise
 
-_ROUNDING = 1e-9
 # Loadings settle in some tens of steps, unless the items share next to nothing.
-_SETTLED, _MOST_STEPS = 1e-8, 2000
+_MOST_STEPS = 2000
 
 
 def alpha_from_sums(count: int, own: np.ndarray, total: np.ndarray) -> np.ndarray:
@@ -15,7 +15,11 @@ def alpha_from_sums(count: int, own: np.ndarray, total: np.ndarray) -> np.ndarra
     It is NaN for one item, for a sum that does not vary, and where pairs from different rows give
     a variance that no complete answers could.
     """
-    possible = (total > _ROUNDING * own) & (total <= count * own * (1 + _ROUNDING)) & (count > 1)
+    possible = (
+        (total > RELIABILITY_ROUNDING * own)
+        & (total <= count * own * (1 + RELIABILITY_ROUNDING))
+        & (count > 1)
+    )
     return count / max(count - 1, 1) * (1 - own / np.where(possible, total, np.nan))
 
 
@@ -41,11 +45,14 @@ def _refined(between: np.ndarray, x: np.ndarray) -> np.ndarray:
         best = np.divide(between @ x, others, x.copy(), where=others > 0)
         # Each move counts on the others' standing still, so a whole one would overshoot.
         step = (np.clip(best, -1, 1) - x) / 2
-        while np.abs(step).max() > _SETTLED and (lower := _misfit(between, x + step)) >= misfit:
+        while (
+            np.abs(step).max() > SETTLED_LOADING and (lower := _misfit(between, x + step)) >= misfit
+        ):
             step /= 2
-        if np.abs(step).max() <= _SETTLED:
+        if np.abs(step).max() <= SETTLED_LOADING:
             break
-        x, misfit = x + step, lower
+        x = x + step
+        misfit = lower
     return x
 
 
@@ -64,6 +71,6 @@ def omega(items: Pairwise) -> float:
     """Omega total of the standardised items: the share of their sum that is not unique to one."""
     items = items.varying()
     total = np.nansum(items.correlation)
-    if len(items.correlation) < 2 or total <= _ROUNDING:
+    if len(items.correlation) < 2 or total <= RELIABILITY_ROUNDING:
         return np.nan
     return float(1 - (1 - loadings(items) ** 2).sum() / total)

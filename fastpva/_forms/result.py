@@ -66,14 +66,15 @@ class ShortForm(FormFields, Tabular):
     @property
     def items(self) -> dict[Hashable, list[Hashable]]:
         """Each scale's chosen items, as column names in the key's order."""
-        names, scales = self.columns, zip(self.scoring.scales, self.scoring.members, strict=True)
+        names = self.columns
+        scales = zip(self.scoring.scales, self.scoring.members, strict=True)
         return {scale: [names[j] for j in members] for scale, members in scales}
 
     @property
     def key(self) -> dict[Hashable, list[str]]:
         """The short form's key: `items`, with a minus before each reversed one."""
         return {
-            scale: [f"{'-' * sign}{item}" for item, sign in zip(items, signs, strict=True)]
+            scale: [f"{'-' if sign else ''}{item}" for item, sign in zip(items, signs, strict=True)]
             for (scale, items), signs in zip(self.items.items(), self.scoring.reversed, strict=True)
         }
 
@@ -127,7 +128,8 @@ class ShortForm(FormFields, Tabular):
 
     def _described(self, scale: int) -> str:
         scoring = self.scoring
-        name, members = scoring.scales[scale], scoring.members[scale]
+        name = scoring.scales[scale]
+        members = scoring.members[scale]
         ranges = dict.fromkeys(f"{scoring.lowest[j]:g} to {scoring.highest[j]:g}" for j in members)
         labels = self._file.labels if self._file else {}
         about = "".join(f"; {x}: {labels[str(x)]}" for x in self.items[name] if str(x) in labels)
@@ -135,9 +137,10 @@ class ShortForm(FormFields, Tabular):
 
     def _view(self) -> View:
         forms = {"full": self.full, "short": self.held_out, "item-total": self.item_total}
-        scales, tables = self.scoring.scales, [each._view().columns for each in forms.values()]
+        scales = self.scoring.scales
+        tables = [each._view().columns for each in forms.values()]
         shown = ["items", "correlation", "corrected", "alpha", "omega"]
-        shown += ["between_error"] * (len(scales) > 1)
+        shown += ["between_error"] if len(scales) > 1 else []
         columns = {
             "scale": [scale for scale in scales for _ in forms],
             "form": list(forms) * len(scales),

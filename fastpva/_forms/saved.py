@@ -75,7 +75,9 @@ def _items_as_json(scoring: Scoring) -> list[dict[str, Any]]:
 
 
 def _read_scoring(field: Field) -> Scoring:
-    items, scales, width = field["items"].each(), field["scales"].each(), field["width"].integer(1)
+    items = field["items"].each()
+    scales = field["scales"].each()
+    width = field["width"].integer(1)
     answers = [item.optional("answers") for item in items]
     schema = Schema(
         "data",
@@ -114,7 +116,8 @@ def _read_scoring(field: Field) -> Scoring:
 
 
 def form_as_json(form: FormFields) -> dict[str, Any]:
-    scoring, names = form.scoring, labels_as_json(form.scoring.scales)
+    scoring = form.scoring
+    names = labels_as_json(form.scoring.scales)
     return {
         "items": _items_as_json(scoring),
         "named": scoring.schema.is_labelled,
@@ -143,7 +146,8 @@ def form_as_json(form: FormFields) -> dict[str, Any]:
 
 
 def read_form(field: Field, result_type: type[Result]) -> Result:
-    scoring, min_alpha = _read_scoring(field), field.optional("min_alpha")
+    scoring = _read_scoring(field)
+    min_alpha = field.optional("min_alpha")
     scales = dict(zip(scoring.scales, field["scales"].each(), strict=True))
     against = {name: read_labels(scale["against_key"]) for name, scale in scales.items()}
     held_out, in_sample, full, item_total = (_read_figures(field[k], [*scales]) for k in _FORMS)

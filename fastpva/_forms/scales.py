@@ -63,14 +63,19 @@ def _forced_and_eligible(answers: Answers, options: ShortFormOptions) -> list[np
 def read_scales(
     answers: Answers, per_scale: Any, options: ShortFormOptions, notes: list[str]
 ) -> list[Scale]:
-    scoring, min_alpha, asked = answers.scoring, options["min_alpha"], options["min_reversed"]
+    scoring = answers.scoring
+    min_alpha = options["min_alpha"]
+    asked = options["min_reversed"]
     lengths = by_scale(per_scale, scoring.scales, "per_scale", 1)
     wanted = by_scale(asked, scoring.scales, "min_reversed", 0, default=0)
-    constraints, scales, lacking = _forced_and_eligible(answers, options), [], []
+    constraints = _forced_and_eligible(answers, options)
+    scales = []
+    lacking = []
     for k, (name, members) in enumerate(zip(scoring.scales, scoring.members, strict=True)):
         require_memory(8 * _MATRICES * len(members) ** 2, f"comparing the items of {name!r}")
         forced, eligible = (marks[members] for marks in constraints)
-        is_reversed, room = np.array(scoring.reversed[k]), int(eligible.sum())
+        is_reversed = np.array(scoring.reversed[k])
+        room = int(eligible.sum())
         least = min(wanted[k], int((eligible & is_reversed).sum()))
         if least < wanted[k]:
             if isinstance(asked, Mapping):
@@ -85,7 +90,8 @@ def read_scales(
         keyed = scoring.keyed(answers.columns.source, k)
         # No figure depends on the unit, so squares are kept in range by an exact power of two.
         power = -np.frexp(np.nanmax(np.abs(keyed), initial=0))[1]
-        keyed, ranges = np.ldexp(keyed, power), np.ldexp(scoring.ranges(k), power)
+        keyed = np.ldexp(keyed, power)
+        ranges = np.ldexp(scoring.ranges(k), power)
         total = prorated(keyed, ranges, scoring.min_answered)
         if not np.fmin.reduce(total) < np.fmax.reduce(total):
             raise ValueError(

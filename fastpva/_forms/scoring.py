@@ -9,9 +9,7 @@ import numpy as np
 from .._data.containers import table_like
 from .._data.schema import Schema
 from .._errors import InputError, Remedy, counted, listed
-
-# A share of the items this close below `min_answered` has reached it.
-_ROUNDING = 1e-12
+from .._tolerances import ANSWERED_ROUNDING
 
 
 def prorated(answers: np.ndarray, ranges: np.ndarray | None, min_answered: float) -> np.ndarray:
@@ -21,12 +19,14 @@ def prorated(answers: np.ndarray, ranges: np.ndarray | None, min_answered: float
     `ranges`, which are [item, 2], or if they are all one, it lies at their mean.
     """
     is_gap = np.isnan(answers)
-    answered, count = (~is_gap).sum(axis=1), answers.shape[1]
-    enough = (answered > 0) & (answered >= (min_answered - _ROUNDING) * count)
+    answered = (~is_gap).sum(axis=1)
+    count = answers.shape[1]
+    enough = (answered > 0) & (answered >= (min_answered - ANSWERED_ROUNDING) * count)
     sums = np.nansum(answers, axis=1)
     if ranges is None or (ranges == ranges[:1]).all():
         return sums * count / np.where(enough, answered, np.nan)
-    lowest, spans = ranges[:, 0], ranges[:, 1] - ranges[:, 0]
+    lowest = ranges[:, 0]
+    spans = ranges[:, 1] - ranges[:, 0]
     room = ~is_gap @ spans
     along = (sums - ~is_gap @ lowest) / np.where(room > 0, room, np.inf)
     return np.where(enough, sums + is_gap @ lowest + along * (is_gap @ spans), np.nan)
@@ -104,7 +104,8 @@ class Scoring:
     def keyed(self, answers: np.ndarray, scale: int) -> np.ndarray:
         """One scale's columns of the answers, with the reversed ones reflected."""
         members = self.members[scale]
-        own, ends = answers[:, members], np.add(self.lowest, self.highest)[members]
+        own = answers[:, members]
+        ends = np.add(self.lowest, self.highest)[members]
         return np.where(self.reversed[scale], ends - own, own)
 
     def refuse_outside(self, answers: np.ndarray) -> None:
@@ -128,7 +129,8 @@ class Scoring:
     def only(self, picks: list[list[int]]) -> "Scoring":
         """With each scale cut to the items at these places in it."""
         members = [[own[k] for k in kept] for own, kept in zip(self.members, picks, strict=True)]
-        used, schema = list(dict.fromkeys(j for own in members for j in own)), self.schema
+        used = list(dict.fromkeys(j for own in members for j in own))
+        schema = self.schema
         place = {j: k for k, j in enumerate(used)}
         return replace(
             self,

@@ -10,8 +10,8 @@ from .._data.columns import ColumnSet
 from .._data.weights import Weights
 from .._options import Options, ShortFormOptions
 from .._runtime.parallel import Runner
-from .figures import MEASURES, RELIABILITY, Measured, Sample, reliability
-from .picking import Picks, Scale, pick
+from .figures import MEASURES, RELIABILITY, Measured, ScoredRows, reliability
+from .picking import ItemPicks, Scale, pick
 from .tables import Figures, Lengths
 
 # About what the searches of one scale take on one core.
@@ -20,10 +20,14 @@ _SECONDS_PER_SCALE = 0.05
 _ANSWERS_FOR_THREADS = 10**5
 
 
-def _pick_without(shared: tuple[list[Scale], Weights, np.ndarray], task: tuple[int, int]) -> Picks:
+def _pick_without(
+    shared: tuple[list[Scale], Weights, np.ndarray], task: tuple[int, int]
+) -> ItemPicks:
     """One scale's picks without one fold, or with the fold -1 on every row."""
-    (scales, weights, held), (k, fold) = shared, task
-    scale, counts = scales[k], weights.counts - (held[fold] if fold >= 0 else 0)
+    scales, weights, held = shared
+    k, fold = task
+    scale = scales[k]
+    counts = weights.counts - (held[fold] if fold >= 0 else 0)
     rows = np.flatnonzero(counts)
     return pick(scale, rows, weights.take(rows, counts[rows]), scale.lengths)
 
@@ -35,7 +39,7 @@ def _by_measure(found: list[Measured]) -> dict[str, np.ndarray]:
 
 
 @dataclass(frozen=True)
-class Study:
+class FormJob:
     scales: list[Scale]
     weights: Weights
     # [fold, row]: how many of the observations that a row stands for are held out.
@@ -44,8 +48,9 @@ class Study:
     runner: Runner
 
     @classmethod
-    def of(cls, scales: list[Scale], columns: ColumnSet, options: ShortFormOptions) -> "Study":
-        folds, runner = make_folds(columns, cast(Options, options)), Runner.of(options)
+    def of(cls, scales: list[Scale], columns: ColumnSet, options: ShortFormOptions) -> "FormJob":
+        folds = make_folds(columns, cast(Options, options))
+        runner = Runner.of(options)
         if folds.counts is not None:
             held = folds.counts.T
         else:
@@ -54,19 +59,21 @@ class Study:
             runner = replace(runner, threads=1)
         return cls(scales, columns.weights, held, options["min_answered"], runner)
 
-    def _picks_without(self, folds: list[int], stage: str) -> list[list[Picks]]:
+    def _picks_without(self, folds: list[int], stage: str) -> list[list[ItemPicks]]:
         """[scale][fold]"""
         tasks = [(k, fold) for k in range(len(self.scales)) for fold in folds]
-        shared, seconds = (self.scales, self.weights, self.held), _SECONDS_PER_SCALE * len(tasks)
+        shared = (self.scales, self.weights, self.held)
+        seconds = _SECONDS_PER_SCALE * len(tasks)
         found = self.runner.distribute(_pick_without, shared, tasks, seconds, stage)
         return [found[first : first + len(folds)] for first in range(0, len(tasks), len(folds))]
 
-    def picks(self) -> list[Picks]:
+    def picks(self) -> list[ItemPicks]:
         """Each scale's picks from every row."""
         return [each for (each,) in self._picks_without([-1], "scales")]
 
-    def _figures(self, sample: Sample, found: list[Measured], full: Figures | None) -> Figures:
-        between, names = sample.between(found), [scale.name for scale in self.scales]
+    def _figures(self, sample: ScoredRows, found: list[Measured], full: Figures | None) -> Figures:
+        between = sample.between(found)
+        names = [scale.name for scale in self.scales]
         change = np.abs(between - (full.between if full else between))
         np.fill_diagonal(change, 0)
         error = change.sum(axis=1) / (len(names) - 1 or np.nan)
@@ -74,7 +81,7 @@ class Study:
 
     def on_every_row(self, picks: list[list[int]], full: Figures | None = None) -> Figures:
         """Without `full` to compare with, these picks are the full form."""
-        sample = Sample([np.arange(self.held.shape[1])], self.weights, self.min_answered)
+        sample = ScoredRows([np.arange(self.held.shape[1])], self.weights, self.min_answered)
         both = zip(self.scales, picks, strict=True)
         return self._figures(sample, [sample.measure(s, [[own]])[0] for s, own in both], full)
 
@@ -85,9 +92,10 @@ class Study:
         chosen: list[dict[int, list[int]]] | None = None,
     ) -> tuple[Figures, Lengths]:
         """`picks` is [scale][fold][length]. Any `chosen` items, by scale, give the reliability."""
-        parts, scales = [np.flatnonzero(counts) for counts in self.held], self.scales
+        parts = [np.flatnonzero(counts) for counts in self.held]
+        scales = self.scales
         weights = self.weights.take(np.concatenate(parts), self.held[self.held > 0])
-        sample = Sample(parts, weights, self.min_answered)
+        sample = ScoredRows(parts, weights, self.min_answered)
 
         def measure(k: int) -> list[Measured]:
             forms = [[fold[length] for fold in picks[k]] for length in scales[k].lengths]
@@ -106,7 +114,7 @@ class Study:
         every = _by_measure([each for own in found for each in own])
         return self._figures(sample, asked, full), Lengths(names, **every)
 
-    def held_out(self, full: Figures, chosen: list[Picks]) -> list[tuple[Figures, Lengths]]:
+    def held_out(self, full: Figures, chosen: list[ItemPicks]) -> list[tuple[Figures, Lengths]]:
         """For the search, and then for the usual rule.
 
         Pooling the folds' different forms blurs alpha and omega. That is worth it only where the

@@ -6,9 +6,9 @@ from typing import Any
 
 import numpy as np
 
-from .._kernels import schur
-from .._kernels.jit import read_only
-from .._kernels.products import ROWS
+from .._kernels.algebra.products import ROWS
+from .._kernels.compiling.jit import read_only
+from .._kernels.search import schur
 from .._runtime.memory import require_memory
 from .._runtime.parallel import Runner, Span, spans
 from .products import inner_products
@@ -93,7 +93,8 @@ class Dense:
 
     def downdate(self, steps: np.ndarray, runner: Runner, signs: np.ndarray | None = None) -> None:
         """Subtract the outer product of each step, times its sign, in place."""
-        matrix, signed = self.matrix, steps if signs is None else steps * signs[:, None]
+        matrix = self.matrix
+        signed = steps if signs is None else steps * signs[:, None]
 
         def work(part: slice) -> None:
             schur.downdate_rows(signed, steps, part.start, matrix[part])

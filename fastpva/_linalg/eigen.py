@@ -8,17 +8,17 @@ from scipy import linalg
 from scipy.sparse.linalg import ArpackError, LinearOperator, eigsh
 
 from .._runtime.parallel import interruptibly
+from .._tolerances import EIGENVALUE_TIE, KEPT_EIGENPAIR_RESIDUAL, SOUGHT_EIGENPAIR_RESIDUAL
 from .gram import gram, require_square
 
 Product = Callable[[np.ndarray], np.ndarray]
 Eigenpairs = tuple[np.ndarray, np.ndarray]
 
 # Lanczos beats LAPACK from about this size, for up to this share of the spectrum.
-_LANCZOS_SIZE, _LANCZOS_SHARE = 1200, 0.02
+_LANCZOS_SIZE = 1200
+_LANCZOS_SHARE = 0.02
 # From this size, it also pays never to form the product of a dense factor with itself.
 MATRIX_FREE_SIZE = 5000
-# Relative to the norm: the residual of a kept pair, that of a search, and what counts as a tie.
-_TIGHT, _LOOSE, _TIE = 1e-14, 1e-7, 1e-12
 # About as many as a direct solution would cost at a size of some thousands.
 _RESTARTS = 60
 # Below this size, asking LAPACK for part of the spectrum saves nothing.
@@ -52,14 +52,17 @@ def _lanczos(product: Product, size: int, count: int) -> Eigenpairs:
             operator, wanted, which="LA", v0=start, ncv=room, maxiter=_RESTARTS, tol=tolerance
         )
 
-    values, vectors = search(np.empty((size, 0)), count, _TIGHT, rng.standard_normal(size))
+    values, vectors = search(
+        np.empty((size, 0)), count, KEPT_EIGENPAIR_RESIDUAL, rng.standard_normal(size)
+    )
     # One start sees a single copy of a tied eigenvalue, so look again until nothing was missed.
     while True:
-        value, vector = search(vectors, 1, _LOOSE, rng.standard_normal(size))
-        if value[0] <= np.sort(values)[-count] + _TIE:
+        value, vector = search(vectors, 1, SOUGHT_EIGENPAIR_RESIDUAL, rng.standard_normal(size))
+        if value[0] <= np.sort(values)[-count] + EIGENVALUE_TIE:
             break
-        value, vector = search(vectors, 1, _TIGHT, vector[:, 0])
-        values, vectors = np.append(values, value), np.hstack([vectors, vector])
+        value, vector = search(vectors, 1, KEPT_EIGENPAIR_RESIDUAL, vector[:, 0])
+        values = np.append(values, value)
+        vectors = np.hstack([vectors, vector])
     order = np.argsort(-values, kind="stable")[:count]
     return (values[order] - 1) * shift, vectors[:, order]
 
@@ -98,7 +101,7 @@ def extremes(
             high, upper = _lanczos(product, size, top)
             low, lower = _lanczos(lambda vector: -product(vector), size, bottom)
             # Where the two ends share an eigenvalue, their vectors need not be orthogonal.
-            if np.abs(upper.T @ lower).max(initial=0) < _LOOSE:
+            if np.abs(upper.T @ lower).max(initial=0) < SOUGHT_EIGENPAIR_RESIDUAL:
                 step = 1 if end == "smallest" else -1
                 return np.append(high, -low[::step]), np.hstack([upper, lower[:, ::step]])
     return dense_extremes(whole(), count, end)
@@ -109,7 +112,8 @@ def leading_singular(matrix: np.ndarray, count: int) -> tuple[np.ndarray, np.nda
     if matrix.shape[0] < matrix.shape[1]:
         right, values, left = leading_singular(matrix.T, count)
         return left, values, right
-    size, basis = matrix.shape[1], None
+    size = matrix.shape[1]
+    basis = None
     if 2 * count <= size:
         square = None if size > MATRIX_FREE_SIZE else gram(matrix)
         _, basis = extremes(

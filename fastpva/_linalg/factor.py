@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from .._kernels.lanes import WIDE
-from .._kernels.products import mirror
+from .._kernels.algebra.products import mirror
+from .._kernels.compiling.lanes import WIDE
 from .._runtime.memory import require_memory
 from .._runtime.parallel import Runner, Span, spans
 from .._runtime.progress import reporter
@@ -18,7 +18,8 @@ _CHUNK = 256
 # A quadratic form is summed in bands of this many of its matrix's columns, up to the diagonal.
 _BAND = 3 * WIDE
 # The variables are summed in this many parts at most, unless one would hold over 4096.
-_PARTS, _MOST_CHUNKS = 8, 16
+_PARTS = 8
+_MOST_CHUNKS = 16
 # Values in the partial sums that are held at once.
 _HELD_VALUES = 2**23
 
@@ -109,7 +110,8 @@ class Factor:
     def blocks(
         self, which: np.ndarray, weights: np.ndarray, runner: Runner
     ) -> tuple[np.ndarray, np.ndarray]:
-        own, unique = self.loadings[which], self.unique[which]
+        own = self.loadings[which]
+        unique = self.unique[which]
         common = inner_products(own, own, runner)
         images = inner_products(product(own, self.gram_for(weights, runner), runner), own, runner)
         weighted = weights[which] * unique

@@ -15,7 +15,8 @@ _ROWS_AT_ONCE = 512
 # Well above rounding in single precision, and too small to disturb the space.
 _NOISE = 2e-5
 # Random vectors, and Lanczos steps on each, that sample the remainder's spectrum.
-_PROBES, _PROBE_STEPS = 16, 10
+_PROBES = 16
+_PROBE_STEPS = 10
 
 
 def dimension_for(size: int, picks: int, n_rows: int | None) -> int:
@@ -61,7 +62,8 @@ def _mean_magnitude(
     """The means of |eigenvalue| and of the eigenvalues of the remainder, by Lanczos quadrature."""
     current = np.random.default_rng(1).choice(np.array([-1, 1], np.float32), (_PROBES, len(matrix)))
     current /= np.sqrt(len(matrix))
-    previous, length = np.zeros_like(current), np.zeros((_PROBES, 1), np.float32)
+    previous = np.zeros_like(current)
+    length = np.zeros((_PROBES, 1), np.float32)
     jacobi = np.zeros((_PROBES, _PROBE_STEPS + 1, _PROBE_STEPS))
     for step in range(_PROBE_STEPS):
         following = current @ matrix - (current @ basis.T @ small) @ basis - length * previous
@@ -69,7 +71,8 @@ def _mean_magnitude(
         following -= along * current
         length = np.linalg.norm(following, axis=1, keepdims=True)
         jacobi[:, step : step + 2, step] = np.hstack([along, length])
-        previous, current = current, following / np.maximum(length, 1e-20)
+        previous = current
+        current = following / np.maximum(length, 1e-20)
     nodes, vectors = np.linalg.eigh(jacobi[:, :-1])
     weights = vectors[:, 0] ** 2 / _PROBES
     return float((weights * np.abs(nodes)).sum()), float((weights * nodes).sum())

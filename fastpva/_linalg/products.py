@@ -6,8 +6,8 @@ import numpy as np
 from llvmlite import binding
 from numpy.lib.stride_tricks import as_strided
 
-from .._kernels import products as kernels
-from .._kernels.lanes import BYTES, WIDE, padded
+from .._kernels.algebra import products as kernels
+from .._kernels.compiling.lanes import BYTES, WIDE, padded
 from .._runtime.parallel import Runner, Span, spans
 
 # Wide panels give the same sums on any processor, but are quicker only with AVX-512's registers.
@@ -29,9 +29,11 @@ ONE_THREAD = Runner()
 def _strided(matrix: np.ndarray, writeable: bool = False) -> kernels.Strided:
     """All layouts look alike in this form, so the kernels are compiled once."""
     if matrix.flags.c_contiguous:
-        memory, steps = matrix.reshape(-1), (matrix.shape[1], 1)
+        memory = matrix.reshape(-1)
+        steps = (matrix.shape[1], 1)
     elif matrix.flags.f_contiguous:
-        memory, steps = matrix.T.reshape(-1), (1, matrix.shape[0])
+        memory = matrix.T.reshape(-1)
+        steps = (1, matrix.shape[0])
     else:
         steps = (matrix.strides[0] // matrix.itemsize, matrix.strides[1] // matrix.itemsize)
         extent = (matrix.shape[0] - 1) * steps[0] + (matrix.shape[1] - 1) * steps[1] + 1
@@ -50,7 +52,7 @@ def aligned(size: int, dtype: type = float) -> np.ndarray:
 
 @dataclass(frozen=True)
 class Panels:
-    """The right-hand matrix of some products, laid out as `_kernels.products` reads it."""
+    """The right-hand matrix of some products, laid out as `_kernels.algebra.products` reads it."""
 
     values: np.ndarray
     depth: int

@@ -9,8 +9,8 @@ from typing import Any
 
 import numpy as np
 
-from .._kernels.lanes import WIDE
-from .._kernels.sparse import ROUGH_TERMS
+from .._kernels.algebra.sparse import ROUGH_TERMS
+from .._kernels.compiling.lanes import WIDE
 from .._runtime.parallel import Runner, Span, spans
 from .dense import PRECISION
 from .factor import row_norms, weighted_gram

@@ -6,6 +6,7 @@ import numpy as np
 
 from .._runtime.memory import require_memory
 from .._runtime.parallel import interruptibly, spans
+from .._tolerances import NEAREST_MATRIX_TOLERANCE
 from .._types import Progress
 from . import krylov
 
@@ -15,7 +16,6 @@ _MOST_FOR_CLIPPING = 2000
 USUAL_PICKS = 100
 # Columns per step of the Cholesky check. OpenBLAS has crashed on one very large call.
 _BLOCK = 512
-_NEAREST_TOLERANCE = 1e-11
 _NEAREST_STEPS = 2000
 
 
@@ -67,7 +67,8 @@ def _scales(matrix: np.ndarray) -> np.ndarray:
 
 def is_semidefinite(matrix: np.ndarray) -> bool:
     """Cholesky's test, by blocks of rows so that it stops, and can be stopped, early."""
-    size, scales = len(matrix), _scales(matrix)
+    size = len(matrix)
+    scales = _scales(matrix)
     done: list[tuple[int, np.ndarray]] = []
     for start, stop in spans(size, _BLOCK):
         require_memory(4 * stop * (2 * size - stop), f"checking a matrix of {size:,} variables")
@@ -99,7 +100,8 @@ def _nearest(matrix: np.ndarray) -> tuple[np.ndarray, float]:
     The answer is the positive part of matrix + diag(y), for the y that gives it a unit diagonal.
     """
     size = len(matrix)
-    shift, shifted = np.zeros(size), matrix.copy()
+    shift = np.zeros(size)
+    shifted = matrix.copy()
     points: list[np.ndarray] = []
     gaps: list[np.ndarray] = []
     for step in range(_NEAREST_STEPS):
@@ -108,11 +110,12 @@ def _nearest(matrix: np.ndarray) -> tuple[np.ndarray, float]:
         if step == 0:
             smallest = lowest
         gap = 1 - positive.diagonal()
-        if np.abs(gap).max() < _NEAREST_TOLERANCE * max(1.0, abs(smallest)):
+        if np.abs(gap).max() < NEAREST_MATRIX_TOLERANCE * max(1.0, abs(smallest)):
             return positive, smallest
         if gaps and np.linalg.norm(gap) > np.linalg.norm(gaps[-1]):
             points, gaps = [], []  # the extrapolation overshot; a plain step always gains
-        points, gaps = [*points[-5:], shift + gap], [*gaps[-5:], gap]
+        points = [*points[-5:], shift + gap]
+        gaps = [*gaps[-5:], gap]
         mix = np.linalg.lstsq(np.diff(gaps, axis=0).T, gap, rcond=None)[0]
         shift = points[-1] - np.diff(points, axis=0).T @ mix
     raise ValueError("the nearest correlation matrix was not found; use 'clip'")
@@ -121,9 +124,11 @@ def _nearest(matrix: np.ndarray) -> tuple[np.ndarray, float]:
 def _repair_fast(
     matrix: np.ndarray, dimension: int, progress: Progress
 ) -> tuple[np.ndarray, Repair]:
-    size, scales = len(matrix), _scales(matrix)
+    size = len(matrix)
+    scales = _scales(matrix)
     require_memory(4 * size * (size + 5 * dimension), f"repairing a matrix of {size:,} variables")
-    repaired, standard = np.empty(matrix.shape, np.float32), bool((scales == 1).all())
+    repaired = np.empty(matrix.shape, np.float32)
+    standard = bool((scales == 1).all())
     for start, stop in spans(size, _BLOCK):
         rows = matrix[start:stop]
         repaired[start:stop] = rows if standard else rows / scales[start:stop, None] / scales
@@ -150,7 +155,8 @@ def repair_indefinite(
             return _repair_fast(matrix, dimension, progress)
     method = "nearest" if method == "nearest" else "clip"
     require_memory(40 * matrix.size, f"repairing a matrix of {size:,} variables")
-    scales, constant = _scales(matrix), matrix.diagonal() == 0
+    scales = _scales(matrix)
+    constant = matrix.diagonal() == 0
     original = matrix / scales[:, None] / scales
     np.fill_diagonal(original, 1.0)
     repaired, smallest = (_positive_part if method == "clip" else _nearest)(original)

@@ -4,21 +4,20 @@ import math
 
 import numpy as np
 
-from .._kernels import schur
-from .._kernels.lanes import WIDTH
+from .._kernels.compiling.lanes import WIDTH
+from .._kernels.search import schur
 from .._runtime.parallel import Runner
+from .._tolerances import NEGATIVE_ROUNDINGS, NEGATIVE_SHARE
 from .covariance import Covariance
 from .dense import Dense
 from .readings import EXACT, Readings
-
-# A residual variance further below 0 than both of these is no rounding error.
-_NEGATIVE_SHARE, _NEGATIVE_ROUNDINGS = 1e-8, 64
 
 
 class IndefiniteError(ValueError):
     def __init__(self, position: int, variance: float) -> None:
         super().__init__(position, variance)
-        self.position, self.variance = position, variance
+        self.position = position
+        self.variance = variance
 
 
 class Residual:
@@ -29,8 +28,11 @@ class Residual:
 
     def __init__(self, covariance: Covariance, runner: Runner, strict: bool = False) -> None:
         """With `strict`, a negative variance raises; otherwise it is known to be rounding."""
-        self.covariance, self.runner, self.strict = covariance, runner, strict
-        self._original, self._applied = covariance, list[np.ndarray]()
+        self.covariance = covariance
+        self.runner = runner
+        self.strict = strict
+        self._original = covariance
+        self._applied = list[np.ndarray]()
         self.initial = covariance.diagonal()
         self.variances = self.initial.copy()
         self.size = self.initial.size
@@ -73,7 +75,7 @@ class Residual:
             self._steps[count], j, noise, precision, self.variances, self._probes, self.rounding
         )
         if self.strict:
-            floor = np.maximum(_NEGATIVE_SHARE * self.initial, _NEGATIVE_ROUNDINGS * self.rounding)
+            floor = np.maximum(NEGATIVE_SHARE * self.initial, NEGATIVE_ROUNDINGS * self.rounding)
             if (self.variances < -floor).any():
                 worst = int(np.argmin(self.variances + floor))
                 raise IndefiniteError(worst, float(self.variances[worst]))

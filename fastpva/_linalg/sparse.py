@@ -1,17 +1,18 @@
-"""Scores of sparse columns, stored as `_kernels.sparse` describes."""
+"""Scores of sparse columns, stored as `_kernels.algebra.sparse` describes."""
 
 from typing import Any
 
 import numpy as np
 
-from .._kernels import sparse as kernels
-from .._kernels.lanes import WIDE, WIDTH, padded
+from .._kernels.algebra import sparse as kernels
+from .._kernels.compiling.lanes import WIDE, WIDTH, padded
 from .._runtime.parallel import Runner, Span, spans
 from .products import Panels, aligned
 from .stored import TASK_VALUES, Stored
 
 # Rows in a piece: few enough for the cache if the columns are full enough, and within 16 bits.
-_FEWEST_ROWS, _MOST_ROWS = 2**12, 2**16
+_FEWEST_ROWS = 2**12
+_MOST_ROWS = 2**16
 # A visit to a column in a piece should find about this many entries.
 _ENTRIES_PER_VISIT = 32
 # A column with entries in this share of the rows is multiplied faster once it is written out.
@@ -52,7 +53,8 @@ class SparseColumns(Stored):
     def __getitem__(self, which: Any) -> np.ndarray:
         wanted = np.arange(*which.indices(len(self))) if isinstance(which, slice) else which
         out = np.zeros((len(wanted), self.shape[1]))
-        columns, steps = np.array(wanted, np.int64), (self.shape[1], 1)
+        columns = np.array(wanted, np.int64)
+        steps = (self.shape[1], 1)
         kernels.write_out(self.entries, columns, np.ones(len(out)), steps, out.reshape(-1))
         return out
 
@@ -136,7 +138,8 @@ class SparseColumns(Stored):
             kernels.write_out(self.entries, own, 1 / lengths[own], (1, width), panel)
             # In the order of storage, which is read much faster.
             columns = np.r_[own, np.sort(np.r_[full[span[1] :], thin])]
-            found, of_own = np.empty(columns.size), np.zeros(own.size)
+            found = np.empty(columns.size)
+            of_own = np.zeros(own.size)
             for start, stop in spans(columns.size, _COLUMNS_AT_ONCE):
                 some = columns[start:stop]
                 both = weights[some], weights[own] * lengths[own] ** 2

@@ -9,9 +9,9 @@ from typing import Any
 
 import numpy as np
 
-from .._kernels import coded
-from .._kernels.lanes import WIDTH, padded
-from .._kernels.products import ROWS
+from .._kernels.algebra.products import ROWS
+from .._kernels.compiling.lanes import WIDTH, padded
+from .._kernels.scores import coded
 from .._runtime.parallel import Runner, Span, spans
 from .dense import row_squares
 from .products import SECONDS_PER_TERM, Panels, product

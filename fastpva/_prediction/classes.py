@@ -35,9 +35,12 @@ def fit_mixing(own: np.ndarray, indicators: np.ndarray, weights: Weights) -> np.
     from scipy.optimize import minimize  # slow to import
 
     is_seen = ~np.isnan(indicators[0])
-    own, indicators = own[:, is_seen], indicators[:, is_seen]
-    shares, penalty = weights.shares[is_seen], 1 / weights.effective_rows
-    terms, shape = _terms(own), (len(own), 1 + len(own))
+    own = own[:, is_seen]
+    indicators = indicators[:, is_seen]
+    shares = weights.shares[is_seen]
+    penalty = 1 / weights.effective_rows
+    terms = _terms(own)
+    shape = (len(own), 1 + len(own))
 
     def loss_and_gradient(flat: np.ndarray) -> tuple[float, np.ndarray]:
         logs = _log_chances(own, flat.reshape(shape))
@@ -45,6 +48,7 @@ def fit_mixing(own: np.ndarray, indicators: np.ndarray, weights: Weights) -> np.
         gradient = inner_products(np.exp(logs) - indicators, terms, weights=shares)
         return float(loss), gradient.ravel() + penalty * flat
 
-    start, options = np.zeros(shape).ravel(), {"maxiter": _MOST_STEPS}
+    start = np.zeros(shape).ravel()
+    options = {"maxiter": _MOST_STEPS}
     found = minimize(loss_and_gradient, start, method="L-BFGS-B", jac=True, options=options)
     return found.x.reshape(shape)

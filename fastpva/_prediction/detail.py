@@ -36,7 +36,8 @@ class Detail:
     def _rounded_inward(self, knots: np.ndarray, lows: np.ndarray, highs: np.ndarray) -> np.ndarray:
         steps = self._steps(0.5 * highs - 0.5 * lows)
         with np.errstate(over="ignore", invalid="ignore"):
-            least, most = np.ceil(lows[:, None] / steps), np.floor(highs[:, None] / steps)
+            least = np.ceil(lows[:, None] / steps)
+            most = np.floor(highs[:, None] / steps)
             found = np.clip(np.rint(knots / steps), least, most) * steps
         return np.where((lows < highs)[:, None] & np.isfinite(found), found, knots)
 

@@ -73,7 +73,8 @@ class Fitted:
         sample = TuningSample.of(columns, importance, model)
         regression = Regression.tuned(columns, picks, [len(picks)], model, sample, runner)
         rows = held_back(columns, regression, model, repick)
-        people, detail = People.of(columns), Detail.for_columns(len(wanted))
+        people = People.of(columns)
+        detail = Detail.for_columns(len(wanted))
         fitter = BlockFitter(columns, regression, rows, people, detail)
 
         def fit_block(positions: np.ndarray) -> FittedOutputs:

@@ -9,7 +9,7 @@ import numpy as np
 from .._data.columns import ColumnSet
 from .._data.schema import Schema
 from .._data.table import is_labelled
-from .._kernels.crowds import MOST_ANSWERS
+from .._kernels.prediction.crowds import MOST_ANSWERS
 from .._lazy import lazy
 from .._runtime.parallel import Runner
 from .._scoring.scales import KINDS, LevelScale
@@ -55,7 +55,8 @@ class Fitting:
         return replace(self.with_covariates, roles=plain)
 
     def _ranges(self, model: Model) -> Ranges:
-        columns, people = self._columns, People.of(self._columns)
+        columns = self._columns
+        people = People.of(self._columns)
         values = model.usable_values(columns, self.picks)
         levels = LevelScale(values, columns.weights.values, KINDS["expected normal"])
         is_coded = np.array([j in columns.categories for j in self.picks])
@@ -67,7 +68,9 @@ class Fitting:
         return Ranges(ends, beyond, rows, rows / float(people.copies.sum()))
 
     def _fit(self, model: Model) -> Predictor:
-        columns, picks, runner = self._columns, self.picks, self.runner
+        columns = self._columns
+        picks = self.picks
+        runner = self.runner
         names = type(columns.names)(columns.names[: columns.width])
         fitted = Fitted.of(columns, range(len(names)), picks, model, self.importances[0], runner)
         outcomes = None
@@ -92,7 +95,8 @@ class Fitting:
 
     def _withheld_picks(self, is_thin: np.ndarray) -> dict[int, np.ndarray | None]:
         """A slope on what a few people have is those people's answers."""
-        columns, people = self._columns, People.of(self._columns)
+        columns = self._columns
+        people = People.of(self._columns)
         withheld: dict[int, np.ndarray | None] = {j: None for j in self.picks if is_thin[j]}
         # A spline or a contrast can single out one level.
         for j in self.picks if self.model.curved else ():
@@ -116,7 +120,8 @@ class Fitting:
         return [f"(rare class {k + 1})" if k in rare else x for k, x in enumerate(labels)]
 
     def _shared_outcomes(self, outcomes: Outcomes) -> Outcomes:
-        described, first = [], 0
+        described = []
+        first = 0
         for each in outcomes.described:
             if each.width > 1:
                 indicators = self._columns.roles.outcomes[:, first : first + each.width]
@@ -128,7 +133,8 @@ class Fitting:
 
     @lazy
     def shared(self) -> Shared:
-        columns, predictor = self._columns, self.predictor
+        columns = self._columns
+        predictor = self.predictor
         if withheld := self._withheld_picks(predictor.fitted.thin_columns(whole=True)):
             predictor = self._fit(replace(self.model, withheld=withheld))
         is_hidden = np.zeros(columns.width, bool)

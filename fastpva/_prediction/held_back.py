@@ -7,6 +7,7 @@ import numpy as np
 
 from .._data.columns import ColumnSet
 from .._linalg.products import inner_products, product
+from .._tolerances import NOTHING_LEFT
 from .model import Model
 from .penalty import folds_of, has_groups
 from .regression import Regression
@@ -15,9 +16,6 @@ from .terms import Terms
 
 # From some rows to the picks that the same search makes in them.
 Repick = Callable[[np.ndarray], Sequence[int]]
-
-# A row with less of a say than this, in what is not its own fit, is predicted by the mean.
-_NOTHING_LEFT = 1e-9
 
 
 class HeldBack(Protocol):
@@ -49,13 +47,13 @@ class _OneAtATime:
         lacking = gaps * self._shares
         lengths = 1 - inner_products(lacking, self._squares)
         lengths += np.outer(lacking.sum(axis=1), self._prior)
-        return product(1 / np.maximum(lengths, _NOTHING_LEFT), self._own_squares)
+        return product(1 / np.maximum(lengths, NOTHING_LEFT), self._own_squares)
 
     def scores(self, targets: Targets, coefficients: np.ndarray) -> np.ndarray:
         residuals = targets.scores - product(coefficients, self._functions)
         say = 1 - self._leverages_for(np.isnan(residuals))
-        found = targets.scores - residuals / np.maximum(say, _NOTHING_LEFT)
-        found *= say > _NOTHING_LEFT
+        found = targets.scores - residuals / np.maximum(say, NOTHING_LEFT)
+        found *= say > NOTHING_LEFT
         return found if self._errors is None else found + product(coefficients, self._errors)
 
 

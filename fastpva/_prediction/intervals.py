@@ -67,7 +67,8 @@ class Intervals:
 
     def around(self, predicted: np.ndarray, unknown: np.ndarray, level: float) -> np.ndarray:
         """[2, column, row]. `unknown` is the variance that a row's gaps add to the error."""
-        scale, tail = self.to_scores, (1 - level) / 2
+        scale = self.to_scores
+        tail = (1 - level) / 2
         centres = scale(predicted)
         # What the gaps add is taken to be normal.
         variances = self.variances[:, None]

@@ -1,7 +1,7 @@
 """The link: from a predicted score to the mean of the recorded value.
 
 It starts as a curve that needs no fitting, and is then bent toward what the rows show when they are
-predicted without themselves; see `_kernels.link`.
+predicted without themselves; see `_kernels.prediction.link`.
 """
 
 from statistics import NormalDist
@@ -9,7 +9,7 @@ from statistics import NormalDist
 import numpy as np
 
 from .._data.weights import Weights
-from .._kernels import link as kernels
+from .._kernels.prediction import link as kernels
 from .._scoring.scales import Lines, Polylines
 from .targets import Targets
 

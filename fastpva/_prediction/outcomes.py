@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from .._data.columns import ColumnSet
-from .._data.roles import Outcome
+from .._data.roles import OutcomeColumn
 from .._runtime.parallel import Runner
 from .classes import class_chances, fit_mixing
 from .fitted import Fitted
@@ -14,14 +14,14 @@ from .held_back import Repick
 from .model import Model
 
 
-def _by_outcome(described: list[Outcome], values: np.ndarray) -> list[np.ndarray]:
+def _by_outcome(described: list[OutcomeColumn], values: np.ndarray) -> list[np.ndarray]:
     """Each outcome's columns, which are on the last axis but one."""
     return np.split(values, np.cumsum([each.width for each in described])[:-1], axis=-2)
 
 
 @dataclass(frozen=True)
 class Outcomes:
-    described: list[Outcome]
+    described: list[OutcomeColumn]
     # Of the columns that hold them: one for each class, if there are more than two.
     fitted: Fitted
     # For each outcome with several columns, the matrix of `classes`.
@@ -37,7 +37,8 @@ class Outcomes:
         repick: Repick,
         runner: Runner,
     ) -> "Outcomes":
-        described, wanted = columns.roles.described, range(columns.width, len(columns.names))
+        described = columns.roles.described
+        wanted = range(columns.width, len(columns.names))
         held_back = np.empty((len(wanted), columns.n_rows))
         fitted = Fitted.of(columns, wanted, picks, model, importance, runner, repick, held_back)
         parts = (_by_outcome(described, x) for x in (held_back, columns.roles.outcomes.T))
@@ -70,9 +71,10 @@ class Outcomes:
             names += classes if each.is_nominal else [each.name]
         return names
 
-    def values(self, picked: np.ndarray) -> list[tuple[Outcome, np.ndarray]]:
+    def values(self, picked: np.ndarray) -> list[tuple[OutcomeColumn, np.ndarray]]:
         """For each outcome, [1, row] of values, or [class, row] of chances."""
-        parts, found = _by_outcome(self.described, self.fitted.values(picked)), []
+        parts = _by_outcome(self.described, self.fitted.values(picked))
+        found = []
         for outcome, part, mixing in zip(self.described, parts, self.mixings, strict=True):
             if mixing is not None:
                 part = class_chances(part, mixing)
@@ -81,7 +83,7 @@ class Outcomes:
             found.append((outcome, part))
         return found
 
-    def interval(self, picked: np.ndarray, level: float) -> list[tuple[Outcome, np.ndarray]]:
+    def interval(self, picked: np.ndarray, level: float) -> list[tuple[OutcomeColumn, np.ndarray]]:
         """For each outcome, [2, its column, row]."""
         parts = _by_outcome(self.described, self.fitted.interval(picked, level))
         return list(zip(self.described, parts, strict=True))

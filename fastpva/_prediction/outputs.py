@@ -66,7 +66,8 @@ class FittedOutputs:
 
     def shared(self, is_hidden: np.ndarray) -> Outputs:
         """Thin targets give their mean. The columns that `is_hidden` marks give a gap."""
-        outputs, hidden = self.outputs, is_hidden[self.outputs.columns]
+        outputs = self.outputs
+        hidden = is_hidden[self.outputs.columns]
         blank = self.is_thin | hidden
         coefficients = np.where(blank[:, None], 0, outputs.coefficients)
         bounds = np.where(blank[:, None], 0, outputs.bounds)
@@ -96,7 +97,8 @@ class BlockFitter:
 
     def fit_constants(self, positions: np.ndarray) -> tuple[FittedOutputs, np.ndarray | None]:
         """Of columns that have one value, or none."""
-        values, count = self.columns.values_of(positions), positions.size
+        values = self.columns.values_of(positions)
+        count = positions.size
         value = np.fmax.reduce(values, axis=1)
         zeros = np.zeros((count, 2))
         link = Polylines(zeros, np.outer(np.nan_to_num(value), [0, 1]), 1 - np.isnan(value))
@@ -109,7 +111,8 @@ class BlockFitter:
 
     def fit(self, targets: Targets) -> tuple[FittedOutputs, np.ndarray | None]:
         """With the training rows' scores as they were held back, unless the column is nominal."""
-        scale, weights = targets.scale, self.columns.weights
+        scale = targets.scale
+        weights = self.columns.weights
         coefficients = self.regression.coefficients(targets)
         is_thin = self.people.are_thin(targets.scores, weights.shares)
         means = np.full(is_thin.size, np.nan)

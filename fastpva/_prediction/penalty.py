@@ -5,8 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from .._data.columns import ColumnSet
-from .._kernels import left_out as kernels
-from .._kernels.lanes import WIDTH, padded
+from .._kernels.compiling.lanes import WIDTH, padded
+from .._kernels.prediction import left_out as kernels
 from .._linalg.products import inner_products, product
 from .._runtime.parallel import Runner
 from .model import Model
@@ -19,7 +19,8 @@ _PENALTIES = np.array(
 )
 # One penalty serves all the columns, so a sample of them with this many values settles it.
 _SAMPLED_VALUES = 2**15
-_FEWEST_SAMPLED, _MOST_SAMPLED = 16, 256
+_FEWEST_SAMPLED = 16
+_MOST_SAMPLED = 256
 _FOLDS = 5
 
 
@@ -39,7 +40,7 @@ def has_groups(columns: ColumnSet) -> bool:
 
 @dataclass(frozen=True)
 class TuningSample:
-    """Some of the targets, as `_kernels.left_out` reads them."""
+    """Some of the targets, as `_kernels.prediction.left_out` reads them."""
 
     owners: np.ndarray  # [target]
     importance: np.ndarray  # [target]: that of all the columns it stands for
@@ -73,7 +74,7 @@ def _as_panels(blocks: list[np.ndarray], length: int) -> np.ndarray:
 def _errors(
     terms: Terms,
     sample: TuningSample,
-    rows: kernels.RowWeights,
+    rows: kernels.LeftOutWeights,
     prior: np.ndarray,
     sizes: np.ndarray,
     runner: Runner,
@@ -107,11 +108,12 @@ def best_penalties(
     columns: ColumnSet, terms: Terms, sample: TuningSample, sizes: np.ndarray, runner: Runner
 ) -> np.ndarray:
     """For each size, in rows. One observation is left out at a time, or else whole groups."""
-    shares, counts = columns.weights.shares, columns.weights.counts
-    divisions = [kernels.RowWeights(shares, shares / counts, shares)]
+    shares = columns.weights.shares
+    counts = columns.weights.counts
+    divisions = [kernels.LeftOutWeights(shares, shares / counts, shares)]
     if has_groups(columns):
         divisions = [
-            kernels.RowWeights(shares * ~held, np.zeros(held.size), shares * held)
+            kernels.LeftOutWeights(shares * ~held, np.zeros(held.size), shares * held)
             for held in folds_of(columns)
         ]
     prior = terms.prior(counts.sum())

@@ -7,7 +7,7 @@ import numpy as np
 from .._data.columns import ColumnSet
 from .._data.groups import FEWEST_PEOPLE_IN_GROUPS
 from .._data.table import is_rating
-from .._kernels import crowds as kernels
+from .._kernels.prediction import crowds as kernels
 from .._scoring.scales import LevelScale, Polylines
 
 # A mean of fewer people's values gives them away.
@@ -45,7 +45,7 @@ def _with_ends(
 
 @dataclass(frozen=True)
 class Grid:
-    """Coarse maps from some columns' values to their scores; see `_kernels.crowds`."""
+    """Coarse maps from some columns' values to their scores; see `_kernels.prediction.crowds`."""
 
     to_scores: Polylines
     # For each column: whether its knots are its answers, and whether they are a few people's.
@@ -86,12 +86,14 @@ class People:
 
     def grid(self, levels: LevelScale, is_coded: np.ndarray, bins: int) -> Grid:
         """`is_coded` marks the columns whose values are the codes of categories."""
-        exact, count = levels.to_scores, len(levels.values)
+        exact = levels.to_scores
+        count = len(levels.values)
         # Besides its bins, a column has small whole numbers, common values and the runs between.
         room = int(np.where(is_coded, exact.counts, 0).max()) + bins + 6 * kernels.MOST_ANSWERS
         x, y = np.zeros((2, count, room))
         counts = np.zeros(count, np.int64)
-        is_own, is_pooled = np.zeros(count, bool), np.zeros((count, 3), bool)
+        is_own = np.zeros(count, bool)
+        is_pooled = np.zeros((count, 3), bool)
         known = levels.coded.codes, exact.x, exact.y, exact.counts
         kernels.fit_grids(*known, self.heads, is_coded, bins, x, y, counts, is_pooled, is_own)
         used = slice(counts.max() + 1)

@@ -27,7 +27,8 @@ class Ranges:
         """Of so many outside or more. The rate is itself known only from the training rows."""
         from scipy.stats import betabinom  # slow to import
 
-        count, trials = outside // self.together, np.ceil(seen / self.together)
+        count = outside // self.together
+        trials = np.ceil(seen / self.together)
         earlier = beyond / self.together
         others = np.maximum((self.rows - beyond) / self.together, 1)
         return betabinom.sf(count - 1, trials, earlier + 1, others)

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from .._data.columns import ColumnSet
-from .._kernels import regression as kernels
+from .._kernels.prediction import regression as kernels
 from .._linalg.products import inner_products, product
 from .._runtime.parallel import Runner
 from .._runtime.stopping import checkpoint
@@ -62,7 +62,7 @@ class Regression:
         rows = pad(terms.functions.T)
         by_penalty = np.argsort(choices, kind="stable")
         firsts = np.cumsum([0, *np.bincount(choices)])
-        self.design = kernels.Design(
+        self.design = kernels.DesignMatrix(
             rows, shares, pad(gram), pad(ridges), whiteners, priors, ends, by_penalty, firsts
         )
         self._last_whitener = whiteners[choices[-1], :, : len(gram)]
@@ -110,27 +110,30 @@ class Regression:
 
     def new_rows(
         self, functions: np.ndarray, covariates: np.ndarray, weights: np.ndarray, starts: np.ndarray
-    ) -> kernels.NewRows:
+    ) -> kernels.HeldOutRows:
         """`functions` are the picks'. A gap is filled for each size, from that size's picks."""
-        rows, filler = as_rows(covariates, functions), self.terms.filler
+        rows = as_rows(covariates, functions)
+        filler = self.terms.filler
         gap_functions, gap_rows = (x.copy() for x in np.nonzero(np.isnan(rows.T)))
         gappy, place = np.unique(gap_rows, return_inverse=True)
         fills = np.zeros((self.sizes.size, gap_rows.size))
         incomplete = rows[gappy]
         filled = np.zeros_like(incomplete)
-        precision, done = pad(np.zeros_like(filler)), 0
+        precision = pad(np.zeros_like(filler))
+        done = 0
         for size, end in enumerate(self.design.ends.tolist() if gappy.size else ()):
             checkpoint()
             precision += precision_of(filler[done:end])
             kernels.fill_gaps(precision, end, incomplete, filled)
-            fills[size], done = filled[place, gap_functions], end
+            fills[size] = filled[place, gap_functions]
+            done = end
         known = pad(np.nan_to_num(rows).T[: len(filler)])
         whitened = np.array(
             [product(each[:, : len(known)], known) for each in self.design.whiteners]
         )
-        return kernels.NewRows(known, whitened, weights, starts, gap_rows, gap_functions, fills)
+        return kernels.HeldOutRows(known, whitened, weights, starts, gap_rows, gap_functions, fills)
 
-    def fit(self, targets: Targets, new: kernels.NewRows, new_scores: np.ndarray) -> Fit:
+    def fit(self, targets: Targets, new: kernels.HeldOutRows, new_scores: np.ndarray) -> Fit:
         scores = targets.scores
         gaps = np.isnan(scores)
         has_gaps = gaps.any(axis=1)
@@ -154,8 +157,9 @@ class Regression:
 
     def fit_alone(self, targets: Targets) -> Fit:
         """With no new rows to score."""
-        count, none = len(self.terms.functions), np.empty(0, int)
-        no_rows = kernels.NewRows(
+        count = len(self.terms.functions)
+        none = np.empty(0, int)
+        no_rows = kernels.HeldOutRows(
             np.empty((count, 0)),
             np.empty((len(self.design.whiteners), count, 0)),
             np.empty(0),

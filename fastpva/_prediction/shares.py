@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from .._data.columns import ColumnSet
-from .._kernels.lanes import padded
+from .._kernels.compiling.lanes import padded
 from .._runtime.parallel import Runner
 from .._scoring.covariates import UnseenLevels, covariate_functions
 from .model import Model
@@ -100,7 +100,8 @@ def predicted_shares(
     def sums(positions: np.ndarray) -> np.ndarray:
         targets = Targets.of(training, positions, model)
         new_scores = unseen.centred(targets.scale.to_scores(testing.values_of(positions)[:, order]))
-        counted, parts = importance[targets.owners], []
+        counted = importance[targets.owners]
+        parts = []
         for regression, new in zip(regressions, new_rows, strict=True):
             found = regression.fit(targets, new, new_scores)
             left = targets.squares[:, None] - found.fitted

@@ -5,13 +5,14 @@ from dataclasses import dataclass
 import numpy as np
 
 from .._data.columns import ColumnSet
-from .._kernels.lanes import WIDTH
+from .._kernels.compiling.lanes import WIDTH
 from .._runtime.parallel import spans
 from .._scoring.scales import IndicatorScale, Scale, fit_scale
 from .model import Model
 
 # Values in a block: as few as stay in cache, but two panels' worth where that is small.
-_CACHED_VALUES, _MOST_VALUES = 2**16, 2**22
+_CACHED_VALUES = 2**16
+_MOST_VALUES = 2**22
 
 
 @dataclass(frozen=True)
@@ -51,7 +52,8 @@ def target_blocks(
     """Columns that have a scale of their own are blocks of their own."""
     special = [*filter(columns.is_nominal, columns.unordered), *model.as_recorded]
     is_alone = np.isin(positions, special)
-    others, rows = positions[~is_alone], columns.n_rows
+    others = positions[~is_alone]
+    rows = columns.n_rows
     step = max(values // rows, min(2 * WIDTH, _MOST_VALUES // rows))
     blocks = [others[start:stop] for start, stop in spans(others.size, step)]
     return [*blocks, *positions[is_alone, None]]

@@ -6,16 +6,14 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from .._data.columns import ColumnSet
-from .._kernels import regression as kernels
-from .._kernels.lanes import padded
+from .._kernels.compiling.lanes import padded
+from .._kernels.prediction import regression as kernels
 from .._linalg.products import inner_products, product
 from .._scoring.covariates import covariate_functions
 from .._scoring.scales import Lines, Polylines, fit_scale
 from .._scoring.splines import Splines
+from .._tolerances import FILLING_RIDGE
 from .model import Model
-
-# Relative to each variance. It lets picks that are duplicates fill each other's gaps.
-_FILLING_RIDGE = 1e-9
 
 
 def pad(array: np.ndarray) -> np.ndarray:
@@ -81,10 +79,12 @@ class Terms:
         to_functions: Polylines | Lines | Splines
         if model.curved:
             to_functions = Splines.of(values, [*map(columns.is_nominal, picks)], weights.values)
-            widths, curvature = to_functions.widths, to_functions.ridges()
+            widths = to_functions.widths
+            curvature = to_functions.ridges()
         else:
             to_functions = fit_scale(model.scale, values, weights.values).to_scores
-            widths, curvature = [1] * len(picks), np.zeros(len(picks))
+            widths = [1] * len(picks)
+            curvature = np.zeros(len(picks))
         covariates = covariate_functions(columns, columns, model.scale)
         ends = np.cumsum([1 + len(covariates), *widths])
         observed = as_rows(covariates, to_functions(values))
@@ -93,7 +93,8 @@ class Terms:
         units = np.ones(curvature.size)
         if model.scale == "recorded":
             units = np.einsum("ka,ka,a->k", *[functions[ends[0] :]] * 2, weights.shares)
-        rows, unpenalised = weights.counts.sum(), (ends[0], 0)
+        rows = weights.counts.sum()
+        unpenalised = (ends[0], 0)
         return cls(
             picks=np.array(picks, int),
             inputs=Inputs(to_functions, np.empty((0, 0))),
@@ -123,7 +124,7 @@ class Terms:
 
     def filled(self, shares: np.ndarray, penalty: float | np.ndarray) -> "Terms":
         gram = self.gram(shares)
-        least = np.where(gram.diagonal() > 0, _FILLING_RIDGE * gram.diagonal(), 1.0)
+        least = np.where(gram.diagonal() > 0, FILLING_RIDGE * gram.diagonal(), 1.0)
         filler = whitener_of(gram + np.diag(least + self.ridges(penalty)))
         inputs = replace(self.inputs, precision=precision_of(filler))
         functions = self.functions

@@ -22,7 +22,8 @@ _LOADED = (
 
 def _held_out(selection: Selection, given: Any) -> CrossValidation | str:
     """The shares, or the reason that there are none."""
-    training, size = selection._training, len(selection.names)
+    training = selection._training
+    size = len(selection.names)
     if isinstance(given, CrossValidation):
         if given.sizes.size < size:
             found = f"goes up to {counted(given.sizes.size, 'pick')}"
@@ -141,7 +142,8 @@ def report(
         kind = "Principal variables"
         parts = _selection_parts(result, every_label, sentences, held_out, stability)
     else:
-        kind, parts = "Short form", _form_parts(result, every_label, sentences, held_out, stability)
+        kind = "Short form"
+        parts = _form_parts(result, every_label, sentences, held_out, stability)
     source = f" of {result._file.name}" if result._file else ""
     text = page(kind + source if title is None else str(title), parts, f"Made with {SOFTWARE}.")
     with replacing(destination) as draft:

@@ -37,7 +37,9 @@ def _scoring(form: ShortForm) -> list[str]:
 
 def _figures(form: ShortForm) -> list[str]:
     """A scale of one item has no alpha, and so none of the figures that need it."""
-    short, usual, full = form.held_out, form.item_total, form.full
+    short = form.held_out
+    usual = form.item_total
+    full = form.full
     has_alpha = bool(np.isfinite(short.alpha).any())
     corrected = f", or {span(short.corrected)} after correction for shared items (Levy, 1967)"
     sentences = [
@@ -56,7 +58,7 @@ def _figures(form: ShortForm) -> list[str]:
             f"The correlations between scales differed from the full form's by {change:.2f} on "
             "average."
         )
-    alpha = f" and an alpha of {span(usual.alpha)}" * has_alpha
+    alpha = f" and an alpha of {span(usual.alpha)}" if has_alpha else ""
     return [
         *sentences,
         "For comparison, keeping the items with the highest corrected item-total correlations gave "

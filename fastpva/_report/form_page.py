@@ -36,7 +36,8 @@ class FormPage:
         )
 
     def _items(self) -> Html:
-        form, ranges = self.form, self.form.answer_range
+        form = self.form
+        ranges = self.form.answer_range
         items = [item for own in form.items.values() for item in own]
         columns = {
             "scale": [scale for scale, own in form.items.items() for _ in own],
@@ -45,16 +46,18 @@ class FormPage:
             "reversed": ["yes" if sign else "no" for own in form.scoring.reversed for sign in own],
         }
         view = with_labels(View("The items of each scale", columns), "item", self.labels)
+        gaps = "Its gaps then count as the mean of its answers."
         rule = paragraph(
             "A scale's score is the sum of its items.",
             "A reversed answer counts as the lowest answer plus the highest, less the answer.",
             f"A row needs {100 * form.scoring.min_answered:g}% of a scale's answers for a score.",
-            "Its gaps then count as the mean of its answers." * (form.scoring.min_answered < 1),
+            gaps if form.scoring.min_answered < 1 else "",
         )
         return section("The items", rule, _by_scale(view))
 
     def _figures(self) -> Html:
-        form, count = self.form, len(self.form.full.scales)
+        form = self.form
+        count = len(self.form.full.scales)
         view = form._view()
         legend = view.notes[count : len(view.notes) - len(form.notes)]
         return section(
@@ -73,9 +76,10 @@ class FormPage:
         )
 
     def _lengths(self) -> Html:
-        form, drawing = self.form, Html("")
+        form = self.form
+        drawing = Html("")
         if shared_lengths(form).size > 1:
-            mean = ", as a mean of the scales" * (len(form.full.scales) > 1)
+            mean = ", as a mean of the scales" if len(form.full.scales) > 1 else ""
             caption = f"The held-out figures at each length{mean}."
             drawing = plot(partial(draw_lengths, form), caption, height=3.2)
         details = folded("Every scale at every length", _by_scale(form.lengths._view()))

@@ -19,7 +19,8 @@ def _legend(canvas: Any, ax: Any) -> None:
 
 def draw_scales(form: ShortForm, canvas: Any) -> None:
     """Each scale's held-out figures, beside those of the usual rule and of the full form."""
-    places, axes = np.arange(len(form.full.scales)), canvas.subplots(1, 2, sharey=True)
+    places = np.arange(len(form.full.scales))
+    axes = canvas.subplots(1, 2, sharey=True)
     for ax, (measure, name) in zip(axes, _PANELS.items(), strict=True):
         ax.plot(getattr(form.held_out, measure), places, "o", color=_BLUE, label="short form")
         usual = getattr(form.item_total, measure)
@@ -40,7 +41,8 @@ def shared_lengths(form: ShortForm) -> np.ndarray:
 
 
 def draw_lengths(form: ShortForm, canvas: Any) -> None:
-    sizes, axes = shared_lengths(form), canvas.subplots(1, 2)
+    sizes = shared_lengths(form)
+    axes = canvas.subplots(1, 2)
 
     def means(lengths: Lengths, measure: str) -> list[float]:
         return [getattr(lengths, measure)[lengths.length == size].mean() for size in sizes]

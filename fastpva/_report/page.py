@@ -54,8 +54,8 @@ def headlines(figures: Sequence[tuple[str, str]]) -> Html:
 def _body(cells: list[str], styles: list[str], heading: str, label: str) -> str:
     """One row. A heading and a label are long, so each has a line of its own."""
     across = f' colspan="{len(cells)}"'
-    above = f"<tr>{_element('th', heading, across)}</tr>" * bool(heading)
-    below = f'<tr class="label">{_element("td", label, across)}</tr>' * bool(label)
+    above = f"<tr>{_element('th', heading, across)}</tr>" if heading else ""
+    below = f'<tr class="label">{_element("td", label, across)}</tr>' if label else ""
     row = "".join(map(partial(_element, "td"), cells, styles))
     return f"<tbody>{above}<tr>{row}</tr>{below}</tbody>"
 
@@ -64,12 +64,15 @@ def table(view: View, under: str | None = None) -> Html:
     """With the view's notes below it. The column `under` becomes headings for runs of rows."""
     header, rows, notes = view.cells()
     shown = [name for name in view.columns if name not in (under, "label")]
-    styles = [' class="number"' * (name in view.formats) for name in shown]
-    titles, bodies, before = dict(zip(view.columns, header, strict=True)), [], ""
+    styles = [(' class="number"' if name in view.formats else "") for name in shown]
+    titles = dict(zip(view.columns, header, strict=True))
+    bodies = []
+    before = ""
     for row in rows:
         cells = dict(zip(view.columns, row, strict=True))
         cells |= {name: _UNDEFINED for name in view.formats if "nan" in cells.get(name, "")}
-        heading, label = cells.get(under, ""), cells.get("label", "")
+        heading = cells.get(under, "")
+        label = cells.get("label", "")
         bodies.append(
             _body([cells[x] for x in shown], styles, heading * (heading != before), label)
         )

@@ -29,7 +29,8 @@ _SEARCHES = {
 
 def analysed_columns(selection: Selection) -> np.ndarray:
     """Which columns vary, and are neither outcomes nor covariates."""
-    left_out, training = set(selection.left_out), selection._training
+    left_out = set(selection.left_out)
+    training = selection._training
     varies = np.array([name not in left_out for name in selection.columns])
     return varies & ~training.job.columns.roles.set_aside if training else varies
 
@@ -77,7 +78,9 @@ def _search(selection: Selection) -> list[str]:
 
 
 def _constraints(selection: Selection, request: Request) -> list[str]:
-    rules, names, sentences = request.constraints, selection.columns, []
+    rules = request.constraints
+    names = selection.columns
+    sentences = []
     analysed = analysed_columns(selection)
     if noise := request.options["noise"]:
         sentences.append(
@@ -93,8 +96,13 @@ def _constraints(selection: Selection, request: Request) -> list[str]:
         sentences.append(f"We did not allow {in_words(barred)} to be selected.")
     limits = []
     for label, least, most in zip(rules.labels, rules.least, rules.most, strict=False):
-        ends = [f"at least {least}"] * bool(least) + [f"at most {most}"] * bool(most < len(names))
-        limits += [f"{' and '.join(ends)} from {label}"] * bool(ends)
+        ends = []
+        if least:
+            ends.append(f"at least {least}")
+        if most < len(names):
+            ends.append(f"at most {most}")
+        if ends:
+            limits.append(f"{' and '.join(ends)} from {label}")
     if limits:
         sentences.append(f"The selection had to hold {'; '.join(limits)}.")
     if np.isfinite(rules.budget):
@@ -105,7 +113,8 @@ def _constraints(selection: Selection, request: Request) -> list[str]:
 
 
 def _held_out(held_out: CrossValidation, size: int) -> list[str]:
-    together, last = kept_together(held_out.grouped, held_out.block_rows), size - 1
+    together = kept_together(held_out.grouped, held_out.block_rows)
+    last = size - 1
     sentences = [
         f"We then repeated the scoring, the selection and the ridge regressions in "
         f"{len(held_out.by_fold)}-fold cross-validation{together}.",
@@ -128,7 +137,8 @@ def methods_paragraph(
     held_out: CrossValidation | None,
     stability: Stability | None,
 ) -> list[str]:
-    size, count = len(selection.names), int(analysed_columns(selection).sum())
+    size = len(selection.names)
+    count = int(analysed_columns(selection).sum())
     basis = counted(selection.n_rows, "row") + " of data" if selection.n_rows else "a given matrix"
     sentences = [
         f"We selected {size:,} of {counted(count, 'variable')} by principal variables analysis "

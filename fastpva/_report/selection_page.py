@@ -32,7 +32,9 @@ class SelectionPage:
     stability: Stability | None
 
     def _summary(self) -> Html:
-        selection, held_out, last = self.selection, self.held_out, len(self.selection.names) - 1
+        selection = self.selection
+        held_out = self.held_out
+        last = len(self.selection.names) - 1
         size = f"{len(selection.names):,} of {analysed_columns(selection).sum():,}"
         figures = [(size, "variables picked")]
         if held_out is None:
@@ -67,11 +69,12 @@ class SelectionPage:
         )
 
     def _held_out(self) -> Html:
-        held_out, heading = self.held_out, "The share at each size"
+        held_out = self.held_out
+        heading = "The share at each size"
         drawing = plot(
             lambda canvas: plots.explained(self.selection, held_out, ax=canvas.subplots()),
             "The share against the number of picks, with the bound that principal components set."
-            + " The band is one standard error." * (held_out is not None),
+            + (" The band is one standard error." if held_out is not None else ""),
             height=4.8,
         )
         if held_out is None:

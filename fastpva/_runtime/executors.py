@@ -68,7 +68,9 @@ def _on_demand(
     executor: Any, function: Callable[..., Any], shared: Any, tasks: Sequence[Any]
 ) -> Arrivals:
     """For any executor. Tasks go out bare; each worker that lacks the data earns one delivery."""
-    job, left, carrying = uuid.uuid4().hex, list(range(len(tasks))), set[int]()
+    job = uuid.uuid4().hex
+    left = list(range(len(tasks)))
+    carrying = set[int]()
 
     def submit(index: int) -> Future[Any]:
         load = (shared,) if index in carrying else ()
@@ -77,14 +79,16 @@ def _on_demand(
     while left:
         # The first round only finds out who the workers are, so it need not be long.
         batch, left = (left, []) if carrying else (left[:_IN_FLIGHT], left[_IN_FLIGHT:])
-        lacking, refused = set(), []
+        lacking = set()
+        refused = []
         for index, reply in _as_they_finish(submit, batch):
             if isinstance(reply, _Lacking):
                 lacking.add(reply.worker)
                 refused.append(index)
             else:
                 yield index, reply
-        carrying, left = set(refused[: len(lacking)]), refused + left
+        carrying = set(refused[: len(lacking)])
+        left = refused + left
 
 
 @dataclass(frozen=True)

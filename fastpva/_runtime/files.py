@@ -33,7 +33,8 @@ def check_writable(path: Path) -> None:
 
 def _can_stand_in(draft: Path, target: Path) -> bool:
     """Give the draft the target's owner and permissions, and say whether the two are now alike."""
-    old, new = target.stat(), draft.stat()
+    old = target.stat()
+    new = draft.stat()
     try:
         if (new.st_uid, new.st_gid) != (old.st_uid, old.st_gid):
             os.chown(draft, old.st_uid, old.st_gid)
@@ -94,7 +95,8 @@ def replacing(path: Path) -> Iterator[Path]:
     """
     check_writable(path)
     target = Path(os.path.realpath(path))
-    draft, exists = target.with_name(f".{uuid.uuid4().hex}{path.suffix}"), target.exists()
+    draft = target.with_name(f".{uuid.uuid4().hex}{path.suffix}")
+    exists = target.exists()
     try:
         with _removed_if_terminated(draft):
             # The draft of a private file must not be readable while it is written.

@@ -21,7 +21,8 @@ Result = TypeVar("Result")
 Span = tuple[int, int]
 
 # Shorter jobs run on the caller's thread: starting others takes 0.2 ms, and waking them 0.04 ms.
-_WORTH_STARTING, _WORTH_WAKING = 1e-3, 2e-4
+_WORTH_STARTING = 1e-3
+_WORTH_WAKING = 2e-4
 # How often the waiting thread reports progress; Windows also needs it to notice Ctrl-C.
 _POLL_SECONDS = 0.1
 

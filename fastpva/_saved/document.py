@@ -70,7 +70,8 @@ def read_document(path: Path, read: Callable[[Field], Content]) -> Content:
                 f"{path} has format version {version}, and this release of fastpva reads up to "
                 f"version {VERSION}; install a newer release"
             )
-        content, checksum = whole["content"].value, whole["sha256"].text()
+        content = whole["content"].value
+        checksum = whole["sha256"].text()
         if not _is_intact(content, checksum):
             content = with_floats(content) if version == 1 else _respelled(content)
             if not _is_intact(content, checksum):

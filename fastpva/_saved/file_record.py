@@ -24,13 +24,12 @@ def _entry_as_json(entry: Entry) -> dict[str, Any]:
 
 
 def _read_entry(field: Field) -> Entry:
-    column, role = field["column"].text(), field["role"].choice(["variable", "id"])
+    column = field["column"].text()
+    role = field["role"].choice(["variable", "id"])
     levels, missing, valid = (tuple(field[key].texts()) for key in ("levels", "missing", "valid"))
-    lowest, highest, ordered = (
-        field.optional("lowest"),
-        field.optional("highest"),
-        field["ordered"].truth(),
-    )
+    lowest = field.optional("lowest")
+    highest = field.optional("highest")
+    ordered = field["ordered"].truth()
     ends = (
         (field["lowest"].number(), field["highest"].number()) if lowest or highest else (None, None)
     )

@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from .._data.roles import Outcome
-from .._kernels.lanes import padded
+from .._data.roles import OutcomeColumn
+from .._kernels.compiling.lanes import padded
 from .._prediction.fitted import Fitted
 from .._prediction.intervals import CHANCES, Intervals
 from .._prediction.outcomes import Outcomes
@@ -155,18 +155,21 @@ def _read_rising(field: Field) -> np.ndarray:
 def _read_functions(field: Field) -> ColumnFunctions | None:
     if field.value is None:
         return None
-    values, scores = _read_rising(field["values"]), None
+    values = _read_rising(field["values"])
+    scores = None
     basis: IndicatorBasis | SplineBasis = IndicatorBasis(values)
     if spline := field.optional("spline"):
         scores = spline["scores"].numbers([values.size])
         degree = spline["degree"].integer(1, _MOST_DEGREE)
         basis = SplineBasis(_read_rising(spline["breaks"]), degree)
-    mean, mixing = field["mean"].numbers([basis.size]), field["mixing"].numbers([basis.size, None])
+    mean = field["mean"].numbers([basis.size])
+    mixing = field["mixing"].numbers([basis.size, None])
     return ColumnFunctions(values, scores, basis, mean, mixing)
 
 
 def _read_inputs(field: Field, picks: int) -> Inputs:
-    mapping, terms = field["to_terms"], 1 + picks
+    mapping = field["to_terms"]
+    terms = 1 + picks
     to_functions: Polylines | Lines | Splines
     if (kind := mapping["type"].choice(["lines", "polylines", "splines"])) == "splines":
         to_functions = Splines([_read_functions(each) for each in mapping["picks"].each(picks)])
@@ -188,7 +191,8 @@ def _read_intervals(field: Field, count: int) -> Intervals:
 
 
 def _read_outputs(field: Field, width: int, terms: int) -> Outputs:
-    columns, mapping = field["columns"].counts(None, width - 1), field["to_values"]
+    columns = field["columns"].counts(None, width - 1)
+    mapping = field["to_values"]
     to_values: Polylines | Lines | LikeliestLevel
     if not (targets := len(columns)):
         field["columns"].refuse("not be empty")
@@ -218,10 +222,11 @@ def _read_fitted(field: Field, picks: int, width: int) -> Fitted:
     return Fitted(inputs, outputs)
 
 
-def _read_outcome(field: Field, name: Hashable, width: int) -> Outcome:
-    is_nominal, column = field["nominal"].truth(), field.optional("column")
+def _read_outcome(field: Field, name: Hashable, width: int) -> OutcomeColumn:
+    is_nominal = field["nominal"].truth()
+    column = field.optional("column")
     labels = field["labels"] if is_nominal else field.optional("labels")
-    return Outcome(
+    return OutcomeColumn(
         name,
         read_distinct(labels.each()) if labels else None,
         is_nominal,
@@ -243,7 +248,8 @@ def _read_outcomes(field: Field, names: list[Hashable], picks: int, width: int) 
 
 def _read_ranges(field: Field, picks: int) -> Ranges:
     beyond = field["beyond"].counts(picks, 2**53).astype(float)
-    rows, together = field["rows"].number(), field["together"].number()
+    rows = field["rows"].number()
+    together = field["together"].number()
     if not 1 <= together <= rows:
         field["together"].refuse("be from 1 to the number of rows")
     return Ranges(field["ends"].numbers([picks, 2], gaps=True), beyond, rows, together)

@@ -32,7 +32,8 @@ class IndicatorBasis:
             codes = (values > self.levels[:-1, None]).sum(axis=0, dtype=np.uint8).astype(np.intp)
         else:
             codes = np.searchsorted(self.levels[:-1], values)
-        ones, starts = np.ones(codes.size), np.arange(codes.size + 1, dtype=np.int32)
+        ones = np.ones(codes.size)
+        starts = np.arange(codes.size + 1, dtype=np.int32)
         return csr_array((ones, codes.astype(np.int32), starts), shape=(codes.size, self.size))
 
 

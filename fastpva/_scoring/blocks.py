@@ -8,12 +8,11 @@ from .._data.columns import ColumnSet, nominal_columns
 from .._errors import listed
 from .._runtime.memory import require_memory
 from .._runtime.parallel import Runner, Span, spans
+from .._tolerances import LEAST_FUNCTION_LENGTH
 from .covariates import Adjustment
 from .splines import MOST_KNOTS, fit_functions
 
 MOST_CATEGORIES = 64
-# What is left of a function of length 1 is rounding below this.
-_LEAST_LENGTH = 1e-6
 
 
 @dataclass(frozen=True)
@@ -42,20 +41,20 @@ def check_categories(columns: ColumnSet) -> None:
 def _orthonormal_again(functions: np.ndarray, n_targets: int) -> tuple[np.ndarray, np.ndarray]:
     """Once covariates are out: the targets' own directions first, with what variance they have."""
     _, lengths, targets = np.linalg.svd(functions[:n_targets], full_matrices=False)
-    targets, shares = (
-        targets[lengths > _LEAST_LENGTH],
-        lengths[lengths > _LEAST_LENGTH] ** 2 / n_targets,
-    )
+    targets = targets[lengths > LEAST_FUNCTION_LENGTH]
+    shares = lengths[lengths > LEAST_FUNCTION_LENGTH] ** 2 / n_targets
     rest = functions[n_targets:] - functions[n_targets:] @ targets.T @ targets
     _, lengths, rest = np.linalg.svd(rest, full_matrices=False)
-    rest = rest[lengths > _LEAST_LENGTH]
+    rest = rest[lengths > LEAST_FUNCTION_LENGTH]
     return np.vstack([targets, rest]), np.append(shares, np.zeros(len(rest)))
 
 
 def build_blocks(columns: ColumnSet, runner: Runner) -> Blocks:
-    varying, nominal = columns.varying(), set(nominal_columns(columns))
+    varying = columns.varying()
+    nominal = set(nominal_columns(columns))
     width = (MOST_KNOTS + 3) * varying.count + sum(len(columns.categories[j]) for j in nominal)
-    rows, weights = columns.n_rows, columns.weights.values
+    rows = columns.n_rows
+    weights = columns.weights.values
     require_memory(16 * width * (rows + min(rows, width)), "additive selection")
     roots = np.sqrt(weights / weights.sum())
 
@@ -65,7 +64,8 @@ def build_blocks(columns: ColumnSet, runner: Runner) -> Blocks:
         found = []
         for j, column in zip(varying.positions[slice(*span)], varying.block(span), strict=True):
             fitted = fit_functions(column, j in nominal, weights)
-            functions, count = fitted.functions(column) * roots, fitted.n_targets
+            functions = fitted.functions(column) * roots
+            count = fitted.n_targets
             shares = (np.arange(fitted.size) < count) / count
             if adjustment:
                 adjustment.take_out(functions, np.broadcast_to(np.isnan(column), functions.shape))

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from .._data.columns import ColumnSet
-from .._kernels import levels as kernels
+from .._kernels.scores import levels as kernels
 from .._runtime.parallel import Runner, Span
 
 # The cost of coding one value when it needs sorting.

@@ -4,8 +4,8 @@ import numpy as np
 
 from .._data.columns import ColumnSet
 from .._data.table import with_nan
-from .._kernels.lanes import padded
-from .._kernels.sparse_scoring import score_sparse
+from .._kernels.compiling.lanes import padded
+from .._kernels.scores.sparse_scoring import score_sparse
 from .._linalg.sparse import SparseColumns
 from .._linalg.stored import CodedColumns, Stored
 from .._runtime.memory import require_memory
@@ -35,9 +35,12 @@ def _sparse(
     levels: np.ndarray,
     runner: Runner,
 ) -> SparseColumns:
-    source, outcomes = columns.source, outcome_scores(columns, scale, adjustment)
-    count, rows = source.shape[1], np.require(source.indices, np.int32, ["C", "W"])
-    starts, depth = source.indptr.astype(np.int64), outcomes.shape[1]
+    source = columns.source
+    outcomes = outcome_scores(columns, scale, adjustment)
+    count = source.shape[1]
+    rows = np.require(source.indices, np.int32, ["C", "W"])
+    starts = source.indptr.astype(np.int64)
+    depth = outcomes.shape[1]
     require_memory(
         34 * (source.nnz + outcomes.size), f"selecting from {source.nnz:,} stored values"
     )
@@ -46,9 +49,11 @@ def _sparse(
     def fill(span: Span) -> None:
         first, stop = span
         entries = slice(starts[first], starts[stop])
-        own_starts, own_rows = starts[first : stop + 1] - starts[first], rows[entries]
+        own_starts = starts[first : stop + 1] - starts[first]
+        own_rows = rows[entries]
         values = source.data[entries].astype(float)
-        scores, weights = np.empty(values.size), columns.weights.values
+        scores = np.empty(values.size)
+        weights = columns.weights.values
         score_sparse(
             own_starts, own_rows, values, weights, KINDS[scale], levels[first:stop], scores
         )
@@ -75,12 +80,16 @@ def _coded(
     runner: Runner,
 ) -> CodedColumns:
     """A value's code is its distance from the least in the data."""
-    source, weights, depth = columns.source, columns.weights, padded(columns.n_rows)
+    source = columns.source
+    weights = columns.weights
+    depth = padded(columns.n_rows)
     source = source.view(np.uint8) if source.dtype == bool else source
-    count, least = source.shape[1], int(source.min())
+    count = source.shape[1]
+    least = int(source.min())
     grid = np.arange(least, int(source.max()) + 1, dtype=float)
     require_memory(count * (2 * depth + 8 * grid.size + 200), f"selecting from {count:,} variables")
-    codes, tables = np.zeros((count, depth), np.uint8), np.empty((count, grid.size))
+    codes = np.zeros((count, depth), np.uint8)
+    tables = np.empty((count, grid.size))
 
     def fill(span: Span) -> None:
         part = slice(*span)

@@ -6,10 +6,8 @@ import numpy as np
 
 from .._data.columns import ColumnSet
 from .._errors import TooLittleDataError
+from .._tolerances import COVARIATE_RANK_TOLERANCE
 from .scales import LINEAR_SCALES, fit_scale
-
-# A direction with less than this share of the largest one's variance is rounding.
-_RANK_TOLERANCE = 1e-12
 
 
 def covariate_functions(fitted: ColumnSet, rows: ColumnSet, scale: str) -> np.ndarray:
@@ -21,7 +19,8 @@ def covariate_functions(fitted: ColumnSet, rows: ColumnSet, scale: str) -> np.nd
     known, new = (np.ascontiguousarray(each.roles.covariates.T) for each in (fitted, rows))
     if not len(known):
         return new
-    weights, has_gaps = fitted.weights.values, np.isnan(known).any(axis=1)
+    weights = fitted.weights.values
+    has_gaps = np.isnan(known).any(axis=1)
     parts = [fit_scale("standard", known, weights).to_scores(new), np.isnan(new[has_gaps])]
     is_fine = np.array([np.unique(x[~np.isnan(x)]).size > 2 for x in known])
     if scale not in LINEAR_SCALES and is_fine.any():
@@ -47,8 +46,10 @@ class UnseenLevels:
         cls, training: ColumnSet, testing: ColumnSet, order: np.ndarray, weights: np.ndarray
     ) -> "UnseenLevels":
         """For the testing rows in that `order`, with those `weights`."""
-        known, new = training.roles.covariates, testing.roles.covariates[order]
-        lowest, highest = np.fmin.reduce(known), np.fmax.reduce(known)
+        known = training.roles.covariates
+        new = testing.roles.covariates[order]
+        lowest = np.fmin.reduce(known)
+        highest = np.fmax.reduce(known)
         differences = np.nan_to_num(new - lowest)[:, lowest == highest]
         rows = np.flatnonzero(differences.any(axis=1))
         if not rows.size:
@@ -81,7 +82,7 @@ class Adjustment:
         functions = covariate_functions(columns, columns, scale) * roots
         functions -= np.outer(functions @ roots, roots)
         _, lengths, directions = np.linalg.svd(functions, full_matrices=False)
-        rank = int((lengths**2 > _RANK_TOLERANCE * lengths.max(initial=1) ** 2).sum())
+        rank = int((lengths**2 > COVARIATE_RANK_TOLERANCE * lengths.max(initial=1) ** 2).sum())
         if rank >= columns.weights.counts.sum() - 2:
             raise TooLittleDataError(f"the covariates use up all the {columns.n_rows} rows")
         return cls(np.vstack([roots, directions[:rank]]))
@@ -90,7 +91,7 @@ class Adjustment:
         """A column's coefficients, from its products with the basis in all the other rows."""
         lacking = self.basis[:, rows]
         gram = np.eye(len(lacking)) - np.einsum("kr,lr->kl", lacking, lacking)
-        return np.linalg.pinv(gram, _RANK_TOLERANCE, hermitian=True) @ products
+        return np.linalg.pinv(gram, COVARIATE_RANK_TOLERANCE, hermitian=True) @ products
 
     def coefficients(self, scores: np.ndarray, gaps: np.ndarray) -> np.ndarray:
         """[column, direction], each from the rows that the column has. Gaps hold 0."""
@@ -112,4 +113,4 @@ class Adjustment:
         """In place. A column that the covariates determine becomes exactly 0."""
         before = np.einsum("jr,jr->j", scores, scores)
         scores -= np.einsum("jk,kr->jr", self.coefficients(scores, gaps), self.basis) * ~gaps
-        scores[np.einsum("jr,jr->j", scores, scores) <= _RANK_TOLERANCE * before] = 0
+        scores[np.einsum("jr,jr->j", scores, scores) <= COVARIATE_RANK_TOLERANCE * before] = 0

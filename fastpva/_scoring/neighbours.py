@@ -9,9 +9,11 @@ from dataclasses import replace
 import numpy as np
 
 from .._data.columns import ColumnSet
+from .._tolerances import ROW_STEP_ROUNDING
 from .scales import fit_scale
 
-_MOST_COLUMNS, _MOST_ROWS = 128, 4000
+_MOST_COLUMNS = 128
+_MOST_ROWS = 4000
 _COMPONENTS = 10
 # The correlation of a row with the next, beyond that with distant rows. Tables that are sorted, or
 # kept in batches, reach about 0.1. Visits that share half their variance give 0.18.
@@ -22,7 +24,6 @@ _DIED_OUT = 0.02
 _REACHES = 10
 # Fewer rows than this fall in order by chance.
 _FEWEST_STEPS = 20
-_ROUNDING = 1e-9
 
 
 def _sample(columns: ColumnSet, rows: slice) -> np.ndarray:
@@ -48,13 +49,16 @@ def _is_sort_key(values: np.ndarray) -> np.ndarray:
 
 def _is_sorted_by_total(values: np.ndarray) -> bool:
     """Of the values, or of their standard scores."""
-    is_gap, filled = np.isnan(values), np.nan_to_num(values)
+    is_gap = np.isnan(values)
+    filled = np.nan_to_num(values)
     filled = filled / np.maximum(np.abs(filled).max(), 1e-300)
     seen = np.maximum((~is_gap).sum(axis=1, keepdims=True), 1)
     centred = np.where(is_gap, 0, filled - filled.sum(axis=1, keepdims=True) / seen)
     standard = centred / np.sqrt((centred**2).sum(axis=1, keepdims=True) / seen + 1e-300)
     steps = np.diff([filled.sum(axis=0), standard.sum(axis=0)])
-    return bool(((steps > _ROUNDING).any(axis=1) != (steps < -_ROUNDING).any(axis=1)).any())
+    return bool(
+        ((steps > ROW_STEP_ROUNDING).any(axis=1) != (steps < -ROW_STEP_ROUNDING).any(axis=1)).any()
+    )
 
 
 class _Residuals:

@@ -3,7 +3,7 @@
 import numpy as np
 
 from .._data.columns import ColumnSet
-from .._kernels.lanes import padded
+from .._kernels.compiling.lanes import padded
 from .._linalg.stored import Stored
 from .._runtime.parallel import Runner
 from .covariates import Adjustment
@@ -13,7 +13,8 @@ from .scales import fit_scale
 def outcome_scores(columns: ColumnSet, scale: str, adjustment: Adjustment | None) -> np.ndarray:
     """[outcome, row], as `Stored` holds them."""
     values = columns.values_of(np.arange(columns.width, columns.count))
-    out, weights = np.zeros((len(values), padded(columns.n_rows))), columns.weights
+    out = np.zeros((len(values), padded(columns.n_rows)))
+    weights = columns.weights
     if len(values):
         fit_scale(scale, values, weights.values).write(0.0, np.sqrt(weights.shares), out)
         if adjustment:

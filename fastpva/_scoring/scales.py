@@ -5,8 +5,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from .._kernels import scoring as kernels
-from .._kernels.lanes import WIDTH
+from .._kernels.compiling.lanes import WIDTH
+from .._kernels.scores import scoring as kernels
 from .._lazy import lazy
 from .coding import code_block
 
@@ -84,8 +84,10 @@ class LevelScale:
     """Each distinct value has a score, which depends only on the weight below it and on it."""
 
     def __init__(self, values: np.ndarray, weights: np.ndarray, kind: int) -> None:
-        self.values, self.coded = values, code_block(values)
-        codes, levels = self.coded.codes, self.coded.levels
+        self.values = values
+        self.coded = code_block(values)
+        codes = self.coded.codes
+        levels = self.coded.levels
         self.cumulative, self.table = np.zeros((2, len(values), levels.max() + 2 * WIDTH))
         kernels.score_levels(codes, levels, weights, kind, self.cumulative, self.table)
 
@@ -109,12 +111,11 @@ class LinearScale:
     """The values less their mean, and if `standardise` over their standard deviation."""
 
     def __init__(self, values: np.ndarray, weights: np.ndarray, standardise: bool) -> None:
-        self.values, moments = np.ascontiguousarray(values), np.empty((2, len(values)))
+        self.values = np.ascontiguousarray(values)
+        moments = np.empty((2, len(values)))
         kernels.means_and_deviations(self.values, weights, moments)
-        self.means, self.deviations = (
-            moments[0],
-            moments[1] if standardise else np.ones(len(values)),
-        )
+        self.means = moments[0]
+        self.deviations = moments[1] if standardise else np.ones(len(values))
         # A constant column has no standard scores, whatever new rows hold.
         slopes = np.divide(1, self.deviations, out=np.zeros(len(values)), where=self.deviations > 0)
         self.to_scores = Lines(self.means, slopes, np.zeros(len(values)))

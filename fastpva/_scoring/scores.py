@@ -4,14 +4,15 @@ import numpy as np
 
 from .._data.columns import ColumnSet
 from .._errors import listed
-from .._kernels.lanes import WIDE, padded
-from .._kernels.products import mirror
+from .._kernels.algebra.products import mirror
+from .._kernels.compiling.lanes import WIDE, padded
 from .._linalg.dense import PRECISION, Dense
 from .._linalg.products import SECONDS_PER_TERM, add_tile, product
 from .._linalg.projected import Projected
 from .._linalg.stored import CodedColumns, Stored, WrittenColumns
 from .._runtime.memory import require_memory
 from .._runtime.parallel import Runner, Span, spans
+from .._tolerances import SAME_ROW
 from .coding import SECONDS_PER_VALUE
 from .compact import compact_scores, stays_compact
 from .covariates import Adjustment
@@ -20,10 +21,9 @@ from .scales import LINEAR_SCALES, LevelScale, fit_scale
 
 # A multiple of the product kernel's blocks, whose rows fit the second-level cache.
 _TILE = 192
-# Rows that are this close, relatively, differ by rounding alone.
-_SAME_ROW = 1e-12
 # A gain sums fourth powers, which must stay within float64.
-_LEAST_VARIANCE, _MOST_VARIANCE = 1e-140, 1e140
+_LEAST_VARIANCE = 1e-140
+_MOST_VARIANCE = 1e140
 
 
 def wide_is_cheaper(columns: ColumnSet) -> bool:
@@ -77,7 +77,10 @@ class Scores:
         may_keep_outcomes: bool = False,
     ) -> None:
         """With `may_keep_outcomes`, those in `as_recorded` are standardised instead of scored."""
-        self.columns, self.scale, self.wide, self.dtype = columns, scale, wide, dtype
+        self.columns = columns
+        self.scale = scale
+        self.wide = wide
+        self.dtype = dtype
         self._matrices: dict[np.dtype, Dense] = {}
         # The number of distinct values in each column, where the scale looks at that.
         self._levels = np.zeros(columns.count, int)
@@ -109,7 +112,8 @@ class Scores:
         return np.pad(basis, ((0, 0), (0, depth - basis.shape[1])))
 
     def _written(self, runner: Runner) -> Stored:
-        columns, roots = self.columns, np.sqrt(self.columns.weights.shares)
+        columns = self.columns
+        roots = np.sqrt(self.columns.weights.shares)
         shape = columns.count, padded(columns.n_rows)
         require_memory(
             columns.nbytes + 8.5 * shape[0] * shape[1],
@@ -118,8 +122,10 @@ class Scores:
         out = np.empty(shape)
 
         def fill(span: Span) -> None:
-            part, values = slice(*span), columns.block(span)
-            block, scale = out[part], fit_scale(self.scale, values, columns.weights.values)
+            part = slice(*span)
+            values = columns.block(span)
+            block = out[part]
+            scale = fit_scale(self.scale, values, columns.weights.values)
             scale.write(0.0, roots, block)
             if isinstance(scale, LevelScale):
                 self._levels[part] = scale.coded.levels
@@ -142,7 +148,7 @@ class Scores:
             )
             values = mixed[0, : self.columns.n_rows] / np.sqrt(self.columns.weights.shares)
             steps = np.diff(np.sort(values))
-            self._distinct_rows = 1 + int((steps > _SAME_ROW * np.abs(values).max()).sum())
+            self._distinct_rows = 1 + int((steps > SAME_ROW * np.abs(values).max()).sum())
         return self._distinct_rows
 
     def row_shares(self, importance: np.ndarray, runner: Runner) -> np.ndarray:
@@ -155,7 +161,8 @@ class Scores:
         self, runner: Runner, row_weights: np.ndarray | None = None, dtype: type = float
     ) -> np.ndarray:
         """The products of the columns, with these weights on the rows."""
-        projected, stored = self.projected, self.projected.scores
+        projected = self.projected
+        stored = self.projected.scores
         size, depth = stored.shape
         weights = np.ones(depth) if row_weights is None else row_weights
         advice = "Greedy search on the trace needs no matrix unless wide=False."
@@ -180,7 +187,8 @@ class Scores:
 
     def _along_directions(self, weights: np.ndarray, runner: Runner) -> np.ndarray:
         """What taking the directions out adds to `matrix`, once that is made symmetric."""
-        stored, directions = self.projected.scores, self.projected.directions
+        stored = self.projected.scores
+        directions = self.projected.directions
         within = product(product(directions, directions.T, weights=weights), directions)
         changes = stored.products(within - 2 * directions * weights, runner)
         return product(stored.products(directions, runner).T, changes, runner)
@@ -200,7 +208,8 @@ class Scores:
     def _check_range(self) -> None:
         variances = self.diagonal()
         limits = np.finfo(self.dtype)
-        least, most = max(_LEAST_VARIANCE, limits.tiny), min(_MOST_VARIANCE, float(limits.max))
+        least = max(_LEAST_VARIANCE, limits.tiny)
+        most = min(_MOST_VARIANCE, float(limits.max))
         extreme = ~self.columns.is_constant & ~((least < variances) & (variances < most))
         if (extreme := extreme & ((variances != 0) | (not self._adjustment))).any():
             names = listed([self.columns.names[j] for j in np.flatnonzero(extreme)])

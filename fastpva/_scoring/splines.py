@@ -4,12 +4,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from .._kernels.levels import average_ranks
+from .._kernels.scores.levels import average_ranks
 from .bases import Basis, indicator_basis, spline_basis
 from .coding import code_block
 
 # One interior knot per hundred observed rows, up to three: four to six functions per column.
-_ROWS_PER_KNOT, MOST_KNOTS = 100, 3
+_ROWS_PER_KNOT = 100
+MOST_KNOTS = 3
 # Below this many rows, a quadratic is all that can be afforded.
 _ROWS_FOR_CUBIC = 50
 
@@ -39,7 +40,8 @@ class ColumnFunctions:
 
     def functions(self, column: np.ndarray) -> np.ndarray:
         """[function, row]"""
-        out, usable = np.zeros((self.size, column.size)), self.usable(column)
+        out = np.zeros((self.size, column.size))
+        usable = self.usable(column)
         if usable.any():
             x = column[usable]
             x = x if self.scores is None else np.interp(x, self.values, self.scores)
@@ -49,7 +51,8 @@ class ColumnFunctions:
 
 def fit_functions(column: np.ndarray, is_nominal: bool, weights: np.ndarray) -> ColumnFunctions:
     observed = ~np.isnan(column)
-    x, mass = column[observed], weights[observed]
+    x = column[observed]
+    mass = weights[observed]
     values, first = np.unique(x, return_index=True)
     if is_nominal:
         basis: Basis = indicator_basis(x)
@@ -57,7 +60,8 @@ def fit_functions(column: np.ndarray, is_nominal: bool, weights: np.ndarray) -> 
         ranked = np.empty((1, x.size))
         coded = code_block(x[None])
         average_ranks(coded.codes, coded.levels, mass, True, ranked)
-        x, rows = ranked[0], mass.sum()
+        x = ranked[0]
+        rows = mass.sum()
         knots = int(min(rows // _ROWS_PER_KNOT, MOST_KNOTS))
         # Knots are spread over the distinct values, so that weights equal repeated rows.
         basis = spline_basis(x[first], knots, 3 if rows >= _ROWS_FOR_CUBIC else 2)

@@ -20,14 +20,13 @@ from .source import from_correlation, from_matrix
 
 def _refuse_estimating(result: Correlation, given: SelectOptions, options: Options) -> None:
     settled = declared(Estimating).keys() - declared(Seeded).keys() | declared(RowWeights).keys()
-    changed = [
-        name
-        for name in differing(SelectOptions, given)
-        if name
-        in settled | {"outcomes", "covariates", "outcome_weight", "noise", "groups", "blocks"}
-    ]
-    changed += ["method"] * (given.get("method", result.method) != result.method)
-    if changed := changed + ["wide"] * bool(options["wide"]):
+    settled |= {"outcomes", "covariates", "outcome_weight", "noise", "groups", "blocks"}
+    changed = [name for name in differing(SelectOptions, given) if name in settled]
+    if given.get("method", result.method) != result.method:
+        changed.append("method")
+    if options["wide"]:
+        changed.append("wide")
+    if changed:
         raise OptionValueError(
             changed[0],
             f"cannot be changed: data is a {result.method} Correlation, already estimated",
@@ -118,7 +117,8 @@ def select_matrix(
     array([1, 2])
     """
     checked: Options = read_options("select_matrix", MatrixOptions, options, Options)
-    runner, overwrite = Runner.of(checked), check_truth("overwrite", overwrite)
+    runner = Runner.of(checked)
+    overwrite = check_truth("overwrite", overwrite)
     if isinstance(matrix, Correlation):
         matrix._require_square()
         request = read_request(matrix.names, q, checked)

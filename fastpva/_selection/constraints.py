@@ -99,9 +99,11 @@ class Constraints:
 
     def check(self, q: int | None) -> None:
         """Raise, naming the constraint, unless some subset of q (or any size) meets them all."""
-        forced, available = self.counts(self.include), self.counts(np.flatnonzero(self.eligible))
+        forced = self.counts(self.include)
+        available = self.counts(np.flatnonzero(self.eligible))
         for k, label in enumerate(self.labels):
-            least, most = self.least[k], self.most[k]
+            least = self.least[k]
+            most = self.most[k]
             if least > most:
                 problem = f"min_per_subscale is {least}, above its max_per_subscale of {most}"
             elif least > available[k]:
@@ -112,9 +114,9 @@ class Constraints:
                 continue
             raise ConstraintError(f"subscale {label!r}: {problem}")
         if q is not None and q < (needed := int(np.maximum(self.least, forced).sum())):
-            causes = ["include"] * bool(self.include) + ["min_per_subscale"] * bool(
-                self.least.any()
-            )
+            causes = ["include"] if self.include else []
+            if self.least.any():
+                causes.append("min_per_subscale")
             raise ConstraintError(
                 f"q={q} is fewer than the {needed} columns required by {' and '.join(causes)}"
             )

@@ -10,7 +10,7 @@ from .._files.record import FileRecord
 from .._linalg.repair import Repair
 from .request import Request
 from .subset import Answered, Subset
-from .training import Restored, Training
+from .training import FitWithoutRows, FitWithRows
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -36,9 +36,9 @@ class SelectionFields:
     notes: tuple[str, ...]
     _gaps_as_mean: bool = field(repr=False)
     _kept: Subset | Answered | None = field(repr=False)
-    _training: Training | None = field(default=None, repr=False)
+    _training: FitWithRows | None = field(default=None, repr=False)
     # A loaded selection has the first of these in place of `_training`, and has no request.
-    _restored: Restored | None = field(default=None, repr=False)
+    _restored: FitWithoutRows | None = field(default=None, repr=False)
     _request: Request | None = field(default=None, repr=False)
     _file: FileRecord | None = field(default=None, repr=False)
     outcomes: list[Hashable] = field(default_factory=list)

@@ -21,7 +21,7 @@ from .noise import stated_noise
 from .outcomes import outcome_importance
 from .picks import find_picks
 from .request import Request, read_request
-from .searches.greedy import Path
+from .searches.greedy import PickSequence
 from .source import Source
 
 
@@ -84,8 +84,11 @@ class Job:
     @property
     def seconds(self) -> float:
         """A rough cost of one run, on one core."""
-        columns, options = self.columns, self.request.options
-        rows, count, picks = columns.n_rows, columns.count, self.request.q or columns.count
+        columns = self.columns
+        options = self.request.options
+        rows = columns.n_rows
+        count = columns.count
+        picks = self.request.q or columns.count
         seconds = 1e-3 + rows * count * (2e-8 + 1e-9 * picks + 1e-10 * min(rows, count))
         seconds += self.method.extra_seconds(columns, picks)
         if options["missing"] == "impute":
@@ -95,7 +98,8 @@ class Job:
         return seconds + options["time_limit"] * (options["search"] == "exact")
 
     def source(self, runner: Runner) -> Source:
-        columns, roles = self.columns, self.columns.roles
+        columns = self.columns
+        roles = self.columns.roles
         if columns.is_constant[: columns.width].all():
             raise TooLittleDataError(
                 "every column is constant or empty, so there is nothing to select"
@@ -117,7 +121,7 @@ class Job:
         columns = fill_gaps(self.columns, options, runner)
         return self.method.source(columns, self.settings, self.request, wide, runner)
 
-    def picks_on(self, columns: ColumnSet, runner: Runner) -> Path:
+    def picks_on(self, columns: ColumnSet, runner: Runner) -> PickSequence:
         """The same search on a resample."""
         source = replace(self, columns=columns).source(runner)
         return find_picks(source, self.request, runner, resample=True).path

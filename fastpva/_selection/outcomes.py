@@ -12,7 +12,8 @@ from .source import Source
 
 def outcome_importance(columns: ColumnSet, scale: str) -> np.ndarray:
     """0 for the data's columns, 1 for outcomes, or what gives an indicator its own variance."""
-    importance, weights = np.zeros(len(columns.names)), columns.weights
+    importance = np.zeros(len(columns.names))
+    weights = columns.weights
     importance[columns.width :] = 1
     if (indicators := columns.width + np.flatnonzero(columns.roles.is_indicator)).size:
         values = columns.values_of(indicators)

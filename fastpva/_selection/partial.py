@@ -19,7 +19,8 @@ def _scores(
     values: np.ndarray, columns: ColumnSet, scale: str
 ) -> tuple[np.ndarray, np.ndarray | int]:
     """Times the roots of the rows' shares, with 0 for a gap; and the numbers of levels, if any."""
-    fitted, scores = fit_scale(scale, values, columns.weights.values), np.empty(values.shape)
+    fitted = fit_scale(scale, values, columns.weights.values)
+    scores = np.empty(values.shape)
     fitted.write(0.0, np.sqrt(columns.weights.shares), scores)
     return scores, fitted.coded.levels if isinstance(fitted, LevelScale) else 0
 
@@ -33,7 +34,8 @@ class _Adjusted(ColumnSet):
 
     def values_of(self, wanted: np.ndarray) -> np.ndarray:
         values = super().values_of(wanted)
-        scores, gaps = _scores(values, self, self.scale)[0], np.isnan(values)
+        scores = _scores(values, self, self.scale)[0]
+        gaps = np.isnan(values)
         self.adjustment.take_out(scores, gaps)
         return np.where(gaps, np.nan, scores / self.adjustment.basis[0])
 
@@ -46,11 +48,14 @@ def partial_covariances(
     Each column is adjusted in the rows that it has. Adjusting the matrix instead would fail when
     gaps depend on a covariate, as its entries then come from different ranges of it.
     """
-    scale, shares = estimator.scale, columns.weights.shares
+    scale = estimator.scale
+    shares = columns.weights.shares
     adjustment = Adjustment.of(columns, scale)
-    (before, after), levels = np.empty((2, columns.count)), np.zeros(columns.count, int)
+    before, after = np.empty((2, columns.count))
+    levels = np.zeros(columns.count, int)
     for span in columns.blocks():
-        part, values = slice(*span), columns.block(span)
+        part = slice(*span)
+        values = columns.block(span)
         (block, levels[part]), gaps = _scores(values, columns, scale), np.isnan(values)
         observed = np.maximum(~gaps @ shares, 1e-300)
         before[part] = (block**2).sum(axis=1) / observed
@@ -62,7 +67,8 @@ def partial_covariances(
     # An expected score keeps `before` of its latent variable's variance, and to first order as
     # much of its covariances. The other methods' scores have a variance of 1.
     before[before == 0] = 1
-    factors, matrix = np.sqrt(after) / before, result.matrix
+    factors = np.sqrt(after) / before
+    matrix = result.matrix
     diagonal = matrix.diagonal() * after / before
     matrix *= factors
     matrix *= factors[:, None]

@@ -12,7 +12,7 @@ from .constraints import ConstraintError
 from .objectives import objective_for
 from .outcomes import with_outcomes
 from .request import Request
-from .searches.greedy import Path, reaches
+from .searches.greedy import PickSequence, reaches
 from .searches.run import search
 from .source import Source
 
@@ -38,7 +38,7 @@ def usable_request(names: list[Hashable], varies: np.ndarray, request: Request) 
 
 @dataclass(frozen=True)
 class Picks:
-    path: Path
+    path: PickSequence
     # As it was searched: without constant columns, and with the outcomes' importance.
     request: Request
 
@@ -63,7 +63,7 @@ def find_picks(source: Source, request: Request, runner: Runner, resample: bool 
     return Picks(replace(path, stopped="rank") if is_short else path, usable)
 
 
-def shortfalls(path: Path, request: Request) -> list[str]:
+def shortfalls(path: PickSequence, request: Request) -> list[str]:
     notes = []
     if path.stopped == "rank" and request.q:
         notes.append(
@@ -78,7 +78,7 @@ def shortfalls(path: Path, request: Request) -> list[str]:
     return notes
 
 
-def rows_used_up(path: Path, source: Source) -> list[str]:
+def rows_used_up(path: PickSequence, source: Source) -> list[str]:
     """Only a method that reads its picks exactly can get there."""
     if source.n_rows is None or not reaches(path.explained[-1], 1):
         return []

@@ -100,15 +100,16 @@ def _read_limits(limits: Any, labels: list[Hashable], argument: str, default: in
 def _read_constraints(
     names: list[Hashable], options: Options, set_aside: np.ndarray
 ) -> Constraints:
-    included, eligible = (
-        find_columns(options["include"], names, "include"),
-        ~set_aside,
-    )
+    included = find_columns(options["include"], names, "include")
+    eligible = ~set_aside
     if taken := [names[j] for j in included if set_aside[j]]:
         raise ValueError(f"include: {listed(taken)} cannot be picked, having another role")
     eligible[find_columns(options["exclude"], names, "exclude")] = False
-    subscales, costs, budget = options["subscales"], options["costs"], options["budget"]
-    least, most = options["min_per_subscale"], options["max_per_subscale"]
+    subscales = options["subscales"]
+    costs = options["costs"]
+    budget = options["budget"]
+    least = options["min_per_subscale"]
+    most = options["max_per_subscale"]
     if both := [names[j] for j in included if not eligible[j]]:
         raise ValueError(f"both in include and in exclude: {listed(both)}")
     if not eligible.any():
@@ -163,13 +164,11 @@ def read_request(
         constraints.check(q)
     plain = {name: value for name, value in options.items() if declared(Options)[name].scalar}
     extra = (0, roles.is_indicator.size if roles else 0)
-    importance, constraints = (
-        np.pad(importance * ~set_aside, extra),
-        replace(
-            constraints,
-            eligible=np.pad(constraints.eligible, extra),
-            subscale=np.pad(constraints.subscale, extra, constant_values=len(constraints.labels)),
-            costs=np.pad(constraints.costs, extra),
-        ),
+    importance = np.pad(importance * ~set_aside, extra)
+    constraints = replace(
+        constraints,
+        eligible=np.pad(constraints.eligible, extra),
+        subscale=np.pad(constraints.subscale, extra, constant_values=len(constraints.labels)),
+        costs=np.pad(constraints.costs, extra),
     )
     return Request(q, options["target"], constraints, importance, cast(Options, plain))

@@ -22,7 +22,7 @@ from .fields import SelectionFields
 from .methods import SELECTION_METHODS
 from .methods.base import after_covariates
 from .subset import Answered, Subset
-from .training import Restored, Training
+from .training import FitWithoutRows, FitWithRows
 
 # A pick is among a variable's main ones if it contributes this share of what the first does.
 _MAIN_SHARE = 0.1
@@ -90,7 +90,8 @@ class Selection(SelectionFields, Tabular):
         """A pickle holds the answers to a selection's questions, and no rows."""
         if (training := self._training) is None:
             return vars(self)
-        shared, subset = training.shared, self._subset
+        shared = training.shared
+        subset = self._subset
         withheld = np.ones(subset.variances.size, bool)  # the last are the outcomes
         withheld[: len(self.columns)] = shared.is_withheld
         answered = subset.withholding(np.isin(self.indices, shared.unused_picks), withheld)
@@ -127,7 +128,7 @@ class Selection(SelectionFields, Tabular):
         return self._training.subset()
 
     @property
-    def _fit(self) -> Training | Restored | None:
+    def _fit(self) -> FitWithRows | FitWithoutRows | None:
         return self._training or self._restored
 
     @property
@@ -140,7 +141,7 @@ class Selection(SelectionFields, Tabular):
         """What `explained` is a share of."""
         if self.method is None:
             return "the matrix's total variance"
-        gaps = ", with each gap counted as its column's mean" * self._gaps_as_mean
+        gaps = ", with each gap counted as its column's mean" if self._gaps_as_mean else ""
         return SELECTION_METHODS[self.method].share_of + after_covariates(self.covariates) + gaps
 
     @property
@@ -429,5 +430,5 @@ class Selection(SelectionFields, Tabular):
             columns,
             {"pick": "d", "adds": ".1%", "in_sample": ".1%", "outcomes_in_sample": ".1%"},
             [*summary, *self.notes],
-            header=header + ["label"] * bool(labels),
+            header=header + (["label"] if labels else []),
         )

@@ -12,7 +12,7 @@ from .request import Request
 from .result import Selection
 from .source import Source
 from .subset import subset_of
-from .training import Training
+from .training import FitWithRows
 
 
 def _dropped_share(source: Source, found: Picks) -> float | None:
@@ -63,8 +63,9 @@ def select_from_rows(job: Job, runner: Runner) -> Selection:
     # The columns are copied only once the search has freed its working space.
     del source
     job = replace(job, columns=job.columns.detached(runner))
-    training = Training(job, model, found, runner.threads)
-    roles, fields["notes"] = job.columns.roles, (*fields["notes"], *training.thin_picks_note())
+    training = FitWithRows(job, model, found, runner.threads)
+    roles = job.columns.roles
+    fields["notes"] = (*fields["notes"], *training.thin_picks_note())
     return Selection(
         **fields,
         outcomes=roles.outcome_names,

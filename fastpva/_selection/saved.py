@@ -7,7 +7,7 @@ import numpy as np
 
 from .._correlation.result import FlaggedPairs
 from .._data.roles import MOST_LEVELS
-from .._kernels import boundary
+from .._kernels.correlation import boundary
 from .._linalg.repair import Repair
 from .._saved.columns import SavedColumns
 from .._saved.fields import Field, numbers_as_json
@@ -16,7 +16,7 @@ from .._saved.labels import labels_as_json, read_labels
 from .._saved.predictor import predictor_as_json, read_predictor
 from .fields import SelectionFields
 from .methods import SELECTION_METHODS
-from .training import Restored
+from .training import FitWithoutRows
 
 Result = TypeVar("Result", bound=SelectionFields)
 
@@ -35,7 +35,8 @@ def _flagged_as_json(flagged: FlaggedPairs) -> dict[str, Any]:
 
 def _read_flagged(field: Field, names: list[Hashable], outcomes: int) -> FlaggedPairs:
     """The outcomes' own columns follow the data's."""
-    names, entries = [*names, *(f"outcome {k}" for k in range(MOST_LEVELS * outcomes))], []
+    names = [*names, *(f"outcome {k}" for k in range(MOST_LEVELS * outcomes))]
+    entries = []
     for key, flag in _FLAGS.items():
         pairs = field[key].numbers([None, 2])
         if not np.isin(pairs, np.arange(len(names))).all():
@@ -60,13 +61,16 @@ def _read_repair(field: Field) -> Repair:
 
 def selection_as_json(selection: SelectionFields) -> dict[str, Any]:
     """Of a selection that has no rows."""
-    fit, flagged, repair = selection._restored, selection.flagged, selection.repair
+    fit = selection._restored
+    flagged = selection.flagged
+    repair = selection.repair
     predictor = fit.predictor if fit else None
     columns = SavedColumns(selection.columns, {}, {}, None)
     if predictor:
         layer = predictor.picks.layer
         columns = SavedColumns(predictor.names, predictor.categories, predictor.origins, layer)
-    left_out, of_outcomes = set(selection.left_out), selection.outcome_explained
+    left_out = set(selection.left_out)
+    of_outcomes = selection.outcome_explained
     return {
         "columns": columns.as_json(),
         "picks": selection.indices.tolist(),
@@ -97,7 +101,8 @@ def selection_as_json(selection: SelectionFields) -> dict[str, Any]:
 
 def read_selection(field: Field, result_type: type[Result]) -> Result:
     columns = SavedColumns.read(field["columns"])
-    names, width = columns.names, len(columns.names)
+    names = columns.names
+    width = len(columns.names)
     if not (picks := field["picks"].positions(width)):
         field["picks"].refuse("not be empty")
     method, rows, kinds = map(field.optional, ["method", "n_rows", "kinds"])
@@ -107,7 +112,9 @@ def read_selection(field: Field, result_type: type[Result]) -> Result:
     restored = None
     if model:
         predictor = read_predictor(model, columns, picks, outcomes, field["n_rows"].integer(1))
-        restored = Restored(predictor, noise.number() if noise else None, field["shuffling"].text())
+        restored = FitWithoutRows(
+            predictor, noise.number() if noise else None, field["shuffling"].text()
+        )
     dropped = field.optional("dropped_explained")
     return result_type(
         indices=np.array(picks),

@@ -36,7 +36,8 @@ def _rows_of_other_groups(groups: np.ndarray, count: int, rng: np.random.Generat
 
     Going round lets groups of different sizes change places.
     """
-    sizes, by_group = np.bincount(groups), np.argsort(groups, kind="stable")
+    sizes = np.bincount(groups)
+    by_group = np.argsort(groups, kind="stable")
     starts = np.cumsum(sizes) - sizes
     place = np.argsort(by_group) - starts[groups]
     others = rng.permuted(np.tile(np.arange(sizes.size)[:, None], count), axis=0)
@@ -50,7 +51,8 @@ def shuffled(columns: ColumnSet, rng: np.random.Generator) -> ColumnSet:
     source = columns.source
     if columns.groups is None or not np.ptp(columns.groups):
         return columns.with_values(shuffled_columns(source, rng))
-    groups, parts = np.unique(columns.groups, return_inverse=True)[1], []
+    groups = np.unique(columns.groups, return_inverse=True)[1]
+    parts = []
     for start, stop in spans(source.shape[1], _BLOCK_VALUES // columns.n_rows):
         block = source[:, start:stop].toarray() if columns.is_sparse else source[:, start:stop]
         block = np.take_along_axis(block, _rows_of_other_groups(groups, stop - start, rng), axis=0)

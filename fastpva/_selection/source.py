@@ -104,19 +104,19 @@ def from_matrix(
     n_rows: int | None = None,
 ) -> Source:
     """Unless it `is_safe`, the matrix is checked, and repaired well enough for the request."""
-    values, variances = matrix.values, matrix.values.diagonal().astype(float)
+    values = matrix.values
+    variances = matrix.values.diagonal().astype(float)
     if not variances.any():
         raise TooLittleDataError("every column is constant or empty, so there is nothing to select")
     precision = PRECISION[values.dtype]
     if is_safe or is_semidefinite(values):
         precision = precision if is_safe else max(precision, rounding_level(values))
         return Source(Dense(values, precision, matrix.disposable), matrix.names, variances, is_safe)
-    method, picks = "auto", USUAL_PICKS
+    method = "auto"
+    picks = USUAL_PICKS
     if request:
-        method, picks = (
-            request.options["repair"],
-            request.q or (picks if request.has_end else variances.size),
-        )
+        method = request.options["repair"]
+        picks = request.q or (picks if request.has_end else variances.size)
     values, report = repair_indefinite(values, method, picks, n_rows, runner.progress)
     precision = PRECISION[np.dtype(np.float32 if report.method == "fast" else float)]
     return Source(Dense(values, precision), matrix.names, variances, repair=report)
@@ -129,12 +129,11 @@ def from_correlation(
     is_ours: bool = False,
     is_gram: bool = False,
 ) -> Source:
-    support, values = result._require_square(), result._without_nan(in_place=is_ours)
+    support = result._require_square()
+    values = result._without_nan(in_place=is_ours)
     is_ours |= not np.may_share_memory(values, result.matrix)
-    (values, thin), notes = (
-        shrink_thin_pairs(values, support, is_ours),
-        list(result.notes),
-    )
+    values, thin = shrink_thin_pairs(values, support, is_ours)
+    notes = list(result.notes)
     if thin.any():
         notes.append(
             f"{counted(int(thin.sum()) // 2, 'pair')}: under {support.threshold():.0f} "

@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from .._kernels import exchange
+from .._kernels.search import exchange
 from .._linalg.covariance import Covariance
 from .._linalg.dense import leading_eigenvalues
 from .._linalg.readings import Readings
@@ -41,7 +41,8 @@ class Subset:
     def coefficients(self) -> np.ndarray:
         """[pick, column]. A redundant pick has zeros."""
         residual = self.residual()
-        used, steps = residual.pending, residual.steps
+        used = residual.pending
+        steps = residual.steps
         # The Cholesky factor of the picks' covariance, with the noise on its diagonal.
         factor = np.triu(steps[:, used])
         own = factor.diagonal()
@@ -75,16 +76,18 @@ class Subset:
 
     def exchange_losses(self) -> np.ndarray:
         """[pick, column]: the share lost by exchanging them; infinite where that is not allowed."""
-        runner, weights, residual = Runner(self.threads), self.request.importance, self.residual()
+        runner = Runner(self.threads)
+        weights = self.request.importance
+        residual = self.residual()
         left = self.covariance.without(residual.steps, residual.pending, residual.noises, runner)
         moments = np.array([left.diagonal(), left.norms(weights, runner), np.zeros(weights.size)])
-        parts, ridge = self.unique_parts(), ridge_of(self.covariance)
+        parts = self.unique_parts()
+        ridge = ridge_of(self.covariance)
+        # Dropping pick k gives R + v v' for v = parts[k]. The new norms then need R diag(w) v.
         images = left.times(parts * weights, runner)
-        shifted, gains, losses = (
-            np.empty_like(moments),
-            np.empty(weights.size),
-            np.empty_like(parts),
-        )
+        shifted = np.empty_like(moments)
+        gains = np.empty(weights.size)
+        losses = np.empty_like(parts)
         for k, (pick, noise) in enumerate(zip(self.picks, self._noises(), strict=True)):
             vectors = np.array([parts[k], images[k], moments[2]])
             dropped, _ = exchange.shift_moments(moments, vectors, weights, 1.0, shifted)
@@ -100,7 +103,8 @@ class Subset:
         if others.picks:
             by_pick[~unused] = others.contributions()
             slopes[~unused] = others.coefficients()
-        bounds, losses = self.principal_shares(), self.exchange_losses()
+        bounds = self.principal_shares()
+        losses = self.exchange_losses()
         answered = Answered(np.array(self.variances), by_pick, bounds, slopes, losses)
         return answered.withholding(unused, withheld)
 
@@ -119,7 +123,8 @@ class Answered:
     def of_splines(cls, blocks: Blocks, picks: list[int], importance: np.ndarray) -> "Answered":
         """The bound has as many components as the picks have functions."""
         state = AdditiveGrowth(blocks, importance, importance.size)
-        left, used = [state.finish()], []
+        left = [state.finish()]
+        used = []
         for j in picks:
             state.add(j)
             left.append(state.finish())
@@ -156,7 +161,8 @@ class Answered:
 
 
 def subset_of(source: Source, found: Picks, threads: int) -> Subset | Answered:
-    picks, importance = found.path.picks, found.request.importance
+    picks = found.path.picks
+    importance = found.request.importance
     reported = importance * (np.arange(importance.size) < source.width)
     if isinstance(source.data, Blocks):
         return Answered.of_splines(source.data, picks, reported)

@@ -22,14 +22,15 @@ from .shuffling import rows_when_spelled_out, shuffled, spelled_out
 from .subset import Answered, Subset, subset_of
 
 # Shuffles are averaged until they hold about this many values, by when their mean is steady.
-_SHUFFLED_VALUES, _MOST_SHUFFLES = 10**6, 10
+_SHUFFLED_VALUES = 10**6
+_MOST_SHUFFLES = 10
 # Printing waits about this long for the noise share, by a rough estimate of the cost.
 _PRINTING_SECONDS = 0.5
 
 
 @dataclass(frozen=True)
-class Restored:
-    """What a saved file or a pickle keeps of a `Training`. It holds no person."""
+class FitWithoutRows:
+    """What a saved file or a pickle keeps of a `FitWithRows`. It holds no person."""
 
     predictor: Predictor
     noise_share: float | None
@@ -43,7 +44,7 @@ class Restored:
 
 
 @dataclass(frozen=True)
-class Training:
+class FitWithRows:
     job: Job
     model: Model
     found: Picks
@@ -72,9 +73,9 @@ class Training:
     def shared(self) -> Shared:
         return self._fitting.shared
 
-    def restored(self) -> Restored:
+    def restored(self) -> FitWithoutRows:
         noise_share = self.noise_share_if_quick()
-        return Restored(self.shared.predictor, noise_share, self.shuffling, self.fingerprint)
+        return FitWithoutRows(self.shared.predictor, noise_share, self.shuffling, self.fingerprint)
 
     @property
     def fingerprint(self) -> str:
@@ -82,7 +83,8 @@ class Training:
 
     def withheld_notes(self) -> list[str]:
         """What a shared copy lacks."""
-        columns, shared = self.job.columns, self.shared
+        columns = self.job.columns
+        shared = self.shared
         is_thin = shared.is_withheld & ~shared.is_hidden
         is_thin &= columns.roles.set_aside | ~columns.is_constant[: columns.width]
 
@@ -101,7 +103,8 @@ class Training:
 
     def _repick(self, rows: np.ndarray) -> list[int]:
         """As many picks from some of the rows. A slower search would cost more than it told."""
-        request, columns = self.job.request, self.job.columns.with_rows(rows)
+        request = self.job.request
+        columns = self.job.columns.with_rows(rows)
         if not self.found.request.importance[columns.width :].any():
             return self.picks
         options = cast(Options, {**request.options, "search": "greedy"})
@@ -116,7 +119,8 @@ class Training:
 
     def thin_picks_note(self) -> list[str]:
         """A correlation is of the rows that a pair shares, however few those are."""
-        columns, options = self.job.columns, self.job.request.options
+        columns = self.job.columns
+        options = self.job.request.options
         if not self.job.method.is_pairwise or options["missing"] != "pairwise":
             return []
         gappy = np.array([j for j in self.picks if columns.has_gaps[j]], int)
@@ -142,7 +146,8 @@ class Training:
         # A target would only take more picks to reach, so the size is held instead.
         job = self.job_in_blocks
         job = replace(job, request=replace(job.request, q=len(self.picks), target=None))
-        columns, rng = spelled_out(job.columns), np.random.default_rng(job.request.options["seed"])
+        columns = spelled_out(job.columns)
+        rng = np.random.default_rng(job.request.options["seed"])
         shuffles = (shuffled(columns, rng) for _ in range(self._shuffles))
         shares = []
         for each in shuffles:

@@ -16,7 +16,8 @@ from .._scoring.scores import Scores
 from .source import Source
 
 # Where the scores give the matrix exactly, they are used as soon as that is quicker.
-_EXACT_FROM, _EXACT_COLUMNS_PER_ROW = 1000, 4
+_EXACT_FROM = 1000
+_EXACT_COLUMNS_PER_ROW = 4
 # Columns whose pairs are estimated in full, to calibrate the approximation.
 _SAMPLE = 600
 # The top decile of Wigner's semicircle of radius 1 starts here. The radius is read from the
@@ -35,7 +36,8 @@ def _shrinkage(estimates: np.ndarray, products: np.ndarray, size: int, n_rows: i
     p well above n, clipping and rescaling undo the factors u. The errors act as a Wigner matrix
     that grows with sqrt(p), and what clipping keeps of that is nearly diagonal.
     """
-    estimates, products = estimates.copy(), products.copy()
+    estimates = estimates.copy()
+    products = products.copy()
     for matrix in estimates, products:
         np.fill_diagonal(matrix, 0)
     factors = np.ones(len(products))
@@ -64,7 +66,8 @@ def _calibrate(
     estimator.positions = np.arange(sample.size)
     estimates = np.eye(sample.size)
     fill_matrix(estimator, Runner(runner.threads), estimates)
-    estimates, products = np.nan_to_num(estimates), loadings[positions] @ loadings[positions].T
+    estimates = np.nan_to_num(estimates)
+    products = loadings[positions] @ loadings[positions].T
     share = _shrinkage(estimates, products, columns.count, columns.n_rows)
     change = ((1 - share) * products - estimates)[~np.eye(sample.size, dtype=bool)]
     rms = math.sqrt(np.sum(change**2) / max(change.size, 1))
@@ -75,7 +78,8 @@ def approximated(
     source: Source, scores: Scores, method: Estimator, settings: Settings, runner: Runner
 ) -> Source:
     """The scores, standardised and shrunk so as to stand in for the repaired matrix."""
-    loadings, variances = scores.projected[:], source.varies.astype(float)
+    loadings = scores.projected[:]
+    variances = source.varies.astype(float)
     lengths = np.sqrt(np.einsum("ij,ij->i", loadings, loadings))
     loadings /= np.where(source.varies, lengths, 1)[:, None]
     share, report = _calibrate(scores.columns.varying(), method, settings, loadings, runner)

@@ -70,7 +70,8 @@ class AdditiveComponents(Components):
         ndarray, rows by variables
             The transformed values, with NaN for a gap.
         """
-        own, expansion = self.coefficients[:, self._component(component)], self._expansion
+        own = self.coefficients[:, self._component(component)]
+        expansion = self._expansion
         values = expansion.read(x)
         return np.column_stack(
             [expansion.evaluate(k, values[:, k], own[cut]) for k, cut in enumerate(expansion.cuts)]
@@ -250,7 +251,9 @@ def mca(table: TableLike, n_components: int | None = None) -> Correspondence:
     array([0.65, 0.56])
     """
     fields = _additive_fields("table", table, None, n_components, "largest")
-    values, count, n_rows = fields["eigenvalues"], len(fields["variables"]), fields["n_rows"]
+    values = fields["eigenvalues"]
+    count = len(fields["variables"])
+    n_rows = fields["n_rows"]
     # Correspondence analysis divides by n, and a row is the mean of its levels.
     standard = fields.pop("coefficients") * np.sqrt(count * n_rows / (n_rows - 1))
     return Correspondence(

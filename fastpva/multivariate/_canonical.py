@@ -50,7 +50,8 @@ class BlockComponents(Components):
         tuple of ndarray
             For each block, rows by components. A row with a gap in that block gets NaN.
         """
-        count, schemas = len(self._centrings), [centring.schema for centring in self._centrings]
+        count = len(self._centrings)
+        schemas = [centring.schema for centring in self._centrings]
         are_placed = all(each.is_labelled or each.width > len(each.names) for each in schemas)
         if len(blocks) == 1 and are_placed and len(set(self.names)) == len(self.names):
             blocks *= count
@@ -94,7 +95,8 @@ class CanonicalComponents(BlockComponents):
 def _independence(
     arguments: Mapping[str, Any], data: Any, penalty: tuple[Any, Any] | None = None
 ) -> tuple[NumericBlocks, Independence]:
-    numbers, penalties = read_numeric(arguments, data), None
+    numbers = read_numeric(arguments, data)
+    penalties = None
     if penalty:
         pairs = zip(penalty, numbers.centrings, strict=True)
         penalties = [read_penalty(value, centring.schema.names) for value, centring in pairs]

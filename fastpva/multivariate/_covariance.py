@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from .._kernels.burt import count_common
-from .._kernels.tables import WORD_BITS
+from .._kernels.algebra.burt import count_common
+from .._kernels.correlation.tables import WORD_BITS
 from .._lazy import lazy
 from .._linalg.gram import gram, require_square
 from .._runtime.memory import require_memory
@@ -154,7 +154,8 @@ BlockCovariance = CovarianceMatrix | Sample
 def _burt_table(codes: list[np.ndarray], sizes: list[int]) -> np.ndarray:
     """From each variable's codes, which count from 0 and are below its size, at most 255."""
     words = -(-codes[0].size // WORD_BITS)
-    planes, start = np.zeros((sum(sizes), 8 * words), np.uint8), 0
+    planes = np.zeros((sum(sizes), 8 * words), np.uint8)
+    start = 0
     for column, size in zip(codes, sizes, strict=True):
         bits = np.packbits(column.astype(np.uint8) == np.arange(size, dtype=np.uint8)[:, None], 1)
         planes[start : start + size, : bits.shape[1]] = bits

@@ -17,13 +17,14 @@ from .._selection.methods import SELECTION_METHODS
 from .._selection.result import Selection
 from .._selection.source import left_out_note
 from .._selection.subset import Subset
+from .._tolerances import RANK_TOLERANCE
 from ._bands import Null
 from ._covariance import BlockCovariance, CovarianceMatrix, Sample
 from ._input import Centring, Data, NumericBlocks, Symmetric, read_numeric, read_symmetric
 from ._principal import spherical_null
 from ._results import LinearComponents, main_column, main_names, shared_fields, warns
 from ._solver import End, eigenpairs
-from ._whitening import RANK_TOLERANCE, whiten
+from ._whitening import whiten
 
 # A matrix, or a function that fits one to a covariance matrix.
 Model = Data | Callable[[np.ndarray], Data]
@@ -69,7 +70,8 @@ def _discrepancy(values: np.ndarray, rank: int) -> float | None:
 
 def _checked_root(criterion: np.ndarray, reference: Symmetric, label: str) -> np.ndarray:
     """The reference's whitener, provided that the criterion vanishes wherever it does."""
-    matrix, tolerance = reference.values, reference.tolerance
+    matrix = reference.values
+    tolerance = reference.tolerance
     variances = matrix.diagonal()
     if (variances > 0).all() and np.count_nonzero(matrix) == variances.size:
         return sparse.diags_array(variances**-0.5)
@@ -77,7 +79,8 @@ def _checked_root(criterion: np.ndarray, reference: Symmetric, label: str) -> np
     unbounded = criterion[variances == 0].any()
     if discarded.size:
         scales = np.where(variances > 0, variances, np.inf)[:, None] ** -0.5
-        size, images = np.linalg.norm(criterion * scales * scales.T), criterion @ discarded
+        size = np.linalg.norm(criterion * scales * scales.T)
+        images = criterion @ discarded
         unbounded |= np.abs(discarded.T @ images).max() > 10 * tolerance * size
         unbounded |= np.abs(images * scales).max() > np.sqrt(tolerance) * size
     if unbounded:
@@ -94,7 +97,9 @@ def _without_rows(names: list[Hashable]) -> list[Centring]:
 
 def _singular_note(root: np.ndarray) -> list[str]:
     lost = root.shape[0] - root.shape[1]
-    return [f"Left out {counted(lost, 'direction')} in which both matrices vanish."] * (lost > 0)
+    if lost <= 0:
+        return []
+    return [f"Left out {counted(lost, 'direction')} in which both matrices vanish."]
 
 
 @warns
@@ -238,16 +243,20 @@ def selection_diagnostics(selection: Selection, n_components: int | None = None)
         raise TypeError(f"selection must come from select, not be a {type(selection).__name__}")
     if not isinstance(selection._subset, Subset):
         raise ValueError("an additive selection has no covariance matrix to diagnose")
-    covariance, residual = selection._subset.covariance, selection._subset.residual()
-    names, variances = selection.columns, covariance.diagonal()
+    covariance = selection._subset.covariance
+    residual = selection._subset.residual()
+    names = selection.columns
+    variances = covariance.diagonal()
     dropped = np.setdiff1d(np.flatnonzero(variances[: len(names)]), selection.indices)
     floor = np.maximum(_NOISES * residual.rounding, RANK_TOLERANCE * variances)
     is_open = residual.variances[dropped] > floor[dropped]
-    kept, explained = dropped[is_open], [names[j] for j in dropped[~is_open]]
+    kept = dropped[is_open]
+    explained = [names[j] for j in dropped[~is_open]]
     if not kept.size:
         raise ValueError("the picks explain every variable, so no residuals are left to compare")
     require_square(kept.size, 2 if n_components else 8)
-    steps, left = residual.steps[:, kept], np.empty((kept.size, kept.size))
+    steps = residual.steps[:, kept]
+    left = np.empty((kept.size, kept.size))
     for start, stop in spans(kept.size, _ROWS_AT_A_TIME):
         rows = covariance.rows(kept[start:stop], Runner.of({}))
         left[start:stop] = rows[:, kept] - steps[:, start:stop].T @ steps

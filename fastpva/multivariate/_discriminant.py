@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from .._scoring.bases import indicator_basis
+from .._tolerances import RANK_TOLERANCE
 from .._types import TableLike
 from ._covariance import Sample
 from ._expansion import without_constant
@@ -14,7 +15,7 @@ from ._functional import PenaltyLike, read_penalty
 from ._independence import Independence
 from ._input import Block, NumericBlocks, centre, read_blocks
 from ._results import LinearComponents, shared_fields, warns
-from ._whitening import RANK_TOLERANCE, Penalty
+from ._whitening import Penalty
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -62,7 +63,8 @@ def _discriminants(
             f"classes must have at least two levels, and fewer than there are rows, "
             f"but it has {basis.size}"
         )
-    indicators, penalty = basis.design(codes), read_penalty(penalty, centring.schema.names)
+    indicators = basis.design(codes)
+    penalty = read_penalty(penalty, centring.schema.names)
     rows = Sample([values, indicators])
     penalties = [penalty, without_constant(rows.means[1])]
     blocks = Independence.of(rows, ["x", "classes"], rows.n_rows, penalties)

@@ -87,7 +87,8 @@ class AdditiveBasis:
 
     def evaluate(self, k: int, values: np.ndarray, coefficients: np.ndarray) -> np.ndarray:
         """Variable k's functions at `values`, given its own coefficients; NaN at a gap."""
-        basis, present = self.bases[k], ~np.isnan(values)
+        basis = self.bases[k]
+        present = ~np.isnan(values)
         if isinstance(basis, IndicatorBasis):
             unseen = np.setdiff1d(values[present], basis.levels)
             self.schema.refuse_unseen(self.used[k], self.schema.labels(self.used[k], unseen))
@@ -107,7 +108,8 @@ class AdditiveBasis:
 
     def curve(self, k: int, coefficients: np.ndarray) -> Curve:
         """Variable k's function over its levels (a list) or its range (an array)."""
-        basis, own = self.bases[k], coefficients[self.cuts[k]]
+        basis = self.bases[k]
+        own = coefficients[self.cuts[k]]
         if isinstance(basis, IndicatorBasis):
             return self.schema.labels(self.used[k], basis.levels), own
         steps = np.linspace(0, basis.breaks.size - 1, 201)

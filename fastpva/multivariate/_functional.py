@@ -14,13 +14,14 @@ from .._errors import check_choice, check_number, counted
 from .._linalg.eigen import Eigenpairs
 from .._linalg.gram import require_square
 from .._scoring.bases import second_differences
+from .._tolerances import RANK_TOLERANCE
 from .._types import TableLike
 from ._bands import Null, white_noise
 from ._covariance import BlockCovariance
 from ._input import Data, read_numeric, read_symmetric
 from ._results import LinearComponents, shared_fields, warns
 from ._solver import component_count, eigenpairs
-from ._whitening import RANK_TOLERANCE, Penalty, weight_for
+from ._whitening import Penalty, weight_for
 
 # A weight, or a semidefinite matrix.
 PenaltyLike = float | TableLike
@@ -33,7 +34,8 @@ _FORMS = {
 _DEFAULT_DF = 10
 # From this many points the penalty is not decomposed, unless its weight is so large that rounding
 # in a banded factor, about 16 * weight * epsilon, would show.
-_BANDED_SIZE, _MOST_FOR_BANDED = 500, 1e11
+_BANDED_SIZE = 500
+_MOST_FOR_BANDED = 1e11
 # Beyond this many points, a free beam's modes give the penalty's eigenvalues more closely than
 # rounding lets them be computed.
 _MOST_FOR_EXACT_DF = 10_000
@@ -134,7 +136,8 @@ class _Smoother:
         return penalty.directions * np.sqrt(shrinkage), sparse.diags_array(1 - shrinkage)
 
     def fit(self, covariance: BlockCovariance, count: int | None) -> Eigenpairs:
-        v, size = self.variance(covariance), sum(covariance.sizes)
+        v = self.variance(covariance)
+        size = sum(covariance.sizes)
         if self.form == "silverman":
             return eigenpairs(covariance, count, [self._whitener(size, 1.0)[0]])
         if self.form == "null":
@@ -218,10 +221,12 @@ def functional_pca(
     null: Null | str = f"the {form} form is not a null comparison, so it has no null band"
     if form == "null":
         above = values > 1 + RANK_TOLERANCE
-        values, vectors = values[above], vectors[:, above]
+        values = values[above]
+        vectors = vectors[:, above]
         if values.size < (n_components or 1):
             data.notes.append(f"Found {counted(values.size, 'component')} above white noise.")
-        shape, deviation = (1, data.n_rows, len(vectors)), smoother.variance(data.covariance) ** 0.5
+        shape = (1, data.n_rows, len(vectors))
+        deviation = smoother.variance(data.covariance) ** 0.5
         null = Null("simulation", partial(white_noise, shape, deviation), smoother.fit)
         null = null if values.size else "no component exceeds white noise, so there is no band"
     variances = (vectors * data.covariance.times(vectors)).sum(axis=0)

@@ -9,13 +9,11 @@ import numpy as np
 from scipy import sparse
 
 from .._errors import counted, listed
+from .._tolerances import DEVIATION_ROUNDING, ROW_TOLERANCE
 from ._bands import Null
 from ._covariance import BlockCovariance, Sample, slices
 from ._solver import End, canonical_pairs, eigenpairs
-from ._whitening import ROW_TOLERANCE, Penalty, whiten_block, whiten_rows
-
-# The square root of rounding in a variance, with a margin.
-_ROUNDING_SHARE = 1e-7
+from ._whitening import Penalty, whiten_block, whiten_rows
 
 
 @dataclass(frozen=True)
@@ -50,8 +48,10 @@ class Independence:
                 if lost and not isinstance(penalties[j], Penalty):
                     finer = whiten_rows(part, 0.0, ROW_TOLERANCE)
                     if finer.free > blocks[j].free:
-                        blocks[j], by_rows = finer, True
-        free, notes = [block.free for block in blocks], []
+                        blocks[j] = finer
+                        by_rows = True
+        free = [block.free for block in blocks]
+        notes = []
         if where := [labels[j] for j, block in enumerate(blocks) if block.redundant]:
             directions = counted(sum(block.redundant for block in blocks), "redundant direction")
             notes.append(f"Left out {directions} in {listed(where)}.")
@@ -95,15 +95,17 @@ class Independence:
         """The correlations of two blocks' scores, and coefficients that give them variance 1."""
         if not self.is_penalised:
             return singular, parts
-        deviations, cuts = np.sqrt(self.covariance.diagonal()), slices(self.covariance.sizes)
-        correlations, scaled = singular, []
+        deviations = np.sqrt(self.covariance.diagonal())
+        cuts = slices(self.covariance.sizes)
+        correlations = singular
+        scaled = []
         for j, part in enumerate(parts):
             if isinstance(self.covariance, Sample):
                 spread = self.covariance.scores(j, part).std(axis=0, ddof=1)
             else:
                 spread = np.sqrt(np.abs((part * (self.covariance.between(j, j) @ part)).sum(0)))
             # A penalty keeps combinations that do not vary. Their scores are rounding alone.
-            varies = spread > _ROUNDING_SHARE * (deviations[cuts[j]] @ np.abs(part))
+            varies = spread > DEVIATION_ROUNDING * (deviations[cuts[j]] @ np.abs(part))
             spread = np.where(varies, spread, 1.0)
             correlations = correlations * varies / spread
             scaled.append(part / spread)

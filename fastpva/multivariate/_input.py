@@ -16,7 +16,7 @@ from .._data.names import find_columns
 from .._data.schema import Schema
 from .._data.table import Table, columns_at, is_labelled
 from .._errors import InputError, counted, listed
-from .._kernels.boundary import MIN_ROWS
+from .._kernels.correlation.boundary import MIN_ROWS
 from .._linalg.gram import require_square
 from .._linalg.repair import is_semidefinite, repair_indefinite
 from .._runtime.memory import require_memory
@@ -29,12 +29,14 @@ Block = TableLike | Values | Columns
 # Rows by variables, or their covariance or correlation matrix.
 Data = TableLike | Correlation
 # Outside this range, products of columns may leave double precision.
-_LEAST_SQUARES, _MOST_SQUARES = 1e-280, 1e290
+_LEAST_SQUARES = 1e-280
+_MOST_SQUARES = 1e290
 
 
 def _schemas(arguments: Mapping[str, Any], source: Table | Correlation) -> list[Schema]:
     """For arguments that name columns of one source."""
-    schemas, names = [], source.names
+    schemas = []
+    names = source.names
     for label, keys in arguments.items():
         if np.ndim(keys) > 1:
             raise TypeError(f"with data=, {label} must name columns of it")
@@ -103,14 +105,16 @@ def read_blocks(
         raise ValueError(f"the blocks differ in their numbers of rows: {lengths}")
     require_memory(sum(24 * table.values.size for table, _ in tables), "a copy of the data")
     gaps = np.hstack([np.isnan(table.values) for table, _ in tables])
-    complete, notes = np.ones(len(gaps), bool), []
+    complete = np.ones(len(gaps), bool)
+    notes = []
     if gaps.any():
         gaps[:, gaps.all(axis=0)] = False  # left out, or it would take every row with it
         complete = np.logical_not(gaps.any(axis=1))
     if dropped := int((~complete).sum()):
         notes.append(f"Left out {counted(dropped, 'row')} with gaps, of {complete.size:,}.")
     if dropped and complete.sum() < MIN_ROWS:
-        names, counts = [name for _, each in tables for name in each.names], gaps.sum(axis=0)
+        names = [name for _, each in tables for name in each.names]
+        counts = gaps.sum(axis=0)
         worst = [names[j] for j in np.argsort(-counts, kind="stable") if counts[j]]
         raise ValueError(
             f"too few rows: there are {complete.sum()} without a gap, and at least {MIN_ROWS} are "
@@ -143,7 +147,8 @@ class Centring:
 
 
 def centre(block: CompleteRows) -> tuple[np.ndarray, Centring]:
-    source, constant = block.columns.source, block.columns.is_constant
+    source = block.columns.source
+    constant = block.columns.is_constant
     require_variation(constant, block.schema.label)
     refuse_nominal(block.columns)
     totals = np.einsum("ij->j", source, dtype=float)  # quicker than a mean over few columns
@@ -178,7 +183,8 @@ def _from_matrix(arguments: Mapping[str, Any], source: Table | Correlation) -> N
     schemas = _schemas(arguments, source)
     order = np.concatenate([schema.positions for schema in schemas])
     require_square(order.size, 3)
-    whole, n_rows = matrix_values(source)[0], getattr(source, "n_rows", None)
+    whole = matrix_values(source)[0]
+    n_rows = getattr(source, "n_rows", None)
     notes = ["The table is square and symmetric, so it was read as a covariance matrix."]
     if isinstance(source, Correlation):
         notes = [*source.notes, *source.flagged.summary("counted as 0")]
@@ -233,13 +239,16 @@ def read_symmetric(given: Any, label: str, names: list[Hashable] | None = None) 
         matrix = read_matrix(given, Runner(), role=label)
     except InputError as error:  # its remedy is one for selection
         raise ValueError(error.problem) from None
-    values, found, size = matrix.values, matrix.names, len(names or matrix.names)
+    values = matrix.values
+    found = matrix.names
+    size = len(names or matrix.names)
     if len(found) != size:
         raise ValueError(f"{label} must be {size} by {size}, but its shape is {values.shape}")
     require_square(size, 4)
     # A data frame that was made from an array has positions for labels.
     if names and is_labelled(names) and is_labelled(found) and found != [*range(size)]:
         order = Schema(label, names, {}, True, [], size).find(Table(values, found))
-        values, found = values[np.ix_(order, order)], names
+        values = values[np.ix_(order, order)]
+        found = names
     tolerance = 1e-5 if values.dtype == np.float32 else 1e-10
     return Symmetric(np.add(values, values.T, dtype=float) / 2, found, tolerance, notes)

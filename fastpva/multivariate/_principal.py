@@ -10,12 +10,12 @@ from scipy.sparse.linalg import aslinearoperator
 
 from .._declared import check_truth
 from .._linalg.eigen import Eigenpairs
+from .._tolerances import RANK_TOLERANCE
 from ._bands import Null, white_noise
 from ._covariance import BlockCovariance, Sample
 from ._input import Data, read_numeric
 from ._results import LinearComponents, shared_fields, warns
 from ._solver import End, eigenpairs
-from ._whitening import RANK_TOLERANCE
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -93,10 +93,12 @@ def pca(x: Data, n_components: int | None = None, *, scale: bool = True) -> Prin
     >>> mv.pca(arrests, 2).explained.round(2)
     array([0.62, 0.25])
     """
-    numbers, scale = read_numeric({"x": x}), check_truth("scale", scale)
+    numbers = read_numeric({"x": x})
+    scale = check_truth("scale", scale)
     variances = numbers.covariance.diagonal()
     varies = variances > 0
-    covariance, size = numbers.covariance.only(varies), int(varies.sum())
+    covariance = numbers.covariance.only(varies)
+    size = int(varies.sum())
     values, vectors = _principal(covariance, n_components, scale)
     spreads = np.sqrt(variances[varies])[:, None]
     unit = 1.0 if scale else variances[varies].mean()

@@ -15,6 +15,7 @@ from .._runtime.memory import require_memory
 from .._runtime.progress import reporter
 from .._selection.source import left_out_note
 from .._tabular import Tabular, View
+from .._tolerances import NULL_DRAW_TIE
 from .._types import Progress, TableLike
 from ._bands import Null, NullBand
 from ._covariance import Sample
@@ -24,8 +25,6 @@ from ._solver import End
 if TYPE_CHECKING:
     import pandas
 
-# A draw this close to the observed eigenvalue ties with it, and so counts as extreme.
-_TIE = 1e-9
 # A variable is among a component's main ones if it has this much of the first one's share.
 _MAIN_SHARE = 0.1
 NEEDS_ROWS = "a null band needs the rows: a matrix does not say how its estimates would vary"
@@ -97,7 +96,9 @@ class Components(Tabular):
         """
         if isinstance(self._null, str):
             raise ValueError(self._null)
-        null, observed, end = self._null, self.eigenvalues, self.end
+        null = self._null
+        observed = self.eigenvalues
+        end = self.end
         draws = check_count("draws", draws, most=MOST_REPEATS)
         if not 0 < check_number("level", level) < 1:
             raise ValueError(f"level must be between 0 and 1, not {level}")
@@ -111,9 +112,9 @@ class Components(Tabular):
                 report(k + 1)
         tails = []
         if end != "smallest":
-            tails.append((spectra.max(axis=1) >= observed.max() - _TIE).sum())
+            tails.append((spectra.max(axis=1) >= observed.max() - NULL_DRAW_TIE).sum())
         if end == "smallest" or (end == "both" and observed.size > 1):
-            tails.append((spectra.min(axis=1) <= observed.min() + _TIE).sum())
+            tails.append((spectra.min(axis=1) <= observed.min() + NULL_DRAW_TIE).sum())
         p_value = min(len(tails) * (1 + int(min(tails))) / (draws + 1), 1.0)
         lower, median, upper = np.quantile(spectra, [(1 - level) / 2, 0.5, (1 + level) / 2], axis=0)
         return NullBand(observed, lower, median, upper, level, p_value, null.kind, spectra)

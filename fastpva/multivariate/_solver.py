@@ -55,7 +55,8 @@ def eigenpairs(
     is `semidefinite`, an eigenvalue below 0 is rounding, and is returned as 0.
     """
     check_choice("end", end, get_args(End))
-    width, rank = sum(criterion.sizes), sum(root.shape[1] for root in roots)
+    width = sum(criterion.sizes)
+    rank = sum(root.shape[1] for root in roots)
     rows = criterion if isinstance(criterion, Sample) else None
     is_gram = end == "largest" and added is None
     # Beyond the rank of the rows, the eigenvalues are 0 and their vectors arbitrary.

@@ -9,13 +9,9 @@ from scipy import optimize, sparse
 from .._linalg.gram import require_square
 from .._runtime.memory import require_memory
 from .._runtime.parallel import interruptibly
+from .._tolerances import RANK_TOLERANCE
 from ._covariance import BlockCovariance, Sample
 
-# Directions below this share of the largest eigenvalue are redundant. Rounding in those that are
-# kept then moves an eigenvalue by about 1e-6 at most.
-RANK_TOLERANCE = 1e-10
-# The same for the singular values of the rows, which resolve more. It is R's in qr and cancor.
-ROW_TOLERANCE = 1e-7
 _EPSILON = float(np.finfo(float).eps)
 
 
@@ -23,9 +19,11 @@ def _invert_upper(upper: np.ndarray) -> np.ndarray:
     """By halves, in NumPy: SciPy's routine would wake a second BLAS beside the first."""
     if (half := len(upper) // 2) < 32:
         return np.linalg.inv(upper)
-    first, second = _invert_upper(upper[:half, :half]), _invert_upper(upper[half:, half:])
+    first = _invert_upper(upper[:half, :half])
+    second = _invert_upper(upper[half:, half:])
     out = np.zeros(upper.shape)
-    out[:half, :half], out[half:, half:] = first, second
+    out[:half, :half] = first
+    out[half:, half:] = second
     out[:half, half:] = -first @ upper[:half, half:] @ second
     return out
 
@@ -56,7 +54,8 @@ def whiten(
         raise ValueError(f"{label} has no variance")
     scales = 1 / np.sqrt(variances[kept])[:, None]
     unit = (reference if kept.all() else reference[np.ix_(kept, kept)]) * scales * scales.T
-    root, redundant = _inverse_root(unit, tolerance), 0
+    root = _inverse_root(unit, tolerance)
+    redundant = 0
     if root is None:
         values, root = interruptibly(lambda: np.linalg.eigh(unit), 2e-10 * len(unit) ** 3)
         if values[0] < -tolerance * values[-1]:
@@ -87,7 +86,8 @@ class Penalty:
         size = len(matrix)
         require_square(size, 6)
         if np.count_nonzero(matrix) == np.count_nonzero(matrix.diagonal()):
-            weights, directions = matrix.diagonal().copy(), sparse.eye_array(size, format="csr")
+            weights = matrix.diagonal().copy()
+            directions = sparse.eye_array(size, format="csr")
         else:
             weights, directions = interruptibly(lambda: np.linalg.eigh(matrix), 2e-10 * size**3)
             if free is None:

@@ -37,8 +37,10 @@ Estimators = Method | Sequence[Method] | Mapping[str, Estimator]
 
 SAMPLE_SIZES = (50, 150, 400, 1200, 3500, 10000)
 SUBSET_SIZES = (2, 3, 4, 5, 6)
-_VARIABLES, _TRANSFORMATIONS_PER_KIND = 10, 5
-_REPLICATES_PER_TASK, _NEW_ROWS = 10, 1000
+_VARIABLES = 10
+_TRANSFORMATIONS_PER_KIND = 5
+_REPLICATES_PER_TASK = 10
+_NEW_ROWS = 1000
 # The studies compare picks alone, so every method has the same plain regression.
 _LEAST_SQUARES = replace(DEFAULT_MODEL, shrinks=False)
 STUDY_METHODS: tuple[Any, ...] = ("predictive", *ESTIMATORS)
@@ -140,7 +142,8 @@ class _Design:
 
 
 def _picks_from_matrix(matrix: Any, q: int) -> list[int]:
-    source, options = read_source(matrix, Runner()), read_options("select", Options, {})
+    source = read_source(matrix, Runner())
+    options = read_options("select", Options, {})
     if len(source.names) != _VARIABLES:
         raise ValueError(f"an estimator must return a {_VARIABLES} by {_VARIABLES} matrix")
     return find_picks(source, read_request(source.names, q, options), Runner()).path.picks
@@ -156,12 +159,15 @@ def _picks(estimator: Estimator, data: np.ndarray, q: int) -> list[int]:
 def _replicate(design: _Design, family: Family, n: int, number: int) -> np.ndarray:
     """[cell, size]: the proportion found, the efficiency, and the share predicted."""
     rng = np.random.default_rng([design.seed, FAMILIES.index(family), n, number])
-    truth, q = generators.wishart_correlation(_VARIABLES, seed=rng), max(design.sizes)
-    ideal, latent = _picks_from_matrix(truth, q), generators.latent_rows(truth, n, family, seed=rng)
+    truth = generators.wishart_correlation(_VARIABLES, seed=rng)
+    q = max(design.sizes)
+    ideal = _picks_from_matrix(truth, q)
+    latent = generators.latent_rows(truth, n, family, seed=rng)
     new_latent = generators.latent_rows(truth, _NEW_ROWS, family, seed=rng)
 
     def observed(kind: Any) -> tuple[np.ndarray, np.ndarray]:
-        data, new = latent.copy(order="F"), new_latent.copy(order="F")
+        data = latent.copy(order="F")
+        new = new_latent.copy(order="F")
         if kind != "none":
             for k, j in enumerate(ideal if design.study == "sample_size" else range(_VARIABLES)):
                 how = kind, k % _TRANSFORMATIONS_PER_KIND + 1
@@ -183,7 +189,8 @@ def _replicate(design: _Design, family: Family, n: int, number: int) -> np.ndarr
         tables = read_columns(data), read_columns(new)
         shares = predicted_shares(*tables, subsets, _LEAST_SQUARES, np.ones(_VARIABLES), Runner())
         for picks, size in itertools.product(paths, design.sizes):
-            found, wanted = frozenset(picks[:size]), frozenset(ideal[:size])
+            found = frozenset(picks[:size])
+            wanted = frozenset(ideal[:size])
             efficiency = unexplained(wanted) / unexplained(found)
             predicted = shares.held_out[subsets.index(picks[:size])]
             scores.append((len(found & wanted) / size, efficiency, predicted))

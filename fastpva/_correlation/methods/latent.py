@@ -3,11 +3,11 @@
 import numpy as np
 
 from ..._data.columns import ColumnSet
-from ..._kernels import inversion, shared_rows
-from ..._kernels.hermite import MAX_TERMS
-from ..._kernels.lanes import WIDTH, padded
-from ..._kernels.latent import UNSETTLED, invert_by_series
-from ..._kernels.margins import MOST_EXACT, Margins, describe_columns
+from ..._kernels.compiling.lanes import WIDTH, padded
+from ..._kernels.correlation import inversion, shared_rows
+from ..._kernels.correlation.latent import UNSETTLED, invert_by_series
+from ..._kernels.correlation.margins import MOST_EXACT, Margins, describe_columns
+from ..._kernels.gaussian.hermite import MAX_TERMS
 from ..._runtime.parallel import Runner, Span
 from ..._scoring.coding import Coded, code_columns
 from ..estimators import Estimator, Settings
@@ -16,7 +16,8 @@ from .pearson import Pearson
 
 
 def empty_margins(levels: np.ndarray) -> Margins:
-    count, ends = levels.size, np.cumsum(levels + 1)
+    count = levels.size
+    ends = np.cumsum(levels + 1)
     return Margins(
         starts=ends - levels - 1,
         levels=np.empty(count, np.int64),
@@ -37,8 +38,11 @@ class Latent(PairEstimator):
 
     def __init__(self, columns: ColumnSet, runner: Runner, rule: int) -> None:
         coded = code_columns(columns, runner)
-        self.positions, self.levels, self.rule = columns.positions, coded.levels, rule
-        self.weights, self.margins = columns.weights.values, empty_margins(coded.levels)
+        self.positions = columns.positions
+        self.levels = coded.levels
+        self.rule = rule
+        self.weights = columns.weights.values
+        self.margins = empty_margins(coded.levels)
         self._total_weight = self.weights.sum()
 
         def score(span: Span, out: np.ndarray) -> None:

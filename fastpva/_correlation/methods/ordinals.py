@@ -3,11 +3,11 @@
 import numpy as np
 
 from ..._data.weights import Weights
-from ..._kernels.lanes import BYTES, WIDTH, padded
-from ..._kernels.levels import cumulative_weights
-from ..._kernels.polychoric import Ordinals
-from ..._kernels.tables import WORD_BITS, pack_groups, pack_planes
-from ..._kernels.thresholds import describe_panels, empty_thresholds
+from ..._kernels.compiling.lanes import BYTES, WIDTH, padded
+from ..._kernels.correlation.polychoric import Ordinals
+from ..._kernels.correlation.tables import WORD_BITS, pack_groups, pack_planes
+from ..._kernels.correlation.thresholds import describe_panels, empty_thresholds
+from ..._kernels.scores.levels import cumulative_weights
 from ..._runtime.parallel import Runner, Span, spans
 from ..._scoring.coding import Coded
 

@@ -5,18 +5,16 @@ from collections.abc import Callable
 import numpy as np
 
 from ..._data.columns import ColumnSet
-from ..._kernels import pearson as kernels
-from ..._kernels.boundary import MIN_ROWS
-from ..._kernels.jit import read_only
-from ..._kernels.lanes import padded
+from ..._kernels.compiling.jit import read_only
+from ..._kernels.compiling.lanes import padded
+from ..._kernels.correlation import pearson as kernels
+from ..._kernels.correlation.boundary import MIN_ROWS
 from ..._linalg.products import add_tile
 from ..._runtime.parallel import Runner, Span
 from ..._scoring.coding import SECONDS_PER_VALUE
+from ..._tolerances import ROW_SHARE_ROUNDING
 from ..estimators import Estimator, Settings
 from ..tiles import PairEstimator, Tile
-
-# In a sum of weights that add up to 1, for any number of rows that fits in memory.
-_ROUNDING = 1e-9
 
 # Writes the scores of a block of columns, NaN for gaps, into the start of each row of its second
 # argument.
@@ -40,14 +38,15 @@ class Pearson(PairEstimator):
         self, columns: ColumnSet, runner: Runner, scorer: Scorer | None = None, centre: bool = False
     ) -> None:
         """With `centre`, even columns with gaps are standardised on their mean."""
-        self.positions, self.complete = columns.positions, columns.complete
+        self.positions = columns.positions
+        self.complete = columns.complete
         self.seconds_per_pair = 1e-8 + 1e-10 * columns.n_rows
         self.weights = padded_weights(columns)
         self.scores = np.empty((columns.count, self.weights.size))
         gap_counts = np.zeros(columns.count, np.int64)
         # [column]: observed weight, sum and sum of squares; only with gaps.
         self.totals = np.empty((columns.count, 3))
-        self.too_light = MIN_ROWS * self.weights[: columns.n_rows].min() - _ROUNDING
+        self.too_light = MIN_ROWS * self.weights[: columns.n_rows].min() - ROW_SHARE_ROUNDING
 
         def prepare(span: Span) -> np.ndarray:
             block = self.scores[span[0] : span[1]]
@@ -89,7 +88,8 @@ class Pearson(PairEstimator):
 
     def refit_with_own_margins(self, tile: Tile, values: np.ndarray) -> None:
         """With `centre`: keep each column's own mean and deviation, as a two-step estimate does."""
-        products, scores = np.zeros_like(values), read_only(self.scores)
+        products = np.zeros_like(values)
+        scores = read_only(self.scores)
         self.add_products(tile, products)
         kernels.fit_with_own_margins(
             scores, self.gaps, self.totals, self.weights, *tile, products, values

@@ -4,14 +4,14 @@ import numpy as np
 
 from ..._data.columns import ColumnSet
 from ..._errors import listed
-from ..._kernels import polychoric, polyserial, standard_errors
-from ..._kernels.jit import read_only
-from ..._kernels.polychoric import MOST_LEVELS
+from ..._kernels.compiling.jit import read_only
+from ..._kernels.correlation import polychoric, polyserial, standard_errors
+from ..._kernels.correlation.polychoric import MOST_LEVELS
 from ..._runtime.parallel import Runner, Span
 from ..._scoring.coding import code_columns
 from ..estimators import Estimator, Settings
 from ..kinds import ordinal_by_rule
-from ..tiles import Layout, PairEstimator, Square, Tile
+from ..tiles import MatrixLayout, PairEstimator, Square, Tile
 from .ordinals import prepare_ordinals
 from .pearson import Pearson
 
@@ -38,7 +38,9 @@ class Polychoric(PairEstimator):
         order = np.lexsort((coded.levels * is_ordinal, columns.positions >= split, ~is_ordinal))
         if (order[1:] < order[:-1]).any():
             coded = coded[order]
-        self.positions, self.codes, self.rule = columns.positions[order], coded.codes, rule
+        self.positions = columns.positions[order]
+        self.codes = coded.codes
+        self.rule = rule
         self.weights = columns.weights
         self.n_ordinal = int(is_ordinal.sum())
         self.seconds_per_pair = (
@@ -81,7 +83,7 @@ class Polychoric(PairEstimator):
                 self.centred.refit_with_own_margins(shifted, values)
 
     def standard_errors(
-        self, matrix: np.ndarray, flagged: np.ndarray, runner: Runner, layout: Layout
+        self, matrix: np.ndarray, flagged: np.ndarray, runner: Runner, layout: MatrixLayout
     ) -> np.ndarray:
         """For the pairs of ordinal columns that carry no flag; NaN elsewhere."""
         out = np.full(matrix.shape, np.nan)

@@ -3,7 +3,7 @@
 import numpy as np
 
 from ..._data.columns import ColumnSet
-from ..._kernels.levels import average_ranks
+from ..._kernels.scores.levels import average_ranks
 from ..._runtime.parallel import Runner, Span
 from ..._scoring.coding import code_block
 from .pearson import Pearson

@@ -3,7 +3,7 @@
 import numpy as np
 
 from ..._data.columns import ColumnSet
-from ..._kernels import spearman as kernels
+from ..._kernels.correlation import spearman as kernels
 from ..._runtime.parallel import Runner
 from ..._scoring.coding import code_columns
 from ..estimators import Estimator, Settings
@@ -16,10 +16,12 @@ class PairwiseSpearman(PairEstimator):
     """With gaps, each pair ranks the rows that it shares."""
 
     def __init__(self, columns: ColumnSet, runner: Runner) -> None:
-        self.positions, self.weights = columns.positions, columns.weights.values
+        self.positions = columns.positions
+        self.weights = columns.weights.values
         self.seconds_per_pair = 1e-7 + 2e-9 * columns.n_rows
         coded = code_columns(columns, runner)
-        self.codes, self.levels = coded.codes, coded.levels
+        self.codes = coded.codes
+        self.levels = coded.levels
         self.masses = np.zeros((columns.count, coded.levels.max() + 1))
         kernels.level_masses(self.codes, self.weights, self.masses)
         gaps = self.codes == 0

@@ -33,7 +33,8 @@ _TYPED = {
 @contextmanager
 def _opening(path: Path) -> Iterator[str]:
     """Checks the file and yields its suffix. Any library's error becomes one message."""
-    suffix, inner = path.suffix.lower(), Path(path.stem).suffix.lower()
+    suffix = path.suffix.lower()
+    inner = Path(path.stem).suffix.lower()
     if not path.is_file():
         raise ValueError(f"{path} {'is not a file' if path.exists() else 'does not exist'}")
     if suffix not in _GRIDS | _TYPED:

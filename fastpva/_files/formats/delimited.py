@@ -20,7 +20,9 @@ from .layout import Layout, find_table
 from .records import SEPARATORS, Record, find_separator, records
 from .text import read_text
 
-_COLUMNS_TO_SUM, _LEAST_SUM, _FEWEST_ROWS = 30, 5, 8
+_COLUMNS_TO_SUM = 30
+_LEAST_SUM = 5
+_FEWEST_ROWS = 8
 # More lines of the wrong length than this are a habit of the file, and no accident.
 _MOST_ODD_LINES = 10
 _MANY_ZEROS = b"0" * 9
@@ -38,7 +40,8 @@ def _find_decimal(layout: Layout, separator: str, options: ReadOptions) -> str |
         return None if point and comma else "." if point else ","
     if not (unclear := unclear_comma or (unclear_point if separator == ";" else None)):
         return None
-    (cell, offset), (mark, other) = unclear, ",." if unclear_comma else ".,"
+    cell, offset = unclear
+    mark, other = ",." if unclear_comma else ".,"
     # Measurements with three decimals have the mark in every row, and counts only when large.
     columns = zip(*(row.cells for row in layout.first_rows), strict=False)
     is_decimal = any(all(re.search(rf"\d\{mark}\d", x) for x in own) for own in columns)
@@ -65,12 +68,13 @@ def _ends_in_sums(frame: Any) -> bool:
 
 
 def _width_doubts(odd: list[Record], width: int, options: ReadOptions) -> list[Doubt]:
-    spell, doubts = options.spell, []
+    spell = options.spell
+    doubts = []
     short = [row for row in odd if len(row.cells) < width]
     for rows in filter(None, (short, [row for row in odd if len(row.cells) > width])):
         problem = (
             f"line {rows[0].line} has {counted(len(rows[0].cells), 'cell')}, but the header has "
-            f"{width:,}" + f" ({counted(len(rows), 'such line')})" * (len(rows) > 1)
+            f"{width:,}" + (f" ({counted(len(rows), 'such line')})" if len(rows) > 1 else "")
         )
         answer: dict[str, Answer] = {"skip_lines": [row.line for row in rows]}
         otherwise = f"To keep such lines, correct the file or check {spell('separator')}"
@@ -93,7 +97,9 @@ def _width_doubts(odd: list[Record], width: int, options: ReadOptions) -> list[D
 def _audit(layout: Layout, separator: str, options: ReadOptions) -> tuple[list[int], int]:
     """Each record's line, and the greatest width. pandas would pad a short one silently."""
     named = max((k for k, name in enumerate(layout.names, 1) if name), default=0)
-    lines, odd, widest = [], [], len(layout.names)
+    lines = []
+    odd = []
+    widest = len(layout.names)
     for row in records(layout.body, separator, layout.first_line):
         lines.append(row.line)
         widest = max(widest, len(row.cells))
@@ -110,7 +116,8 @@ def _has_short_rows(frame: Any, body: bytes, separator: str) -> bool:
     """False if the separators add up, which is far quicker than counting them by record."""
     if not frame.iloc[:, -1].hasnans:
         return False
-    quoted, blank = 0, len(re.findall(rb"\n(?=\n)", body)) if b"\n\n" in body else 0
+    quoted = 0
+    blank = len(re.findall(rb"\n(?=\n)", body)) if b"\n\n" in body else 0
     if b'"' in body:
         for _, column in frame.loc[:, [kind.kind == "O" for kind in frame.dtypes]].items():
             quoted += "".join(map(str, column.dropna().tolist())).count(separator)
@@ -171,11 +178,14 @@ def _read_body(
 
 def parse(text: bytes, separator: str, options: ReadOptions, format: str, word: str) -> Sheet:
     layout = find_table(text, separator, options, word)
-    body, notes, width = layout.body, list(layout.notes), len(layout.names)
+    body = layout.body
+    notes = list(layout.notes)
+    width = len(layout.names)
     count = body.count(b"\n") + (not body.endswith(b"\n"))
     check_shape(count, width)
     decimal = options.decimal or _find_decimal(layout, separator, options)
-    frame, lines = None, None
+    frame = None
+    lines = None
     if all(len(row.cells) == width for row in layout.first_rows):
         with suppress(require("pandas", "cli").errors.ParserError):  # the audit names the line
             frame = _read_body(layout, width, separator, decimal or ".", options)
@@ -191,7 +201,9 @@ def parse(text: bytes, separator: str, options: ReadOptions, format: str, word: 
     if _ends_in_sums(frame):
         notes.append(f"Skipped {word} {frame.index[-1]}: the sums of the rows above it.")
         frame = frame.iloc[:-1]
-    return Sheet(frame, format + ", decimal commas" * (decimal == ","), notes, word, True, decimal)
+    if decimal == ",":
+        format += ", decimal commas"
+    return Sheet(frame, format, notes, word, True, decimal)
 
 
 def delimited_text(path: Path, options: ReadOptions) -> tuple[bytes, str, str]:
@@ -199,7 +211,8 @@ def delimited_text(path: Path, options: ReadOptions) -> tuple[bytes, str, str]:
     text, encoding = read_text(path, options)
     separator = options.separator
     if declared := re.match(rb'"?sep=([ -~\t])"?[^\w\n]*(?=\n)', text):  # Excel's hint
-        text, separator = text[declared.end() :], separator or declared[1].decode()
+        text = text[declared.end() :]
+        separator = separator or declared[1].decode()
     separator = separator or find_separator(text)
     check_shape(1, text.count(separator.encode(), 0, text.find(b"\n") % (len(text) + 1)))
     return (

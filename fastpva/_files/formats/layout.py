@@ -79,7 +79,8 @@ def _find_header(rows: list[Record], options: ReadOptions, word: str) -> int:
     # Years and wavelengths rise along the row, as few people's answers do.
     numbers = [x for name in names if (x := to_number(name, ".")) is not None]
     are_names = len(numbers) > 2 and all(a < b for a, b in pairwise(numbers))
-    line, spell = rows[at].line, options.spell
+    line = rows[at].line
+    spell = options.spell
     problem = f"{word} {line} should name the columns, but holds numbers ({listed(names, 3)})"
     otherwise = f"Give {spell('header', line)} if those are names, or {spell('header', 0)} if not"
     raise DoubtError([Doubt("Layout", problem, {"header": line * are_names}, otherwise)])
@@ -130,12 +131,14 @@ def _is_note(cells: list[str], names: list[str], rows: list[Record]) -> bool:
 
 
 def _table_end(body: bytes, separator: str, names: list[str], rows: list[Record]) -> int:
-    end, in_doubt = len(body), False
+    end = len(body)
+    in_doubt = False
     for start, cells in _from_the_end(body, separator):
         if not (label := next(filter(None, cells), "")):
             continue
         if _SUMMARY.fullmatch(label) and label not in names:
-            end, in_doubt = start, False
+            end = start
+            in_doubt = False
         elif _is_note(cells, names, rows[:_ROWS_TO_INSPECT]):
             end = end if in_doubt else start
         elif _STATISTIC.fullmatch(label) and label not in names:
@@ -155,13 +158,14 @@ def _lines_of(line: bytes, body: bytes, first_line: int) -> list[int]:
 
 def find_table(text: bytes, separator: str, options: ReadOptions, word: str) -> Layout:
     """`word` is what the user calls a record: a line or a row."""
-    text, notes = without_records(text, separator, options.skip_lines), []
+    text = without_records(text, separator, options.skip_lines)
+    notes = []
     if not (rows := head(text, separator)):
         raise ValueError("the file is empty")
 
     def leave_out(lines: list[int], what: str) -> None:
         if lines:
-            notes.append(f"Skipped {word}{'s' * (len(lines) > 1)} {listed(lines)}: {what}.")
+            notes.append(f"Skipped {word}{'s' if len(lines) > 1 else ''} {listed(lines)}: {what}.")
 
     if options.header:
         found = (row for row in records(text, separator) if row.line >= options.header)
@@ -174,9 +178,11 @@ def find_table(text: bytes, separator: str, options: ReadOptions, word: str) -> 
             _find_header(rows, options, word) if options.header is None else _first_row(rows)
         ]
     leave_out([row.line for row in rows if row.line < header.line], "above the table")
-    names, first_line = list(header.cells), header.last_line + 1
+    names = list(header.cells)
+    first_line = header.last_line + 1
     if options.header == 0:
-        names, first_line = [f"x{k}" for k in range(len(names))], header.line
+        names = [f"x{k}" for k in range(len(names))]
+        first_line = header.line
     elif len(names) > 1 and options.header is None:
         names[0] = names[0].removeprefix("# ")
     below = [row for row in rows if row.line >= first_line]
@@ -194,7 +200,8 @@ def find_table(text: bytes, separator: str, options: ReadOptions, word: str) -> 
         last = first_line + body.count(b"\n", 0, end)
         footer = [row.line for row in records(body[end:], separator, last) if row.filled]
         leave_out(footer, "notes or totals below the table")
-        body, below = body[:end], [row for row in below if row.line < last]
+        body = body[:end]
+        below = [row for row in below if row.line < last]
     if not below:
         check = options.spell("separator")
         raise ValueError(f"there are no rows of data below the header; check {check}")

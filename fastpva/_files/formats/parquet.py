@@ -11,7 +11,8 @@ from ..sheet import Sheet, check_bytes, check_shape, typed_sheet
 
 def read_parquet(path: Path, options: ReadOptions) -> Sheet:
     parquet = require("pyarrow.parquet", "cli")
-    about, fields = parquet.read_metadata(path), parquet.read_schema(path)
+    about = parquet.read_metadata(path)
+    fields = parquet.read_schema(path)
     groups = [about.row_group(k) for k in range(about.num_row_groups)]
     check_shape(about.num_rows, about.num_columns)
     check_bytes(sum(group.total_byte_size for group in groups), "the unpacked file")

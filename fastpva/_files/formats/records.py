@@ -9,7 +9,9 @@ from typing import NamedTuple
 # In order of preference: a comma can also be a decimal mark, and a space can be part of a name.
 SEPARATORS = {"\t": "tabs", ";": "semicolons", "|": "bars", ",": "commas", " ": "spaces"}
 # Enough to get past a block of notes, and few enough to cost little beside the whole file.
-_FEWEST_IN_HEAD, _MOST_IN_HEAD, _CELLS_IN_HEAD = 10, 400, 40_000
+_FEWEST_IN_HEAD = 10
+_MOST_IN_HEAD = 400
+_CELLS_IN_HEAD = 40_000
 
 
 class Record(NamedTuple):
@@ -32,7 +34,8 @@ def records(text: bytes, separator: str, first_line: int = 1) -> Iterator[Record
     csv.field_size_limit(2**31 - 1)
     # The text has no zero byte, so only a quotation that never ends takes this one in.
     lines = chain(io.TextIOWrapper(io.BytesIO(text), "utf-8"), ["\0"])
-    reader, line = csv.reader(lines, delimiter=separator, skipinitialspace=True), first_line
+    reader = csv.reader(lines, delimiter=separator, skipinitialspace=True)
+    line = first_line
     for cells in reader:
         last_line = first_line + reader.line_num - 1
         if cells and cells[-1].endswith("\0"):
@@ -45,7 +48,8 @@ def records(text: bytes, separator: str, first_line: int = 1) -> Iterator[Record
 
 def head(text: bytes, separator: str, first_line: int = 1) -> list[Record]:
     """The first records that are not empty."""
-    found, cells = [], 0
+    found = []
+    cells = 0
     for record in records(text, separator, first_line):
         if record.filled:
             found.append(record)
@@ -60,7 +64,9 @@ def without_records(text: bytes, separator: str, lines: Collection[int]) -> byte
     """The records that start on these lines become empty lines, so that no line number changes."""
     if not lines:
         return text
-    wanted, last, parts = set(lines), max(lines), text.split(b"\n")
+    wanted = set(lines)
+    last = max(lines)
+    parts = text.split(b"\n")
     for record in records(text, separator):
         if record.line in wanted:
             for line in range(record.line, record.last_line + 1):

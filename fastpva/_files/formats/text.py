@@ -65,7 +65,8 @@ def _read_bytes(path: Path) -> bytes:
 
 def read_text(path: Path, options: ReadOptions) -> tuple[bytes, str]:
     """The content as UTF-8 with plain line ends, and the encoding that it had."""
-    raw, flag = _read_bytes(path), options.spell("encoding")
+    raw = _read_bytes(path)
+    flag = options.spell("encoding")
     if not raw:
         raise ValueError("the file is empty")
     detect = require("chardet", "cli").detect

@@ -21,7 +21,8 @@ from ..sheet import MOST_CELLS, check_shape, check_unpacked
 Rows = Callable[[], Iterable[Sequence[Any]]]
 # The missing code that stands for a formula with no saved value.
 _UNSAVED = "UNSAVED"
-_EXCEL_ROWS, _EXCEL_COLUMNS = 2**20, 2**14
+_EXCEL_ROWS = 2**20
+_EXCEL_COLUMNS = 2**14
 _ROWS_TO_INSPECT = 200
 _BREAKS = re.compile(r" *[\0\t-\r][\0\t-\r ]*")
 _RECALCULATES = re.compile(rb'fullCalcOnLoad="(1|true)"')
@@ -62,7 +63,11 @@ def _cell_text(cell: Any, decimal: str | None) -> str:
 
 def _as_text(rows: Iterable[Sequence[Any]], decimal: str | None) -> bytes:
     """One line for each row, so that a line's number is the row's."""
-    lines, widest, filled, size, seen = [], 0, 0, 0, 0
+    lines = []
+    widest = 0
+    filled = 0
+    size = 0
+    seen = 0
     for number, row in enumerate(rows, 1):
         if number > _EXCEL_ROWS:
             raise ValueError(f"the sheet has a cell past row {_EXCEL_ROWS:,}, the limit of Excel")
@@ -77,7 +82,9 @@ def _as_text(rows: Iterable[Sequence[Any]], decimal: str | None) -> bytes:
             text = io.StringIO()
             csv.writer(text, lineterminator="").writerow(cells)
             lines.append((number, text.getvalue(), len(cells)))
-            widest, filled, size = max(widest, len(cells)), filled + 1, size + text.tell()
+            widest = max(widest, len(cells))
+            filled = filled + 1
+            size = size + text.tell()
             check_unpacked(size)
             if filled % 1000 == 0:
                 check_shape(filled, widest)
@@ -153,7 +160,8 @@ def _check_open_document(path: Path) -> None:
         if tag == "table:table":
             rows = 0
         elif tag == "table:table-row":
-            rows, columns = rows + int(attributes.get("table:number-rows-repeated", 1)), 0
+            rows = rows + int(attributes.get("table:number-rows-repeated", 1))
+            columns = 0
         elif tag.endswith("table-cell"):
             columns += int(attributes.get("table:number-columns-repeated", 1))
             if (

@@ -22,7 +22,8 @@ def _by_trace(source: Source, request: Request, runner: Runner) -> Objective:
 def objective_for(source: Source, request: Request, runner: Runner) -> Objective:
     """The one place that chooses. Whatever the criterion, subsets are listed by the trace."""
     objective = _by_trace(source, request, runner)
-    criterion, search = request.options["criterion"], request.options["search"]
+    criterion = request.options["criterion"]
+    search = request.options["search"]
     if criterion != "trace":
         if not isinstance(objective, Trace):
             raise OptionValueError("criterion", f"must be 'trace' for the {source.method} method")

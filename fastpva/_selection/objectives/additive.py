@@ -5,13 +5,10 @@ import numpy as np
 from ..._linalg.readings import EXACT
 from ..._runtime.parallel import Runner
 from ..._scoring.blocks import Blocks
+from ..._tolerances import ADDITIVE_TIE, EXHAUSTED_FUNCTION
 from ..request import Request
 from .base import Objective
 from .covariance import Tally
-
-# A function with less than this share of its variance left adds no direction.
-_EXHAUSTED = 1e-9
-_TIE = 1e-10
 
 
 class AdditiveGrowth:
@@ -22,8 +19,11 @@ class AdditiveGrowth:
     """
 
     def __init__(self, blocks: Blocks, importance: np.ndarray, width: int) -> None:
-        self.blocks, self.importance, self.width = blocks, importance, width
-        self.initial, self.size = blocks.diagonal(), blocks.n_columns
+        self.blocks = blocks
+        self.importance = importance
+        self.width = width
+        self.initial = blocks.diagonal()
+        self.size = blocks.n_columns
         self._remaining = self.initial.copy()
         weights = importance[blocks.owner] * blocks.target_share
         targets = blocks.functions[weights > 0] * np.sqrt(weights[weights > 0])[:, None]
@@ -53,7 +53,7 @@ class AdditiveGrowth:
         for _ in range(2):
             block = block - (block @ self.directions.T) @ self.directions
         _, lengths, directions = np.linalg.svd(block, full_matrices=False)
-        return directions[lengths**2 > _EXHAUSTED]
+        return directions[lengths**2 > EXHAUSTED_FUNCTION]
 
     def best(self, allowed: np.ndarray, value: np.ndarray) -> int:
         """The largest gain beyond chance, so that a block does not win by its size alone."""
@@ -62,18 +62,20 @@ class AdditiveGrowth:
         scores = np.full(self.size, -np.inf)
         for columns, members, grams in self._batches:
             spreads, axes = np.linalg.eigh(grams)
-            alive, cross = spreads > 10 * _EXHAUSTED, self._cross[members]
+            alive = spreads > 10 * EXHAUSTED_FUNCTION
+            cross = self._cross[members]
             along = (axes * (cross @ cross.transpose(0, 2, 1) @ axes)).sum(axis=1)
-            gains = (alive * along / np.maximum(spreads, _EXHAUSTED)).sum(axis=1)
+            gains = (alive * along / np.maximum(spreads, EXHAUSTED_FUNCTION)).sum(axis=1)
             excess = gains - chance * alive.sum(axis=1)
             scores[columns] = np.where(alive.any(axis=1), excess * value[columns], -np.inf)
         scores[~allowed] = -np.inf
         if not chance or scores.max() == -np.inf:
             return -1
-        return int(np.argmax(scores >= scores.max() - _TIE * chance * room))
+        return int(np.argmax(scores >= scores.max() - ADDITIVE_TIE * chance * room))
 
     def add(self, j: int, last: bool = False) -> None:
-        blocks, directions = self.blocks, self.new_directions(j)
+        blocks = self.blocks
+        directions = self.new_directions(j)
         overlaps = blocks.functions @ directions.T
         explained = blocks.target_share * (overlaps**2).sum(axis=1)
         self._remaining -= np.bincount(blocks.owner, explained, self.size)
@@ -85,7 +87,9 @@ class AdditiveGrowth:
 
 class Additive(Objective):
     def __init__(self, blocks: Blocks, importance: np.ndarray, width: int) -> None:
-        self.blocks, self.importance, self.width = blocks, importance, width
+        self.blocks = blocks
+        self.importance = importance
+        self.width = width
 
     def growth(self, request: Request, runner: Runner) -> AdditiveGrowth:
         return AdditiveGrowth(self.blocks, self.importance, self.width)

@@ -6,7 +6,7 @@ from typing import ClassVar, Protocol
 
 import numpy as np
 
-from ..._kernels.branch import Tree
+from ..._kernels.search.branch import Tree
 from ..._runtime.parallel import Runner
 from ..request import Request
 

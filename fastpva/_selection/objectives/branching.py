@@ -1,16 +1,16 @@
-"""Sets up the branch and bound of `_kernels.branch` for a criterion on a covariance matrix."""
+"""Sets up the branch and bound of `_kernels.search.branch` for a covariance criterion."""
 
 import math
 
 import numpy as np
 
-from ..._kernels import exchange
-from ..._kernels.branch import Tree
-from ..._kernels.lanes import padded
+from ..._kernels.compiling.lanes import padded
+from ..._kernels.search import exchange
+from ..._kernels.search.branch import Tree
 from ..._runtime.memory import require_memory
 from ..request import Request
 from .base import Branches
-from .conditional import Conditional
+from .conditional import ResidualMoments
 
 # Beyond this many candidates the floors cost more than they could save.
 _MOST_FOR_FLOORS = 500
@@ -24,7 +24,7 @@ def _most_picks(request: Request, candidates: np.ndarray) -> int:
     return int((np.cumsum(np.sort(constraints.costs[candidates])) <= left).sum())
 
 
-def _floors(state: Conditional, candidates: np.ndarray, size: int) -> np.ndarray:
+def _floors(state: ResidualMoments, candidates: np.ndarray, size: int) -> np.ndarray:
     """[first, k]: the least loss kept by the candidates from `first` on when only k are picked."""
     floors = np.zeros((candidates.size, size + 1))
     if candidates.size > _MOST_FOR_FLOORS:
@@ -41,21 +41,25 @@ def _floors(state: Conditional, candidates: np.ndarray, size: int) -> np.ndarray
     return floors
 
 
-def _tree(state: Conditional, candidates: np.ndarray, size: int, request: Request) -> Tree:
-    constraints, count, width = request.constraints, candidates.size, state.weights.size
+def _tree(state: ResidualMoments, candidates: np.ndarray, size: int, request: Request) -> Tree:
+    constraints = request.constraints
+    count = candidates.size
+    width = state.weights.size
     powers = 1 + (state.criterion == exchange.FROBENIUS)
     shape = (size + 1, count, powers, padded(width))
     require_memory(
         8 * math.prod(shape), f"exact search among {count:,} variables", "Use search='swap'."
     )
     order = np.concatenate([candidates, np.setdiff1d(np.arange(width), candidates)])
-    rows, weights = np.zeros(shape), np.zeros(padded(width))
+    rows = np.zeros(shape)
+    weights = np.zeros(padded(width))
     weights[:width] = state.weights[order]
     rows[0, :, 0, :width] = state.covariance.matrix[np.ix_(candidates, order)]
     if powers == 2:
         weighted = state.covariance.matrix[candidates] * state.weights
         rows[0, :, 1, :width] = state.covariance.times(weighted, state.runner)[:, order]
-    costs, subscale = constraints.costs[candidates], constraints.subscale[candidates]
+    costs = constraints.costs[candidates]
+    subscale = constraints.subscale[candidates]
     later = np.zeros((count + 1, constraints.least.size), np.int64)
     later[np.arange(count), subscale] = 1
     forced = constraints.counts(constraints.include)
@@ -82,7 +86,7 @@ def _tree(state: Conditional, candidates: np.ndarray, size: int, request: Reques
     )
 
 
-def plant(state: Conditional, start: list[int], request: Request) -> Branches | None:
+def plant(state: ResidualMoments, start: list[int], request: Request) -> Branches | None:
     """`state` holds the included columns alone."""
     # With the strongest candidates first, the branches that lack them are cut early.
     strength = np.where(np.isin(np.arange(state.weights.size), start), np.inf, state.gains())

@@ -4,19 +4,18 @@ import math
 
 import numpy as np
 
-from ..._kernels import exchange
+from ..._kernels.search import exchange
 from ..._linalg.covariance import Covariance
 from ..._linalg.dense import Dense, over_rows
 from ..._linalg.products import Panels
 from ..._linalg.readings import Readings
 from ..._linalg.residual import residual_after
 from ..._runtime.parallel import Runner
+from ..._tolerances import STALE_MOMENTS
 
 # Picks count as measured with this many times the rounding noise. That makes a redundant pick
 # harmless, with no case of its own.
 _RIDGE = 16
-# Updated third moments cancel; they are summed afresh once the second have fallen this far.
-_STALE = 1e-3
 
 
 def ridge_of(covariance: Covariance) -> np.ndarray:
@@ -34,8 +33,8 @@ def dropping_vectors(
     return np.einsum("kq,qp->kp", mixes, rows)
 
 
-class Conditional:
-    """Cov(X | picks) and its moments, for the criterion with this code; see `_kernels.exchange`."""
+class ResidualMoments:
+    """Cov(X | picks) and its moments for one criterion; see `_kernels.search.exchange`."""
 
     def __init__(
         self,
@@ -47,12 +46,10 @@ class Conditional:
         runner: Runner,
     ) -> None:
         assert isinstance(covariance, Dense), "what needs this never takes the wide route"
-        self.original, self.picks, self.weights, self.criterion = (
-            covariance,
-            list(picks),
-            weights,
-            code,
-        )
+        self.original = covariance
+        self.picks = list(picks)
+        self.weights = weights
+        self.criterion = code
         self.ridge = ridge_of(covariance) + noise
         self.runner = runner
         self.covariance = covariance.working_copy()
@@ -68,7 +65,7 @@ class Conditional:
         if self.criterion != exchange.DETERMINANT:
             self.moments[1] = self.covariance.norms(self.weights, self.runner)
         scale = self.moments[1].max()
-        if self.criterion == exchange.FROBENIUS and scale < _STALE * self._scale_when_fresh:
+        if self.criterion == exchange.FROBENIUS and scale < STALE_MOMENTS * self._scale_when_fresh:
             self._scale_when_fresh, size = scale, self.weights.size
             matrix = self.covariance.matrix
             panels = Panels.of(matrix, self.weights)
@@ -97,7 +94,8 @@ class Conditional:
         rows = self.original.rows(np.array(self.picks), self.runner)
         vectors = dropping_vectors(rows, self.picks, self.ridge[self.picks], places)
         self._dropping = dict(zip(places, vectors, strict=True))
-        shifted, found = np.empty_like(self.moments), []
+        shifted = np.empty_like(self.moments)
+        found = []
         for each in self._with_images(vectors):
             exchange.shift_moments(self.moments, each, self.weights, 1.0, shifted)
             found.append(self.gains(shifted))
@@ -105,9 +103,11 @@ class Conditional:
 
     def add(self, j: int, place: int | None = None) -> None:
         if place is None:
-            back, self.picks = np.zeros(self.weights.size), [*self.picks, j]
+            back = np.zeros(self.weights.size)
+            self.picks = [*self.picks, j]
         else:
-            back, self.picks[place] = self._dropping[place], j
+            back = self._dropping[place]
+            self.picks[place] = j
         row = self.covariance.matrix[j] + back[j] * back
         changes = np.array([back, row / math.sqrt(row[j] + self.ridge[j])])
         signs = np.array([1.0, -1.0])

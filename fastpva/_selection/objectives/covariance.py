@@ -4,7 +4,7 @@ from typing import ClassVar
 
 import numpy as np
 
-from ..._kernels import rounds
+from ..._kernels.search import rounds
 from ..._linalg.readings import Readings
 from ..._linalg.residual import Residual
 from ..._runtime.parallel import Runner
@@ -12,7 +12,7 @@ from ..request import Request
 from ..source import Source
 from .base import Branches, Objective
 from .branching import plant
-from .conditional import Conditional
+from .conditional import ResidualMoments
 
 
 def first_of(usable: np.ndarray) -> int:
@@ -60,7 +60,8 @@ class ResidualGrowth:
         raise NotImplementedError
 
     def best(self, allowed: np.ndarray, value: np.ndarray) -> int:
-        variances, rounding = self.residual.variances, self.residual.rounding
+        variances = self.residual.variances
+        rounding = self.residual.rounding
         # As moments that have these gains, so that ties are settled by the one rule.
         zeros, gains = np.zeros((2, value.size))
         moments = np.array([variances, self.gains() * variances, zeros])
@@ -87,7 +88,7 @@ class ResidualGrowth:
 
 class CovarianceObjective(Objective):
     searches: ClassVar[tuple[str, ...]] = ("greedy", "swap", "exact")
-    # Its number in `_kernels.exchange`, which swap and exact search need.
+    # Its number in `_kernels.search.exchange`, which swap and exact search need.
     code: ClassVar[int]
 
     def __init__(
@@ -100,9 +101,9 @@ class CovarianceObjective(Objective):
         self.noise = self.readings.noise_at(request.most_picks - 1)
         self._listing = listing
 
-    def exchanges(self, picks: list[int], runner: Runner) -> Conditional:
+    def exchanges(self, picks: list[int], runner: Runner) -> ResidualMoments:
         covariance = self.source.covariance(runner)
-        return Conditional(covariance, picks, self.importance, self.code, self.noise, runner)
+        return ResidualMoments(covariance, picks, self.importance, self.code, self.noise, runner)
 
     def branches(self, start: list[int], request: Request, runner: Runner) -> Branches | None:
         return plant(self.exchanges(request.constraints.include, runner), start, request)

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ..._kernels import exchange
+from ..._kernels.search import exchange
 from ..._runtime.parallel import Runner
 from ..request import Request
 from .conditional import ridge_of

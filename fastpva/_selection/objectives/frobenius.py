@@ -2,15 +2,15 @@
 
 import numpy as np
 
-from ..._kernels import exchange
+from ..._kernels.search import exchange
 from ..._runtime.parallel import Runner
 from ..request import Request
-from .conditional import Conditional
+from .conditional import ResidualMoments
 from .covariance import CovarianceObjective, ResidualGrowth
 
 
 class _Growth(ResidualGrowth):
-    conditional: Conditional
+    conditional: ResidualMoments
 
     def gains(self) -> np.ndarray:
         return np.maximum(self.conditional.gains(), 0)
@@ -31,7 +31,9 @@ class Frobenius(CovarianceObjective):
 
     def loss(self, picks: list[int], runner: Runner) -> float:
         covariance = self.source.covariance(runner)
-        left = Conditional(covariance, picks, self.importance, exchange.TRACE, self.noise, runner)
+        left = ResidualMoments(
+            covariance, picks, self.importance, exchange.TRACE, self.noise, runner
+        )
         return float((self.importance * left.moments[1]).sum())
 
 

@@ -1,6 +1,6 @@
 """The sum of the variances that are left: McCabe's criterion of variance explained."""
 
-from ..._kernels import exchange
+from ..._kernels.search import exchange
 from ..._linalg.projected import Projected
 from ..._linalg.readings import Readings
 from ..._linalg.residual import residual_after
@@ -19,7 +19,8 @@ class Trace(CovarianceObjective):
     code = exchange.TRACE
 
     def _remainder(self, expected: int, runner: Runner) -> Remainder:
-        source, importance = self.source, self.importance
+        source = self.source
+        importance = self.importance
         if not self.readings.chance:
             covariance = source.covariance(runner)
             if isinstance(covariance, Projected):
@@ -36,7 +37,8 @@ class Trace(CovarianceObjective):
     def growth(self, request: Request, runner: Runner) -> Growth:
         # With a target, the search may end long before q.
         expected = 0 if request.target else request.q or 0
-        remainder, width = self._remainder(expected, runner), self.source.width
+        remainder = self._remainder(expected, runner)
+        width = self.source.width
         return GrowthInRounds(remainder, self.readings, self.importance, width, request, runner)
 
     def loss(self, picks: list[int], runner: Runner) -> float:

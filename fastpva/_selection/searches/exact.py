@@ -2,12 +2,12 @@
 
 import time
 
-from ..._kernels.branch import explore
+from ..._kernels.search.branch import explore
 from ..._runtime.parallel import Runner
 from ..._runtime.progress import reporter
+from ..._tolerances import LEAST_IMPROVEMENT
 from ..objectives.base import Objective
 from ..request import Request
-from .swap import IMPROVEMENT
 
 # Multiplications between looks at the clock: some tens of milliseconds.
 _SLICE = 3 * 10**7
@@ -19,9 +19,11 @@ def exact(
     """The best subset found in the time, from a good start, and whether it is proved best."""
     if not (branches := objective.branches(start, request, runner)):
         return start, True
-    tree, include, least = branches.tree, request.constraints.include, objective.loss(start, runner)
+    tree = branches.tree
+    include = request.constraints.include
+    least = objective.loss(start, runner)
     tree.best_loss[0] = least - objective.loss(include, runner)
-    tolerance = IMPROVEMENT * max(abs(least), 1e-3 * branches.scale)
+    tolerance = LEAST_IMPROVEMENT * max(abs(least), 1e-3 * branches.scale)
     allowance = _SLICE // (tree.weights.size + 32)
     depth = explore(tree, 0, 0, tolerance)  # compiles, which should not use up the time
     began = time.perf_counter()

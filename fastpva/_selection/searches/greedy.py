@@ -6,15 +6,13 @@ import numpy as np
 
 from ..._runtime.parallel import Runner
 from ..._runtime.progress import reporter
+from ..._tolerances import TARGET_ROUNDING
 from ..objectives.base import Objective
 from ..request import Request
 
-# A share this close below the target has reached it.
-_TARGET_ROUNDING = 1e-12
-
 
 @dataclass(frozen=True)
-class Path:
+class PickSequence:
     """Picks in order, the share explained after each, and why there are no more."""
 
     picks: list[int]
@@ -25,22 +23,27 @@ class Path:
 
 
 def reaches(share: float, target: float | None) -> bool:
-    return target is not None and share >= target - _TARGET_ROUNDING
+    return target is not None and share >= target - TARGET_ROUNDING
 
 
-def walk(objective: Objective, request: Request, runner: Runner, per_cost: bool = False) -> Path:
+def walk(
+    objective: Objective, request: Request, runner: Runner, per_cost: bool = False
+) -> PickSequence:
     with runner.keeping_threads() as kept:
         return _walk(objective, request, kept, per_cost)
 
 
-def _walk(objective: Objective, request: Request, runner: Runner, per_cost: bool) -> Path:
+def _walk(objective: Objective, request: Request, runner: Runner, per_cost: bool) -> PickSequence:
     state = objective.growth(request, runner)
-    constraints, q, limit = request.constraints, request.q, request.most_picks
+    constraints = request.constraints
+    q = request.q
+    limit = request.most_picks
     costs = constraints.costs
     value = 1 / np.maximum(costs / costs.max(), 1e-9) if per_cost else np.ones(costs.size)
     picks: list[int] = []
     explained: list[float] = []
-    stopped, reached = "q" if q else "all", False
+    stopped = "q" if q else "all"
+    reached = False
     with reporter(runner.progress, "selection", limit, costs.size < 500) as report:
         while len(picks) < limit:
             if len(picks) < len(constraints.include):
@@ -60,17 +63,17 @@ def _walk(objective: Objective, request: Request, runner: Runner, per_cost: bool
             explained.append(state.share())
             reached = reaches(explained[-1], request.target)
             report(len(picks))
-    return Path(picks, explained, state.finish(), "target" if reached else stopped)
+    return PickSequence(picks, explained, state.finish(), "target" if reached else stopped)
 
 
-def greedy(objective: Objective, request: Request, runner: Runner) -> Path:
+def greedy(objective: Objective, request: Request, runner: Runner) -> PickSequence:
     """Under a budget either gain or gain per cost can do badly, so the better one is kept."""
     path = walk(objective, request, runner)
     if not request.constraints.costs.any():
         return path
     other = walk(objective, request, runner, per_cost=True)
 
-    def badness(each: Path) -> tuple[float, float, float]:
+    def badness(each: PickSequence) -> tuple[float, float, float]:
         size = len(each.picks) if each.stopped == "target" else np.inf
         # Where both leave nothing, their losses differ by rounding alone.
         is_whole = each.explained and reaches(each.explained[-1], 1) and each.stopped == "rank"

@@ -10,17 +10,21 @@ from ..constraints import ConstraintError
 from ..objectives.base import Objective
 from ..request import Request
 from .exact import exact
-from .greedy import Path, greedy, reaches, walk
+from .greedy import PickSequence, greedy, reaches, walk
 from .swap import swap
 
 
-def _improve(objective: Objective, request: Request, seconds: float, runner: Runner) -> Path:
+def _improve(
+    objective: Objective, request: Request, seconds: float, runner: Runner
+) -> PickSequence:
     """The search at one size, or under a budget alone."""
-    path, constraints = greedy(objective, request, runner), request.constraints
+    path = greedy(objective, request, runner)
+    constraints = request.constraints
     start = list(path.picks)
     while request.q and len(start) < request.q:  # exchanges need a subset of the full size
         start.append(int(constraints.allowed(start, request.q).argmax()))
-    best, proved = swap(objective, start, request, runner), False
+    best = swap(objective, start, request, runner)
+    proved = False
     if request.options["search"] == "exact":
         best, proved = exact(objective, best, request, seconds, runner)
     if best != start:
@@ -33,7 +37,7 @@ def _improve(objective: Objective, request: Request, seconds: float, runner: Run
     return replace(path, proved_optimal=proved)
 
 
-def search(objective: Objective, request: Request, runner: Runner) -> Path:
+def search(objective: Objective, request: Request, runner: Runner) -> PickSequence:
     if request.options["search"] == "greedy":
         return greedy(objective, request, runner)
     if request.target is None:

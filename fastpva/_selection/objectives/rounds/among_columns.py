@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from ...._kernels.lanes import WIDE, WIDTH
-from ...._kernels.rounds import LUCK, NORM, VARIANCE
+from ...._kernels.compiling.lanes import WIDE, WIDTH
+from ...._kernels.search.rounds import LUCK, NORM, VARIANCE
 from ...._linalg.dense import Dense
 from ...._linalg.factor import Factor
 from ...._linalg.products import add_product
@@ -90,7 +90,9 @@ class AmongColumns:
         return rows
 
     def examine(self, which: np.ndarray) -> Pool:
-        base, importance, runner = self._base, self._importance, self._runner
+        base = self._base
+        importance = self._importance
+        runner = self._runner
         if importance is None:
             rows = self.rows(which)
             return Pool(rows[None, :, which].copy(), lambda places: rows[places, None])

@@ -4,8 +4,8 @@ from dataclasses import replace
 
 import numpy as np
 
-from ...._kernels.lanes import WIDE, WIDTH
-from ...._kernels.rounds import LUCK, NORM, VARIANCE
+from ...._kernels.compiling.lanes import WIDE, WIDTH
+from ...._kernels.search.rounds import LUCK, NORM, VARIANCE
 from ...._linalg.products import SECONDS_PER_TERM as SECONDS
 from ...._linalg.products import Panels, inner_products, row_tasks
 from ...._linalg.projected import Projected
@@ -77,7 +77,9 @@ class AmongRows:
         return images
 
     def examine(self, which: np.ndarray) -> Pool:
-        left, runner, importance = self._left, self._runner, self._importance
+        left = self._left
+        runner = self._runner
+        importance = self._importance
         columns = left.scores[which]
         residuals = left.residuals(columns, runner)
         # R is r . x. Where M is a projection it is also r . r, which loses fewer digits.

@@ -3,7 +3,7 @@
 A round starts when the best column is not the next one in the plan. The columns with the best gains
 form a pool, greedy steps within the pool give a new plan, and one pass over the data gives the
 effect of each planned step on all the columns. Every pick is still the best of all the columns, so
-a wrong plan costs only time. `_kernels.rounds` has the formulas.
+a wrong plan costs only time. `_kernels.search.rounds` has the formulas.
 """
 
 from collections import deque
@@ -11,21 +11,18 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ...._kernels import rounds as kernels
-from ...._kernels.lanes import WIDE
-from ...._kernels.rounds import NORM, VARIANCE
+from ...._kernels.compiling.lanes import WIDE
+from ...._kernels.search import rounds as kernels
+from ...._kernels.search.rounds import NORM, VARIANCE
 from ...._linalg.dense import row_squares
 from ...._linalg.products import product
 from ...._linalg.readings import Readings
 from ...._runtime.parallel import Runner, spans
+from ...._tolerances import MOST_NORM_DRIFT, NORM_DRIFT, WIDEST_GAIN_TIE
 from ...request import Request
 from ..covariance import Tally, first_of
 from .remainder import Pool, Remainder
 
-# Rounding in an updated norm, relative to the norm when it was last summed afresh.
-_DRIFT = 4e-15
-# All norms are summed afresh once that is this much of the leader's.
-_MOST_DRIFT = 1e-7
 # Summing all the norms afresh costs about as much as doing so for this share of them, one by one.
 _MOST_RIVALS = 1 / 16
 
@@ -45,8 +42,10 @@ class _Track:
     def __init__(self, remainder: Remainder) -> None:
         self.remainder = remainder
         self.moments, errors = remainder.moments()
-        # How far updates can take each norm, and how far it may be out in all.
-        self.least_drifts = _DRIFT * np.abs(self.moments[NORM])
+        # A norm is updated by subtraction, NORM[j] -= ..., so it keeps the rounding of its first
+        # value. Its *drift* bounds that error: the least is NORM_DRIFT * NORM[j] at the last fresh
+        # sum, and narrow arithmetic in the first pass adds `errors`.
+        self.least_drifts = NORM_DRIFT * np.abs(self.moments[NORM])
         self.drifts = errors + self.least_drifts
         self.plan: deque[_Step] = deque()
 
@@ -56,7 +55,7 @@ class _Track:
 
     def renew_norms(self) -> None:
         self.moments[NORM] = self.remainder.renewed_norms()
-        self.least_drifts = _DRIFT * self.moments[NORM]
+        self.least_drifts = NORM_DRIFT * self.moments[NORM]
         self.drifts = self.least_drifts.copy()
         self.plan.clear()
 
@@ -115,7 +114,7 @@ class GrowthInRounds:
     def _needs_new_norms(self, j: int) -> bool:
         """Updated norms cancel as the residuals shrink."""
         searched = self._searched
-        has_cancelled = searched.least_drifts[j] > _MOST_DRIFT * searched.moments[NORM, j]
+        has_cancelled = searched.least_drifts[j] > MOST_NORM_DRIFT * searched.moments[NORM, j]
         return bool(has_cancelled) or searched.remainder.is_stale()
 
     def _leader(self, usable: np.ndarray) -> tuple[int, bool]:
@@ -138,7 +137,7 @@ class GrowthInRounds:
         pivots = np.where(usable, searched.moments[VARIANCE] + self._readings.in_search, np.inf)
         doubts = searched.drifts * self._value / pivots
         least = self._gains[j] - doubts[j]
-        rivals = np.flatnonzero(self._gains + doubts >= least - kernels.WIDEST_TIE * abs(least))
+        rivals = np.flatnonzero(self._gains + doubts >= least - WIDEST_GAIN_TIE * abs(least))
         if rivals.size > max(_MOST_RIVALS * usable.size, WIDE):
             return searched.renew_norms()
         for start, stop in spans(rivals.size, searched.remainder.most_steps):
@@ -146,7 +145,8 @@ class GrowthInRounds:
             searched.set_norms(rivals[start:stop], row_squares(rows, self._importance))
 
     def add(self, j: int, last: bool) -> None:
-        searched, reported = self._searched, self._reported
+        searched = self._searched
+        reported = self._reported
         if self._remaining[j]:
             if not searched.plan or searched.plan[0].pick != j:
                 self._start_round(j)
@@ -197,7 +197,8 @@ class GrowthInRounds:
 
     def _new_plan(self, j: int) -> tuple[np.ndarray, dict[_Track, np.ndarray]]:
         """The likely picks from j on, and the vectors of their steps for each track."""
-        searched, reported = self._searched, self._reported
+        searched = self._searched
+        reported = self._reported
         which, given, outside = self._candidates(j)
         length = min(searched.remainder.most_steps, self._limit - self._tally.picks)
         pool = searched.remainder.examine(which)
@@ -211,7 +212,8 @@ class GrowthInRounds:
             exact = reported.remainder.examine(picks)
             noises = np.array([self._readings.noise_at(self._steps + k) for k in range(picks.size)])
             kept, exact_mixing = self._planned(exact, picks, picks.size, noises, np.inf)
-            places, picks = places[kept], picks[kept]
+            places = places[kept]
+            picks = picks[kept]
             vectors[reported] = self._vectors(exact, kept, exact_mixing)
         vectors[searched] = self._vectors(pool, places, mixing)
         return picks, vectors
@@ -222,7 +224,8 @@ class GrowthInRounds:
         picks, vectors = self._new_plan(j)
         effects = self._searched.remainder.read(np.vstack([*vectors.values()]))
         for track, own in vectors.items():
-            own_effects, effects = effects[: len(own)], effects[len(own) :]
+            own_effects = effects[: len(own)]
+            effects = effects[len(own) :]
             by_step = (x.reshape(picks.size, -1, x.shape[1]) for x in (own, own_effects))
             track.plan.extend(map(_Step, picks.tolist(), *by_step))
 

@@ -1,4 +1,4 @@
-"""What the search in rounds reads: the forms of `_kernels.rounds`, for what the picks leave."""
+"""What the search in rounds reads: the forms of `_kernels.search.rounds`, after the picks."""
 
 from collections.abc import Callable
 from dataclasses import dataclass

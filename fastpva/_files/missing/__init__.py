@@ -1,0 +1,1 @@
+"""Codes for a gap that nobody declared."""

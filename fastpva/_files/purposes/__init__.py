@@ -1,0 +1,1 @@
+"""What each column is for: an item, an id, a total or bookkeeping."""

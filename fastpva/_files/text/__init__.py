@@ -1,0 +1,1 @@
+"""Answers in words: their numbers, their order, and the batteries that share them."""

@@ -1,0 +1,1 @@
+"""Files that are read for something other than a table of answers."""

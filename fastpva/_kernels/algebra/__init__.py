@@ -1,0 +1,1 @@
+"""Products of matrices, dense or sparse, and passes over them."""

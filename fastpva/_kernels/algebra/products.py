@@ -1,0 +1,180 @@
+"""The matrix product, out += A B.
+
+This stands in for BLAS. It runs on the caller's thread, so `threads=` is obeyed and nothing
+competes with the other kernels. Each sum is taken in one fixed order, so an entry depends neither
+on the thread count, nor on the other rows and columns, nor on the width of the panels.
+
+A matrix comes as (memory, step between rows, step between columns), so any layout will do. B is
+first packed into panels: `wide` of its columns go WIDE to a panel, and the rest WIDTH to a panel.
+The panel that starts at column c starts at c * depth, and holds its rows one after the other.
+"""
+
+from typing import Any
+
+import numpy as np
+
+from ..compiling.jit import inlined, kernel
+from ..compiling.lanes import WIDE, WIDTH, get, get_wide, prefetch, put, put_wide, splat, splat_wide
+
+Strided = tuple[np.ndarray, int, int]
+
+# Six rows of a panel's sums fill 12 of AVX2's 16 registers, or 24 of AVX-512's 32 if it is wide.
+ROWS = 6
+# Terms that are summed in registers: six rows of them stay in the first-level cache.
+_TERMS = 256
+# Columns of B, and values of it, that are kept in the second-level cache while A goes by.
+_CACHED_COLUMNS = 6 * WIDE
+_CACHED_VALUES = 6 * WIDE * _TERMS
+
+
+def _six_rows(get: Any, put: Any, splat: Any) -> Any:
+    """The innermost loop, for panels of the width that these functions work on."""
+
+    @inlined
+    def sum_tile(
+        memory: np.ndarray, first: int, step: int, rows: int, panels: np.ndarray, start: int,
+        terms: int, ahead: int, tile: np.ndarray,
+    ) -> None:  # fmt: skip
+        # Past the last row, that row is worked out again.
+        r0 = np.uint64(first)
+        r1 = np.uint64(first + step * min(1, rows - 1))
+        r2 = np.uint64(first + step * min(2, rows - 1))
+        r3 = np.uint64(first + step * min(3, rows - 1))
+        r4 = np.uint64(first + step * min(4, rows - 1))
+        r5 = np.uint64(first + step * min(5, rows - 1))
+        s0 = s1 = s2 = s3 = s4 = s5 = splat(0.0)
+        for term in range(terms):
+            k = np.uint64(term)
+            lanes = get(panels, start + term)
+            prefetch(memory, ahead + ROWS * term)
+            s0 += memory[r0 + k] * lanes
+            s1 += memory[r1 + k] * lanes
+            s2 += memory[r2 + k] * lanes
+            s3 += memory[r3 + k] * lanes
+            s4 += memory[r4 + k] * lanes
+            s5 += memory[r5 + k] * lanes
+        put(tile, 0, s0)
+        put(tile, 1, s1)
+        put(tile, 2, s2)
+        put(tile, 3, s3)
+        put(tile, 4, s4)
+        put(tile, 5, s5)
+
+    return sum_tile
+
+
+_sum_narrow = _six_rows(get, put, splat)
+_sum_wide = _six_rows(get_wide, put_wide, splat_wide)
+
+
+@kernel
+def pack(
+    right: Strided, weights: np.ndarray, columns: int, wide: int, panels: np.ndarray
+) -> None:  # fmt: skip
+    """Write diag(weights) B as panels. Past the last column they hold zeros."""
+    memory, row_step, column_step = right
+    depth = weights.size
+    for top in range(0, depth, _TERMS):
+        column = 0
+        while column < columns:
+            width = WIDE if column < wide else WIDTH
+            terms = range(top, min(top + _TERMS, depth))
+            if column_step == 1 and column + width <= columns:  # apart, so that it is vectorised
+                for k in terms:
+                    source = np.uint64(k * row_step + column)
+                    target = np.uint64(column * depth + k * width)
+                    weight = weights[k]
+                    for lane in range(np.uint64(width)):
+                        panels[target + lane] = weight * memory[source + lane]
+            else:
+                # Only WIDTH columns are read side by side, as a processor follows few streams.
+                for first in range(column, column + width, WIDTH):
+                    lanes = min(WIDTH, columns - first)
+                    for k in terms:
+                        source = np.uint64(k * row_step + first * column_step)
+                        place = column * depth + k * width + first - column
+                        weight = weights[k]
+                        if lanes == WIDTH:  # apart, so that it is unrolled
+                            for lane in range(WIDTH):
+                                value = memory[source + np.uint64(lane * column_step)]
+                                panels[np.uint64(place + lane)] = weight * value
+                        else:
+                            put(panels, place // WIDTH, splat(0.0))
+                            for lane in range(lanes):
+                                value = memory[source + np.uint64(lane * column_step)]
+                                panels[np.uint64(place + lane)] = weight * value
+            column += width
+
+
+@inlined
+def _add_tile(
+    tile: np.ndarray, width: int, rows: int, columns: int, out: Strided, row: int, column: int
+) -> None:
+    memory, row_step, column_step = out
+    for i in range(rows):
+        source = np.uint64(i * width)
+        target = np.uint64((row + i) * row_step + column * column_step)
+        if column_step == 1:  # apart, so that it is vectorised
+            for lane in range(columns):
+                memory[target + np.uint64(lane)] += tile[source + np.uint64(lane)]
+        else:
+            for lane in range(columns):
+                memory[target + np.uint64(lane * column_step)] += tile[source + np.uint64(lane)]
+
+
+@kernel
+def add_product(
+    left: Strided, panels: np.ndarray, wide: int, shape: tuple[int, int, int], upper_only: bool,
+    out: Strided,
+) -> None:  # fmt: skip
+    """`shape` is (rows, depth, columns). `upper_only` may skip what lies below the diagonal."""
+    source, row_step, term_step = left
+    rows, depth, columns = shape
+    tile = np.empty(ROWS * WIDE)
+    gathered = np.empty(ROWS * _TERMS, source.dtype)
+    stretch = _TERMS * (_CACHED_VALUES // (_TERMS * max(min(columns, _CACHED_COLUMNS), 1)))
+    for first_column in range(0, columns, _CACHED_COLUMNS):
+        last_column = min(first_column + _CACHED_COLUMNS, columns)
+        for first_term in range(0, depth, stretch):
+            for row in range(0, min(rows, last_column) if upper_only else rows, ROWS):
+                count = min(ROWS, rows - row)
+                for term in range(first_term, min(first_term + stretch, depth), _TERMS):
+                    terms = min(_TERMS, depth - term)
+                    first = row * row_step + term * term_step
+                    memory = source
+                    step = row_step
+                    ahead = (row + ROWS) * row_step + ROWS * term
+                    if term_step != 1:
+                        for k in range(terms):
+                            for i in range(count):
+                                place = np.uint64(first + k * term_step + i * row_step)
+                                gathered[np.uint64(i * _TERMS + k)] = source[place]
+                        memory = gathered
+                        first = 0
+                        step = _TERMS
+                        ahead = 0
+                    column = first_column
+                    while column < last_column:
+                        width = WIDE if column < wide else WIDTH
+                        start = column // width * depth + term
+                        if not (upper_only and column + width <= row):
+                            if width == WIDE:
+                                _sum_wide(
+                                    memory, first, step, count, panels, start, terms, ahead, tile
+                                )
+                            else:
+                                _sum_narrow(
+                                    memory, first, step, count, panels, start, terms, ahead, tile
+                                )
+                            filled = min(width, columns - column)
+                            _add_tile(tile, width, count, filled, out, row, column)
+                        column += width
+
+
+@kernel
+def mirror(matrix: np.ndarray) -> None:
+    """Copy the upper triangle to the lower."""
+    for first in range(0, len(matrix), WIDTH):
+        for j in range(min(first + WIDTH, len(matrix))):
+            for i in range(max(first, j + 1), min(first + WIDTH, len(matrix))):
+                matrix[np.uint64(i), np.uint64(j)] = matrix[np.uint64(j), np.uint64(i)]

@@ -1,0 +1,1 @@
+"""Ridge regressions, their errors in left-out rows, and links."""

@@ -1,0 +1,1 @@
+"""From a column's values to its levels and scores."""

@@ -1,0 +1,180 @@
+"""Scores for a column's levels, and for new values between them.
+
+Tables have one row per column, with the levels from place 1 on, as their codes are.
+"""
+
+import math
+
+import numpy as np
+
+from ..._tolerances import NARROW_LEVEL
+from ..compiling.jit import helper, kernel
+from ..compiling.lanes import WIDTH, if_less, load, store
+from ..gaussian.normal import density, quantile
+from .levels import accumulate
+
+EXPECTED_NORMAL, RANK, NORMAL_RANK, RECORDED, STANDARD = range(5)
+
+# The quantile of 1e-16. A weight too small to move a share still gets a score in the range.
+_FURTHEST = 8.2
+
+
+@helper
+def _fill_cuts(cumulative: np.ndarray, count: int, cuts: np.ndarray) -> None:
+    for a in range(0, count + 1, WIDTH):
+        cut = quantile(load(cumulative, a) / cumulative[count])
+        cut = if_less(_FURTHEST, cut, _FURTHEST, if_less(cut, -_FURTHEST, -_FURTHEST, cut))
+        store(cuts, a, cut)
+
+
+@helper
+def _expected_normal(cumulative: np.ndarray, count: int, cuts: np.ndarray, out: np.ndarray) -> None:
+    """The mean of a standard normal over each level."""
+    _fill_cuts(cumulative, count, cuts)
+    for a in range(0, count, WIDTH):
+        lower = load(cuts, a)
+        upper = load(cuts, a + 1)
+        share = (load(cumulative, a + 1) - load(cumulative, a)) / cumulative[count]
+        mean = (density(lower) - density(upper)) / share
+        store(out, a + 1, if_less(upper - lower, NARROW_LEVEL, 0.5 * (lower + upper), mean))
+
+
+@helper
+def _standard_ranks(cumulative: np.ndarray, count: int, as_normal: bool, out: np.ndarray) -> None:
+    whole = cumulative[count]
+    mean = 0.0
+    variance = 0.0
+    for a in range(0, count, WIDTH):
+        share = 0.5 * (load(cumulative, a) + load(cumulative, a + 1) + 1) / (whole + 1)
+        store(out, a + 1, quantile(share) if as_normal else share)
+    for a in range(1, count + 1):
+        mean += (cumulative[a] - cumulative[a - 1]) * out[a] / whole
+    for a in range(1, count + 1):
+        variance += (cumulative[a] - cumulative[a - 1]) * (out[a] - mean) ** 2 / whole
+    for a in range(1, count + 1):
+        out[a] = (out[a] - mean) / np.sqrt(variance)
+
+
+@helper
+def score_column(
+    cumulative: np.ndarray, count: int, kind: int, cuts: np.ndarray, out: np.ndarray
+) -> None:
+    if count < 2:
+        out[1] = 0.0
+    elif kind == EXPECTED_NORMAL:
+        _expected_normal(cumulative, count, cuts, out)
+    else:
+        _standard_ranks(cumulative, count, kind == NORMAL_RANK, out)
+
+
+@kernel
+def score_levels(
+    codes: np.ndarray, levels: np.ndarray, weights: np.ndarray, kind: int,
+    cumulative: np.ndarray, scores: np.ndarray,
+) -> None:  # fmt: skip
+    """Fill tables of cumulative weights and scores, which have WIDTH + 1 places to spare."""
+    cuts = np.zeros(scores.shape[1] + WIDTH)
+    for j in range(codes.shape[0]):
+        count = levels[j]
+        accumulate(codes[j], count, weights, cumulative[j])
+        # Columns without ties all have the same scores.
+        repeats = j > 0 and levels[j - 1] == count
+        for a in range(count + 1 if repeats else 0):
+            repeats &= cumulative[j, a] == cumulative[j - 1, a]
+        if repeats:
+            for a in range(count + 1):
+                scores[j, a] = scores[j - 1, a]
+        else:
+            score_column(cumulative[j], count, kind, cuts, scores[j])
+
+
+@kernel
+def look_up(
+    codes: np.ndarray, table: np.ndarray, gap: float, factors: np.ndarray, out: np.ndarray
+) -> None:
+    """Each row's entry in its column's table, or `gap`, times the row's factor."""
+    for j in range(codes.shape[0]):
+        column = codes[j]
+        entries = table[j]
+        target = out[j]
+        entries[0] = gap
+        for row in range(column.size):
+            target[row] = entries[column[row]] * factors[row]
+
+
+@kernel
+def tabulate(codes: np.ndarray, values: np.ndarray, table: np.ndarray) -> None:
+    """The value that each level stands for."""
+    for j in range(codes.shape[0]):
+        for row in range(codes.shape[1]):
+            table[j, codes[j, row]] = values[j, row]
+
+
+@kernel
+def interpolate(
+    known: np.ndarray, wanted: np.ndarray, counts: np.ndarray, points: np.ndarray, out: np.ndarray
+) -> None:
+    """Straight lines through places 1 to counts[j] of two tables, flat beyond. NaN stays."""
+    for j in range(points.shape[0]):
+        xs = known[j]
+        ys = wanted[j]
+        for row in range(points.shape[1]):
+            x = points[j, row]
+            low = 1
+            high = counts[j]
+            if np.isnan(x) or high == 0:
+                out[j, row] = np.nan
+            elif x <= xs[low] or x >= xs[high]:
+                out[j, row] = ys[low] if x <= xs[low] else ys[high]
+            else:
+                while high - low > 1:
+                    middle = (low + high) // 2
+                    low, high = (middle, high) if xs[middle] <= x else (low, middle)
+                # Halving keeps the difference of two huge values finite.
+                part = (0.5 * x - 0.5 * xs[low]) / (0.5 * xs[high] - 0.5 * xs[low])
+                out[j, row] = min(max((1 - part) * ys[low] + part * ys[high], ys[low]), ys[high])
+
+
+@kernel
+def means_and_deviations(values: np.ndarray, weights: np.ndarray, out: np.ndarray) -> None:
+    """Of each row of `values`, gaps aside. A constant row gets a deviation of exactly 0."""
+    for j in range(values.shape[0]):
+        column = values[j]
+        lowest = np.inf
+        highest = -np.inf
+        for x in column:
+            lowest = x if x < lowest else lowest
+            highest = x if x > highest else highest
+        if not lowest < highest:
+            out[0, j] = lowest if lowest == highest else np.nan
+            out[1, j] = 0.0
+            continue
+        # A power of two scales exactly, and keeps squares from overflowing or vanishing.
+        inverse = math.ldexp(1.0, -max(math.frexp(highest / 2 - lowest / 2)[1], -1000))
+        mass = first = second = 0.0
+        for row in range(column.size):
+            if not np.isnan(column[row]):
+                mass += weights[row]
+                first += weights[row] * (column[row] * inverse - lowest * inverse)
+        for row in range(column.size):
+            if not np.isnan(column[row]):
+                second += (
+                    weights[row] * (column[row] * inverse - lowest * inverse - first / mass) ** 2
+                )
+        out[0, j], out[1, j] = lowest + first / mass / inverse, math.sqrt(second / mass) / inverse
+
+
+@kernel
+def write_lines(
+    values: np.ndarray, origins: np.ndarray, slopes: np.ndarray, gap: float, factors: np.ndarray,
+    out: np.ndarray,
+) -> None:  # fmt: skip
+    """(value - origin) * slope, or `gap`, times the row's factor."""
+    for j in range(values.shape[0]):
+        column = values[j]
+        target = out[j]
+        origin = origins[j]
+        slope = slopes[j]
+        for row in range(column.size):
+            x = column[row]
+            target[row] = (gap if np.isnan(x) else (x - origin) * slope) * factors[row]

@@ -1,0 +1,1 @@
+"""The steps of greedy, swap and exact search."""

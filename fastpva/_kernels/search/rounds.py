@@ -1,0 +1,153 @@
+"""The gains of greedy search on the trace, and a round of steps planned within a pool of columns.
+
+R is the covariance that the picks leave, and w the columns' importance. Each column has three
+moments, which are the diagonals of three matrices, or forms:
+
+    VARIANCE  R
+    NORM      R diag(w) R
+    LUCK      r_i' diag(s) r_j, for the columns' residuals r and each row's share s of the variance
+
+With `left` = sum(w * VARIANCE), the gain of column j is
+
+    (NORM[j] - (left - w[j] VARIANCE[j]) LUCK[j]) / (VARIANCE[j] + noise)
+
+The second term is what single rows contribute to the first by chance. LUCK is 0 without rows.
+
+A step takes c = R[j] / sqrt(VARIANCE[j] + noise) off: R becomes R - c c'. Each other form Q becomes
+Q + (c v' + v c') / 2, for a vector v that is called its change.
+"""
+
+import math
+
+import numpy as np
+
+from ..._tolerances import GAIN_TIE, WIDEST_GAIN_TIE
+from ..compiling.jit import kernel
+
+VARIANCE, NORM, LUCK = range(3)
+
+# A planned step is a mixture of the pool's residuals. It may lose one digit to cancellation.
+_MOST_CANCELLED = 100.0
+# The effects of this many steps cost as much as those of one, so a plan guesses up to a multiple.
+_STEPS_TOGETHER = 8
+
+
+@kernel
+def leader(
+    moments: np.ndarray, importance: np.ndarray, left: float, noise: float, value: np.ndarray,
+    drifts: np.ndarray, rounding: np.ndarray, usable: np.ndarray, gains: np.ndarray,
+) -> tuple[int, bool]:  # fmt: skip
+    """Fill `gains`; return the best column (-1 for none) and whether drift could have misled.
+
+    A positive gain counts times the column's `value`, and `drifts` bound the errors in the norms.
+    Ties go to the first column.
+    """
+    for j in range(gains.size):
+        chance = (left - importance[j] * moments[VARIANCE, j]) * moments[LUCK, j]
+        gain = (moments[NORM, j] - chance) / (moments[VARIANCE, j] + noise)
+        gains[j] = (gain * value[j] if gain > 0 else gain) if usable[j] else -np.inf
+    best = int(gains.argmax())
+    if not usable[best]:
+        return -1, False
+    top_inverse = 1 / (moments[VARIANCE, best] + noise)
+    # The chance part may all but cancel the gain, so ties are measured against the whole.
+    size = abs(moments[NORM, best]) * top_inverse * value[best]
+    top_drift = drifts[best] * top_inverse * value[best]
+    chosen = best
+    doubtful = False
+    for j in range(gains.size):
+        if usable[j] and j != best:
+            inverse = 1 / (moments[VARIANCE, j] + noise)
+            blur = (rounding[j] * inverse + rounding[best] * top_inverse) / 16
+            tie = size * min(GAIN_TIE + blur, WIDEST_GAIN_TIE)
+            drift = drifts[j] * inverse * value[j] + top_drift
+            behind = gains[best] - gains[j]
+            if behind <= tie:
+                chosen = min(chosen, j)
+            doubtful |= drift > tie and behind <= drift + tie
+    return chosen, doubtful
+
+
+@kernel
+def follow(effects: np.ndarray, moments: np.ndarray) -> None:
+    """Bring the moments up to date for a step. `effects` holds c, and the other forms' changes."""
+    for form in range(len(effects)):
+        sign = -1.0 if form == VARIANCE else 1.0
+        for j in range(moments.shape[1]):
+            moments[form, j] += sign * effects[VARIANCE, j] * effects[form, j]
+
+
+@kernel
+def plan_steps(
+    forms: np.ndarray, given: int, noises: np.ndarray, importance: np.ndarray, left: float,
+    value: np.ndarray, rounding: np.ndarray, outside: float, places: np.ndarray,
+    mixing: np.ndarray,
+) -> int:  # fmt: skip
+    """Greedy steps within a pool, whose `forms` are [form, column, column]. Returns their number.
+
+    The pool's first `given` columns are taken as they come. Later steps are planned while their
+    gains beat `outside`. The picks go to `places`. Row (step, form) of `mixing` gives the step's c,
+    or its change of that form, as a mixture of the picks' rows (pick, form) of the forms.
+    """
+    count = len(forms)
+    size = importance.size
+    moments = np.zeros((3, size))
+    for form in range(count):
+        for i in range(size):
+            moments[form, i] = forms[form, i, i]
+    usable = np.ones(size, np.bool_)
+    gains = np.empty(size)
+    no_drift = np.zeros(size)
+    effects = np.zeros((places.size, count, size))
+    for step in range(places.size):
+        pick = step
+        if step >= given:
+            for i in range(size):
+                usable[i] &= moments[VARIANCE, i] + noises[step] > rounding[i]
+            pick, _ = leader(
+                moments, importance, left, noises[step], value, no_drift, rounding, usable, gains
+            )
+            if pick < 0 or (gains[pick] < outside and step % _STEPS_TOGETHER == 0):
+                return step
+        places[step] = pick
+        usable[pick] = False
+
+        # c = (R[pick] - sum over earlier steps of c[pick] c) / sqrt(VARIANCE[pick] + noise)
+        scale = 1 / math.sqrt(moments[VARIANCE, pick] + noises[step])
+        mix = mixing[step * count]
+        mix[step * count] = scale
+        for earlier in range(step):
+            amount = scale * effects[earlier, VARIANCE, pick]
+            for k in range(earlier + 1):
+                mix[k * count] -= amount * mixing[earlier * count, k * count]
+        cancelled = 0.0
+        for k in range(step + 1):
+            cancelled += mix[k * count] ** 2 * forms[VARIANCE, places[k], places[k]]
+        if step > 0 and not cancelled <= _MOST_CANCELLED:
+            return step
+        for form in range(count):
+            for k in range(step + 1):
+                for i in range(size):
+                    effects[step, form, i] += mix[k * count] * forms[form, places[k], i]
+
+        # v = K[step] c - 2 (h - sum over earlier a of K[a] c_a), for h = mix Q and K[a] = mix_a . h
+        for form in range(NORM, count):
+            change = effects[step, form]
+            row = mixing[step * count + form]
+            overlaps = np.zeros(step + 1)
+            for a in range(step + 1):
+                for k in range(a + 1):
+                    overlaps[a] += mixing[a * count, k * count] * change[places[k]]
+            if form == NORM:
+                left -= overlaps[step]
+            for i in range(size):
+                change[i] *= -2
+            for a in range(step + 1):
+                amount = overlaps[a] if a == step else 2 * overlaps[a]
+                row[a * count + form] = -2 * mix[a * count]
+                for k in range(a + 1):
+                    row[k * count] += amount * mixing[a * count, k * count]
+                for i in range(size):
+                    change[i] += amount * effects[a, VARIANCE, i]
+        follow(effects[step], moments)
+    return places.size
