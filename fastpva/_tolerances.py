@@ -82,7 +82,7 @@ ROW_SHARE_ROUNDING = 1e-9
 
 # --- Prediction ---
 
-# With less than this left of a term, or of a row's own say, the rest is rounding.
+# With less than this left of a term, or of 1 less a row's leverage, the rest is rounding.
 NOTHING_LEFT = 1e-9
 # A ridge, relative to each variance, that lets picks which are duplicates fill each other's gaps.
 FILLING_RIDGE = 1e-9

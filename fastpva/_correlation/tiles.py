@@ -9,7 +9,7 @@ import numpy as np
 
 from .._kernels.algebra.matrices import write_tile
 from .._kernels.compiling.lanes import BYTES, WIDTH, padded
-from .._runtime.parallel import Runner, Span, spans
+from .._runtime.parallel import Runner, Span, spans, upper_tiles
 
 Tile = tuple[Span, Span]
 Filled = tuple[np.ndarray, np.ndarray]
@@ -69,7 +69,7 @@ class PairEstimator(ABC):
         pieces = [
             piece for start, stop in self.segments() for piece in spans(stop, self.side(), start)
         ]
-        return [(rows, columns) for k, rows in enumerate(pieces) for columns in pieces[k:]]
+        return upper_tiles(pieces)
 
     def tiles_across(self, split: int) -> list[Tile]:
         """Those that pair the positions before `split`, which lead each segment, with the rest.

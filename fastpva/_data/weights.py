@@ -43,6 +43,7 @@ class Weights:
 
     @property
     def shares(self) -> np.ndarray:
+        """The rows' weights, scaled to sum to 1."""
         return self.values / self.values.sum()
 
     @property

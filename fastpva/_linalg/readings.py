@@ -11,6 +11,7 @@ class Readings:
     # What the user says that future readings will have.
     stated: float = 0.0
     # What stands for the error of a fit to few rows. It keeps picks from using the rows up.
+    # It is 30 * (mean variance) / (effective rows), the manual's lambda.
     chance: float = 0.0
     # How many picks the rows can spare. Figures take that many as read without `chance`.
     spare: float = math.inf

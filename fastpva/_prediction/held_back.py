@@ -51,6 +51,7 @@ class _OneAtATime:
 
     def scores(self, targets: Targets, coefficients: np.ndarray) -> np.ndarray:
         residuals = targets.scores - product(coefficients, self._functions)
+        # A row's left-out error is e / (1 - h), for its residual e and its leverage h.
         say = 1 - self._leverages_for(np.isnan(residuals))
         found = targets.scores - residuals / np.maximum(say, NOTHING_LEFT)
         found *= say > NOTHING_LEFT

@@ -14,6 +14,7 @@ from .targets import Targets, target_blocks
 from .terms import Terms, whitener_of
 
 # The ridge penalties that are tried, in rows. The first is kept if no error tells them apart.
+# With weights W that sum to 1, k rows add k / n to the diagonal of Z'WZ; see `Terms.ridges`.
 _PENALTIES = np.array(
     [1, 0, 1e-4, 1e-3, 0.01, 0.1, 0.3, 2, 4, 8, 15, 30, 60, 120, 250, 1e3, 1e4, 1e7]
 )

@@ -33,6 +33,11 @@ def spans(size: int, step: int, start: int = 0) -> list[Span]:
     return [(first, min(first + step, size)) for first in range(start, size, step)]
 
 
+def upper_tiles(pieces: list[Span]) -> list[tuple[Span, Span]]:
+    """Each piece with itself and with every later one, which covers a symmetric matrix."""
+    return [(rows, columns) for k, rows in enumerate(pieces) for columns in pieces[k:]]
+
+
 @contextlib.contextmanager
 def _pool(threads: int) -> Iterator[ThreadPoolExecutor]:
     """Threads for one block. A pool that outlived the user's call would hang in a forked child."""

@@ -11,7 +11,7 @@ from .._linalg.products import SECONDS_PER_TERM, add_tile, product
 from .._linalg.projected import Projected
 from .._linalg.stored import CodedColumns, Stored, WrittenColumns
 from .._runtime.memory import require_memory
-from .._runtime.parallel import Runner, Span, spans
+from .._runtime.parallel import Runner, Span, spans, upper_tiles
 from .._tolerances import SAME_ROW
 from .coding import SECONDS_PER_VALUE
 from .compact import compact_scores, stays_compact
@@ -57,7 +57,7 @@ def _products(
 
     seconds = SECONDS_PER_TERM * size * scores.size
     pieces = spans(size, min(_TILE, max(padded(size // 2 + 8), WIDE)))
-    tiles = [(rows, columns) for k, rows in enumerate(pieces) for columns in pieces[k:]]
+    tiles = upper_tiles(pieces)
     shared = scores, row_weights
     runner.distribute(_tile_of_products, shared, tiles, seconds, "covariances", receive)
     return out

@@ -17,7 +17,7 @@ from ..compiling.jit import helper, kernel
 MOMENTS = 4
 # A bin has at least this many effective rows.
 _ROWS_IN_BIN = 20
-# And spans at least this many of the curve's nodes, of which there are six to a deviation.
+# And spans at least this many of the curve's nodes.
 _NODES_IN_BIN = 2
 # The distances count only for as much as their sum of squares exceeds this many times chance.
 _BEYOND_CHANCE = 2.0
@@ -118,7 +118,11 @@ def _merge_into_bins(cells: np.ndarray) -> int:
 
 @helper
 def _trust(bins: np.ndarray) -> float:
-    """The James-Stein factor: the share of the bins' distances that is not chance."""
+    """The James-Stein factor: the share of the bins' distances that is not chance.
+
+    It is max(0, 1 - 2 chance / seen). `seen` sums each bin's mass times its squared mean distance,
+    and `chance` estimates that sum for a curve that is right.
+    """
     seen = chance = 0.0
     for each in bins:
         seen += each[_DISTANCE] ** 2 / each[_MASS]

@@ -12,6 +12,8 @@ With `left` = sum(w * VARIANCE), the gain of column j is
     (NORM[j] - (left - w[j] VARIANCE[j]) LUCK[j]) / (VARIANCE[j] + noise)
 
 The second term is what single rows contribute to the first by chance. LUCK is 0 without rows.
+The squares of a column's r sum to its VARIANCE, and s is fixed before any pick. `noise` is the
+manual's lambda, which is `Readings.in_search`.
 
 A step takes c = R[j] / sqrt(VARIANCE[j] + noise) off: R becomes R - c c'. Each other form Q becomes
 Q + (c v' + v c') / 2, for a vector v that is called its change.

@@ -39,6 +39,7 @@ def _walk(objective: Objective, request: Request, runner: Runner, per_cost: bool
     q = request.q
     limit = request.most_picks
     costs = constraints.costs
+    # It multiplies a positive gain: 1, or the largest cost over the column's.
     value = 1 / np.maximum(costs / costs.max(), 1e-9) if per_cost else np.ones(costs.size)
     picks: list[int] = []
     explained: list[float] = []
