@@ -9,7 +9,7 @@ from typing import TypeVar, cast
 
 import numpy as np
 
-from ._kernels.compiling.jit import IS_COMPILING, kernel
+from ._kernels.compiling.jit import kernel
 from ._kernels.correlation import boundary, polychoric
 from ._kernels.gaussian import bivariate
 
@@ -32,11 +32,8 @@ _Function = TypeVar("_Function", bound=Callable[..., object])
 
 
 def _public(function: _Function) -> _Function:
-    compiled = kernel(function)
-    # Left unset, this is taken from the first caller, and would remove the checks for NaN.
-    if IS_COMPILING:
-        compiled.targetoptions["fastmath"] = False
-    return cast(_Function, compiled)
+    # Left unset, fastmath is taken from the first caller, and would remove the checks for NaN.
+    return cast(_Function, kernel(function, fastmath=False))
 
 
 @_public

@@ -10,8 +10,9 @@ import numpy as np
 
 from .. import Figures, Lengths, ShortForm, report, short_form
 from .._files.codebook import Codebook, Entry
-from .._files.codebook_file import key_as_codebook, read_codebook, read_key
+from .._files.codebook_file import key_as_codebook, read_key
 from .._files.dataset import Dataset
+from .._files.options import ReadOptions
 from .._files.reader import read_dataset
 from .._optional import require
 from .._options import ShortFormOptions
@@ -27,9 +28,8 @@ def _check_flags(arguments: argparse.Namespace) -> None:
     check_keeping_flags(arguments)
 
 
-def _read(arguments: argparse.Namespace, keyed: Codebook) -> Dataset:
+def _read(arguments: argparse.Namespace, options: ReadOptions, keyed: Codebook) -> Dataset:
     """Only the key's items, so that a doubt about another column stops nothing."""
-    options = read_options(arguments)
     entries = keyed.by_column | options.codebook.by_column
     if arguments.id:
         entries = {name: entry for name, entry in entries.items() if entry.role != "id"}
@@ -107,11 +107,11 @@ def _run(arguments: argparse.Namespace) -> None:
     _check_flags(arguments)
     key = read_key(arguments.key)
     keyed = key_as_codebook(arguments.key)
-    data = _read(arguments, keyed)
+    reading = read_options(arguments)
+    data = _read(arguments, reading, keyed)
     options = given_options(arguments, data, ShortFormOptions)
     flagged = _answer_ranges(arguments.answer_range or [], list(key))
-    books = [keyed, *([read_codebook(arguments.codebook)] if arguments.codebook else [])]
-    if ranges := _ranges_in(books, key, data, flagged) | flagged:
+    if ranges := _ranges_in([keyed, reading.codebook], key, data, flagged) | flagged:
         options["answer_range"] = ranges
     form = short_form(data, key, by_subscale(arguments.per_scale, data, "--per-scale"), **options)
     if arguments.save:

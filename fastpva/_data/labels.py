@@ -1,5 +1,6 @@
 """Labels that come with pandas objects, which must not be ignored."""
 
+from collections import Counter
 from collections.abc import Mapping
 from typing import Any
 
@@ -44,3 +45,17 @@ def as_numbers(labels: list[Any]) -> np.ndarray | None:
     except (TypeError, ValueError, OverflowError):
         return None
     return values if np.isfinite(values).all() else None
+
+
+def numbered_repeats(names: list[Any], mark: str = "-") -> list[Any]:
+    """Later copies of G become G-1, G-2 and so on, as AnnData makes them, skipping names in use."""
+    taken = set(names)
+    seen = Counter[Any]()
+    numbered = []
+    for name in names:
+        own = name
+        while seen[name] and (own := f"{name}{mark}{seen[name]}") in taken:
+            seen[name] += 1
+        seen[name] += 1
+        numbered.append(own)
+    return numbered

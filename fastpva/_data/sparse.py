@@ -1,12 +1,12 @@
 """Sparse matrices and AnnData objects. An absent entry is a zero, and a stored NaN is a gap."""
 
-from collections import Counter
 from typing import Any
 
 import numpy as np
 
 from .._errors import OptionValueError, listed
 from .._runtime.memory import require_memory
+from .labels import numbered_repeats
 from .table import Table, default_names
 
 
@@ -27,20 +27,6 @@ def _layers(data: Any) -> list[str]:
 def layer_in(data: Any, usual: str | None) -> str | None:
     """The layer that a result was made from, unless these new rows have only one matrix."""
     return usual if _layers(data) or data.X is None else None
-
-
-def numbered_repeats(names: list[Any]) -> list[Any]:
-    """A gene's symbol can repeat. Later ones become G-1, G-2 and so on, as AnnData makes them."""
-    taken = set(names)
-    seen = Counter[Any]()
-    numbered = []
-    for name in names:
-        own = name
-        while seen[name] and (own := f"{name}-{seen[name]}") in taken:
-            seen[name] += 1
-        seen[name] += 1
-        numbered.append(own)
-    return numbered
 
 
 def from_sparse(data: Any) -> Table:

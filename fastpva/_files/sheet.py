@@ -1,10 +1,10 @@
 """What every reader returns, and the limits that each checks before it reads."""
 
 import re
-from collections import Counter
 from dataclasses import dataclass, field
 from typing import Any
 
+from .._data.labels import numbered_repeats
 from .._errors import listed
 from .._runtime.memory import require_memory
 from .._text import as_typed
@@ -78,19 +78,10 @@ def plain_name(cell: str) -> str:
 def unique_names(cells: list[str], notes: list[str]) -> list[str]:
     """Names without padding, blanks or repeats."""
     names = [plain_name(cell) or f"unnamed_{k}" for k, cell in enumerate(cells, 1)]
-    taken = set(names)
-    seen = Counter[str]()
-    renamed = []
-    for k, name in enumerate(names):
-        if seen[name]:
-            while f"{name}.{seen[name]}" in taken:
-                seen[name] += 1
-            names[k] = f"{name}.{seen[name]}"
-            renamed.append(names[k])
-        seen[name] += 1
-    if renamed:
+    numbered = numbered_repeats(names, ".")
+    if renamed := [new for old, new in zip(names, numbered, strict=True) if new != old]:
         notes.append(f"Repeated names were numbered: {listed(renamed)}.")
-    return names
+    return numbered
 
 
 def typed_sheet(frame: Any, format: str) -> Sheet:

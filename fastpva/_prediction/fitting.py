@@ -54,9 +54,13 @@ class Fitting:
         plain = replace(roles, covariates=roles.covariates[:, :0])
         return replace(self.with_covariates, roles=plain)
 
+    @lazy
+    def _people(self) -> People:
+        return People.of(self._columns)
+
     def _ranges(self, model: Model) -> Ranges:
         columns = self._columns
-        people = People.of(self._columns)
+        people = self._people
         values = model.usable_values(columns, self.picks)
         levels = LevelScale(values, columns.weights.values, KINDS["expected normal"])
         is_coded = np.array([j in columns.categories for j in self.picks])
@@ -96,7 +100,7 @@ class Fitting:
     def _withheld_picks(self, is_thin: np.ndarray) -> dict[int, np.ndarray | None]:
         """A slope on what a few people have is those people's answers."""
         columns = self._columns
-        people = People.of(self._columns)
+        people = self._people
         withheld: dict[int, np.ndarray | None] = {j: None for j in self.picks if is_thin[j]}
         # A spline or a contrast can single out one level.
         for j in self.picks if self.model.curved else ():
@@ -116,7 +120,7 @@ class Fitting:
 
     def _common_labels(self, labels: list[Any], codes: np.ndarray) -> list[Any]:
         """A class that a few people have may be someone's name."""
-        rare = People.of(self._columns).rare_levels(codes).astype(int).tolist()
+        rare = self._people.rare_levels(codes).astype(int).tolist()
         return [f"(rare class {k + 1})" if k in rare else x for k, x in enumerate(labels)]
 
     def _shared_outcomes(self, outcomes: Outcomes) -> Outcomes:

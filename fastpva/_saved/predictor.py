@@ -16,7 +16,7 @@ from .._prediction.ranges import Ranges
 from .._prediction.terms import Inputs
 from .._runtime.memory import require_memory
 from .._scoring.bases import IndicatorBasis, SplineBasis
-from .._scoring.scales import LikeliestLevel, Lines, Polylines
+from .._scoring.scales import LikeliestLevel, Lines, Polylines, places_in_use
 from .._scoring.splines import ColumnFunctions, Splines
 from .columns import SavedColumns
 from .fields import Field, numbers_as_json
@@ -33,16 +33,11 @@ def _lines_as_json(lines: Lines) -> dict[str, Any]:
     }
 
 
-def _places_in_use(counts: np.ndarray, width: int) -> np.ndarray:
-    places = np.arange(width)
-    return (places > 0) & (places <= counts[:, None])
-
-
 def _map_as_json(mapping: Polylines | Lines | Splines | LikeliestLevel) -> dict[str, Any]:
     if isinstance(mapping, Lines):
         return {"type": "lines", **_lines_as_json(mapping)}
     if isinstance(mapping, Polylines):
-        in_use = _places_in_use(mapping.counts, mapping.x.shape[1])
+        in_use = places_in_use(mapping.counts, mapping.x.shape[1])
         return {
             "type": "polylines",
             "counts": numbers_as_json(mapping.counts),
@@ -140,7 +135,7 @@ def _read_polylines(field: Field, count: int) -> Polylines:
     width = int(counts.max()) + 1
     require_memory(17 * count * width, "loading the model")
     x, y = np.zeros((2, count, width))
-    in_use = _places_in_use(counts, width)
+    in_use = places_in_use(counts, width)
     x[in_use], y[in_use] = knots
     return Polylines(x, y, counts)
 

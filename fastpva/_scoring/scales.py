@@ -20,6 +20,12 @@ KINDS = {
 }
 
 
+def places_in_use(counts: np.ndarray, width: int) -> np.ndarray:
+    """[column, place]: where `Polylines` with these counts have their points."""
+    places = np.arange(width)
+    return (places > 0) & (places <= counts[:, None])
+
+
 @dataclass(frozen=True)
 class Polylines:
     """For each column, straight lines through places 1 to its count of `x` and `y`."""
@@ -62,9 +68,9 @@ class Polylines:
 
     def cleared(self) -> "Polylines":
         """With zeros outside the places in use, where working values may have been left."""
-        places = np.arange(self.counts.max() + 1)
-        in_use = (places > 0) & (places <= self.counts[:, None])
-        x, y = (np.where(in_use, each[:, : places.size], 0) for each in (self.x, self.y))
+        width = self.counts.max() + 1
+        in_use = places_in_use(self.counts, width)
+        x, y = (np.where(in_use, each[:, :width], 0) for each in (self.x, self.y))
         return Polylines(x, y, self.counts)
 
 

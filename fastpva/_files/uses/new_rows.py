@@ -22,7 +22,7 @@ from ..transpose import transposed
 from .sparse_files import read_sparse_file
 
 # By name, the lowest and the highest answer, where those are known.
-Ranges = Mapping[str, tuple[float, float]]
+AnswerRanges = Mapping[str, tuple[float, float]]
 
 
 @dataclass(frozen=True)
@@ -33,7 +33,7 @@ class NewRows:
     account: list[str]
 
 
-def _entries(schema: Schema, codebook: Codebook | None, ranges: Ranges) -> list[Entry]:
+def _entries(schema: Schema, codebook: Codebook | None, ranges: AnswerRanges) -> list[Entry]:
     """The schema knows each column's answers, even if it came from no file or from too few rows."""
     entries = dict(codebook.by_column) if codebook else {}
     for j, name in enumerate(map(str, schema.names)):
@@ -59,7 +59,7 @@ def read_new_rows(
     path: Path,
     schema: Schema,
     codebook: Codebook | None,
-    ranges: Ranges,
+    ranges: AnswerRanges,
     id_columns: Sequence[str] | None,
     options: ReadOptions,
 ) -> NewRows:

@@ -12,7 +12,8 @@ from typing import Any
 import numpy as np
 
 from ..._data.containers import read_table
-from ..._data.sparse import layer_in, numbered_repeats
+from ..._data.labels import numbered_repeats
+from ..._data.sparse import layer_in
 from ..._data.table import Table, check_unique
 from ..._optional import require
 from ..._runtime.memory import require_memory
@@ -105,13 +106,13 @@ def _market(path: Path, transpose: bool, names: Path | None) -> _Contents:
     matrix = _read_matrix(path)
     prefix = path.name.partition("matrix.mtx")[0]
     features = _part_of_run(path.parent, f"{prefix}features.tsv", f"{prefix}genes.tsv")
-    if names is None and features and len(_read_names(features)) == matrix.shape[0]:
-        names = features
+    lines = None if names is None else _read_names(names)
+    if names is None and features and len(genes := _read_names(features)) == matrix.shape[0]:
+        lines = genes
         transpose = True
     table = read_table(matrix.T if transpose else matrix, keep_sparse=True)
-    if names is None:
+    if lines is None:
         return _Contents(table)
-    lines = _read_names(names)
     if len(lines) != len(table.names):
         advice = (
             ". They match the rows, so try --transpose"

@@ -50,12 +50,12 @@ def _source_digest() -> str:
 _DIGEST = _source_digest()
 
 
-def kernel(function: Callable[..., Any]) -> Any:
+def kernel(function: Callable[..., Any], **options: bool) -> Any:
     """Compile a function that Python calls, and cache it on disk where that is possible."""
     # Numba names cache files after the function and watches only the function's own file. The
     # digest retires them when a callee elsewhere, or the bounds checking setting, changes.
     function.__qualname__ += f"_{_DIGEST}"
-    compiled = _compile(function, **_KERNEL_OPTIONS)
+    compiled = _compile(function, **_KERNEL_OPTIONS, **options)
     if private:
         private.attach_cache(compiled, function)
     elif IS_COMPILING:
