@@ -5,6 +5,7 @@ Build it with `sphinx-build -W docs build/site`.
 
 import dataclasses
 import importlib
+import inspect
 import pkgutil
 import re
 from pathlib import Path
@@ -43,9 +44,8 @@ def write_reference(app):
     folder.mkdir(exist_ok=True)
     for name in MODULES:
         module = importlib.import_module(name)
-        calls = [each for each in module.__all__ if callable(getattr(module, each))]
-        functions = [each for each in calls if not isinstance(getattr(module, each), type)]
-        classes = [each for each in calls if each not in functions]
+        functions = [each for each in module.__all__ if inspect.isfunction(getattr(module, each))]
+        classes = [each for each in module.__all__ if inspect.isclass(getattr(module, each))]
         lines = [name, "=" * len(name), "", f".. automodule:: {name}", "   :no-members:"]
         lines += ["   :no-inherited-members:", "", ".. autosummary::", "   :nosignatures:", ""]
         lines += [f"   {each}" for each in functions + classes]

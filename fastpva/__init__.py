@@ -13,15 +13,21 @@ from ._correlation.result import Correlation, FlaggedPair
 from ._errors import FastPVAWarning, TooLargeError
 from ._linalg.repair import Repair
 from ._selection.api import select, select_matrix
+from ._selection.design import SelectionDesign
 from ._selection.details import Coverage, Substitutes
 from ._selection.given_subset import explained, relative_efficiency
 from ._selection.result import Selection
 from ._version import __version__ as __version__
 
 # Loaded on first use, because they need slow or optional imports, or are seldom wanted in a worker.
-_SUBMODULES = ("kernels", "multivariate", "plots", "simulation", "sklearn")
+_SUBMODULES = ("kernels", "multivariate", "plots", "simulation", "sklearn", "toolkit")
 _LOADED_LATE = {
-    "._files.api": ("read", "read_key"),
+    "._files.api": ("inspect", "read", "read_key"),
+    "._files.inspection": ("Inspection",),
+    "._files.record": ("FileRecord",),
+    "._files.uses.new_rows": ("NewRows",),
+    "._forms.design": ("FormDesign",),
+    "._new_rows": ("read_new",),
     "._files.codebook": ("Codebook",),
     "._files.dataset": ("Dataset",),
     "._files.doubts": ("Doubt", "DoubtError"),
@@ -33,15 +39,20 @@ _LOADED_LATE = {
 }
 
 if TYPE_CHECKING:
-    from . import kernels, multivariate, plots, simulation, sklearn  # noqa: F401
-    from ._files.api import read, read_key
+    from . import kernels, multivariate, plots, simulation, sklearn, toolkit  # noqa: F401
+    from ._files.api import inspect, read, read_key
     from ._files.codebook import Codebook
     from ._files.dataset import Dataset
     from ._files.doubts import Doubt, DoubtError
+    from ._files.inspection import Inspection
+    from ._files.record import FileRecord
+    from ._files.uses.new_rows import NewRows
     from ._forms.api import short_form
+    from ._forms.design import FormDesign
     from ._forms.result import ShortForm
     from ._forms.tables import Figures, Lengths
     from ._loading import load
+    from ._new_rows import read_new
     from ._report.api import report
 else:
 
@@ -68,10 +79,15 @@ __all__ = [
     "DoubtError",
     "FastPVAWarning",
     "Figures",
+    "FileRecord",
     "FlaggedPair",
+    "FormDesign",
+    "Inspection",
     "Lengths",
+    "NewRows",
     "Repair",
     "Selection",
+    "SelectionDesign",
     "ShortForm",
     "Stability",
     "Substitutes",
@@ -81,11 +97,13 @@ __all__ = [
     "correlation",
     "cross_validate",
     "explained",
+    "inspect",
     "load",
     "polychoric_from_table",
     "rank",
     "read",
     "read_key",
+    "read_new",
     "relative_efficiency",
     "repair",
     "report",

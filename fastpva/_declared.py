@@ -56,7 +56,19 @@ replicates : int, default 1000
 
 @dataclass(frozen=True)
 class Option:
-    """A number, a truth value or a choice is checked by its type. Columns are checked on use."""
+    """One option of a call. A number, a truth value or a choice is checked by its type.
+
+    Attributes
+    ----------
+    default : object
+        What it is if it is not given.
+    check : function or None
+        It takes the option's name and value, and returns the value to use or raises.
+    help : str
+        What it means, in sentences.
+    type : type
+        Its type hint.
+    """
 
     default: Any
     check: Check | None
@@ -65,6 +77,7 @@ class Option:
 
     @property
     def choices(self) -> tuple[str, ...]:
+        """The words that it can be, if it is one of a few."""
         return typing.get_args(self.type) if typing.get_origin(self.type) is Literal else ()
 
     @property
@@ -73,7 +86,8 @@ class Option:
         kinds = (kind for kind in (bool, int, float) if self.type in (kind, kind | None))
         return str if self.choices else next(kinds, None)
 
-    def read(self, name: str, value: Any) -> Any:
+    def read(self, name: str, value: object) -> Any:
+        """The value to use, or an `OptionError`. Names of columns are checked only on use."""
         if value is None and self.default is None:
             return None
         if self.choices:
@@ -81,6 +95,35 @@ class Option:
         elif self.scalar:
             value = {bool: check_truth, int: _whole, float: check_number}[self.scalar](name, value)
         return self.check(name, value) if self.check else value
+
+
+def check_option(name: str, value: object, kind: object, least: int | None = None) -> Any:
+    """Check an argument of your own as the options are checked.
+
+    Parameters
+    ----------
+    name : str
+        For the message.
+    value : object
+        What was given.
+    kind : type
+        bool, int, float, or a `Literal` of words.
+    least : int, optional
+        The lowest that a number may be.
+
+    Returns
+    -------
+    object
+        The value, unless an `OptionError` is raised.
+
+    Examples
+    --------
+    >>> from fastpva import toolkit
+    >>> toolkit.check_option("most", 3, int, least=1)
+    3
+    """
+    check = None if least is None else at_least(least)
+    return Option(..., check, "", kind).read(name, value)
 
 
 def check_truth(name: str, value: Any) -> bool:
@@ -155,6 +198,28 @@ def declared(group: type) -> dict[str, Option]:
     return {name: replace(hint.__metadata__[0], type=hint.__origin__) for name, hint in hints}
 
 
+def options_of(call: Callable[..., Any]) -> dict[str, Option]:
+    """The options of a call, from which a front end can make its own flags or fields.
+
+    Parameters
+    ----------
+    call : function
+        One that takes ``**options``, such as `fastpva.select` or `fastpva.read`.
+
+    Returns
+    -------
+    dict
+        Each `Option` by its name.
+
+    Examples
+    --------
+    >>> from fastpva import select, toolkit
+    >>> toolkit.options_of(select)["search"].choices
+    ('greedy', 'swap', 'exact')
+    """
+    return dict(declared(typing.get_args(call.__annotations__["options"])[0]))
+
+
 def read_options(
     call: str, group: type, given: Mapping[str, Any], among: type | None = None
 ) -> Any:
@@ -185,12 +250,32 @@ def _described(name: str, option: Option) -> str:
 
 
 def documented(function: Function) -> Function:
-    """Fill in a docstring's shared text, and spell out `**options` there and in the signature."""
+    """Spell out ``**options`` in a signature, and in a docstring where that word stands in braces.
+
+    Parameters
+    ----------
+    function : function
+        Its options are annotated as ``Unpack[SelectorOptions]``, or by another such class.
+
+    Returns
+    -------
+    function
+        The same one.
+
+    Examples
+    --------
+    >>> import inspect, typing
+    >>> from fastpva import toolkit
+    >>> @toolkit.documented
+    ... def fit(**options: typing.Unpack[toolkit.SelectorOptions]): ...
+    >>> inspect.signature(fit).parameters["search"].default
+    'greedy'
+    """
     texts = dict(SHARED_TEXT)
     signature = inspect.signature(function)
     if "options" in signature.parameters:
         *named, rest = signature.parameters.values()
-        options = declared(typing.get_args(rest.annotation)[0])
+        options = options_of(function)
         named += [
             inspect.Parameter(name, rest.KEYWORD_ONLY, default=each.default, annotation=each.type)
             for name, each in options.items()

@@ -89,12 +89,51 @@ def warn_once(notes: Sequence[str], depth: int = 0) -> None:
 
 
 def listed(names: Sequence[Any], most: int = 5) -> str:
-    """Names for a message: the first few, then a count."""
+    """Names for a message: the first few, then a count.
+
+    Parameters
+    ----------
+    names : sequence
+        Each is shown as Python would write it.
+    most : int, default 5
+        How many to show.
+
+    Returns
+    -------
+    str
+        The names, with commas between them.
+
+    Examples
+    --------
+    >>> from fastpva import toolkit
+    >>> print(toolkit.listed("abcd", 2))
+    'a', 'b' and 2 more
+    """
     shown = ", ".join(repr(name) for name in names[:most])
     return shown if len(names) <= most else f"{shown} and {len(names) - most:,} more"
 
 
 def counted(count: int, noun: str) -> str:
+    """A number with its noun, in the plural if need be.
+
+    Parameters
+    ----------
+    count : int
+        How many.
+    noun : str
+        In the singular.
+
+    Returns
+    -------
+    str
+        The two together.
+
+    Examples
+    --------
+    >>> from fastpva import toolkit
+    >>> toolkit.counted(1200, "row")
+    '1,200 rows'
+    """
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 

@@ -5,6 +5,26 @@ from typing import Any
 
 
 def require(module: str, extra: str) -> Any:
+    """Import an optional dependency, or raise an `ImportError` that says how to install it.
+
+    Parameters
+    ----------
+    module : str
+        Its name.
+    extra : str
+        The extra of fastpva that installs it.
+
+    Returns
+    -------
+    module
+        The module.
+
+    Examples
+    --------
+    >>> from fastpva import toolkit
+    >>> toolkit.require("pandas", "cli").__name__
+    'pandas'
+    """
     try:
         return importlib.import_module(module)
     except ModuleNotFoundError as error:

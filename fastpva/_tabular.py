@@ -12,14 +12,29 @@ from ._text import printable, text_table
 
 @dataclass(frozen=True)
 class View:
-    """A result as it is shown. Columns with a format hold numbers; the rest hold text."""
+    """A result as it is shown.
+
+    Attributes
+    ----------
+    title : str
+        The line above the table.
+    columns : dict
+        The values of each column.
+    formats : dict
+        The format of each column that holds numbers. The others hold text.
+    notes : sequence of str
+        The lines below the table.
+    most_rows : int
+        How many rows are shown.
+    header : list of str or None
+        By default, the keys of `columns` with spaces for underscores.
+    """
 
     title: str
     columns: dict[Any, Any]
     formats: dict[Any, str] = field(default_factory=dict)
     notes: Sequence[str] = ()
     most_rows: int = 200
-    # By default, the keys of `columns` with spaces for underscores.
     header: list[str] | None = None
 
     def cells(self) -> tuple[list[str], list[list[str]], list[str]]:
@@ -37,11 +52,14 @@ class View:
         return header, rows, [*more, *self.notes]
 
     def text(self) -> str:
+        """As it is printed."""
         header, rows, notes = self.cells()
         align = "".join(">" if name in self.formats else "<" for name in self.columns)
         return "\n".join([self.title, text_table(header, rows, align), *notes])
 
     def html(self) -> str:
+        """As a notebook shows it."""
+
         def tagged(tag: str, text: str) -> str:
             # Notebooks would typeset the text between two dollar signs, but not across tags.
             safe = html.escape(printable(text)).replace("$", "<span>$</span>")
@@ -54,21 +72,20 @@ class View:
         lines = "".join(tagged("p", note) for note in notes)
         return f'<div class="tex2jax_ignore">{tagged("p", self.title)}{table}{lines}</div>'
 
+    def with_labels(self, named_in: str, labels: Mapping[Hashable, str]) -> "View":
+        """With a last column for the labels of the names in another, if there are labels."""
+        if not labels:
+            return self
+        columns = {key: values for key, values in self.columns.items() if key != "label"}
+        header = self.header and [*self.header[: len(columns)], "label"]
 
-def with_labels(view: View, named_in: str, labels: Mapping[Hashable, str]) -> View:
-    """With a last column for the labels of the names in another, if there are labels."""
-    if not labels:
-        return view
-    columns = {key: values for key, values in view.columns.items() if key != "label"}
-    header = view.header and [*view.header[: len(columns)], "label"]
+        def label_of(name: Any) -> str:
+            label = labels.get(name) or ""
+            # Beside a substitute stands the pick that it replaces, so the label says whose it is.
+            return f"{name}: {label}" if label and named_in == "substitute" else label
 
-    def label_of(name: Any) -> str:
-        label = labels.get(name) or ""
-        # Beside a substitute stands the pick that it replaces, so the label says whose it is.
-        return f"{name}: {label}" if label and named_in == "substitute" else label
-
-    columns["label"] = [label_of(name) for name in columns[named_in]]
-    return replace(view, columns=columns, header=header)
+        columns["label"] = [label_of(name) for name in columns[named_in]]
+        return replace(self, columns=columns, header=header)
 
 
 class Tabular(ABC):
@@ -84,3 +101,25 @@ class Tabular(ABC):
 
     def _repr_html_(self) -> str:
         return self._view().html()
+
+
+def view_of(result: Tabular) -> View:
+    """The table and the notes that a result prints.
+
+    Parameters
+    ----------
+    result : a result
+        Such as a `Selection` or a `CrossValidation`.
+
+    Returns
+    -------
+    View
+        Its wording and its columns can change in any release.
+
+    Examples
+    --------
+    >>> from fastpva import select_matrix, toolkit
+    >>> toolkit.view_of(select_matrix([[1, 0], [0, 2]], 1)).columns["variable"]
+    ['x1']
+    """
+    return result._view()

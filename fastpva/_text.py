@@ -8,8 +8,25 @@ _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r", "\n")
 _SIGNED_NUMBER = re.compile(r"[-+][0-9]+(\.[0-9]+)?")
 
 
-def printable(value: Any) -> str:
-    """Text on one line, with control characters escaped so that a terminal does not obey them."""
+def printable(value: object) -> str:
+    """Text on one line, with control characters escaped so that a terminal does not obey them.
+
+    Parameters
+    ----------
+    value : object
+        Anything that has a `str`.
+
+    Returns
+    -------
+    str
+        Safe to print.
+
+    Examples
+    --------
+    >>> from fastpva import toolkit
+    >>> print(toolkit.printable("a" + chr(27)))
+    a\\x1b
+    """
     return "".join(c if c.isprintable() else repr(c)[1:-1] for c in str(value))
 
 
@@ -32,7 +49,24 @@ def _needs_guarding(text: str) -> bool:
 
 
 def spreadsheet_text(text: str) -> str:
-    """Text for a CSV cell, behind an apostrophe if a spreadsheet would take it for a formula."""
+    """Text for a CSV cell, behind an apostrophe if a spreadsheet would take it for a formula.
+
+    Parameters
+    ----------
+    text : str
+        What the cell should show.
+
+    Returns
+    -------
+    str
+        What to write. `fastpva.read` takes the apostrophe off again.
+
+    Examples
+    --------
+    >>> from fastpva import toolkit
+    >>> print(toolkit.spreadsheet_text("=1+1"))
+    '=1+1
+    """
     return f"'{text}" if _needs_guarding(text) else text
 
 

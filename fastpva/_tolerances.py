@@ -3,6 +3,9 @@
 Kernels read these when they are compiled, so this file is part of the compile cache's key.
 """
 
+# It stands in for a divisor of 0, where what is divided is 0 too.
+TINY = 1e-300
+
 # --- Ties and stopping in searches ---
 
 # Gains closer than this, relatively, are a tie even in exact data.
@@ -23,6 +26,14 @@ NORM_DRIFT = 4e-15
 MOST_NORM_DRIFT = 1e-7
 # Updated third moments cancel; they are summed afresh once the second have fallen this far.
 STALE_MOMENTS = 1e-3
+# A free column counts as costing this share of the dearest, so its gain per cost is finite.
+LEAST_COST = 1e-9
+# Improvements are measured against this share of the first loss, once the loss itself is smaller.
+LEAST_LOSS = 1e-3
+# Rounding in a sum of costs, such as 0.1 + 0.2.
+BUDGET_ROUNDING = 1e-12
+# What splines leave of a variance of 1 is rounding below this.
+EXHAUSTED_COLUMN = 1e-13
 
 # --- Matrices and eigenvalues ---
 
@@ -44,6 +55,14 @@ RANK_TOLERANCE = 1e-10
 ROW_TOLERANCE = 1e-7
 # The square root of rounding in a variance, with a margin.
 DEVIATION_ROUNDING = 1e-7
+# Entries of an eigenvector that are this close in size tie for giving it its sign.
+SIGN_TIE = 1e-6
+# The rank tolerance of a matrix that was given in float32.
+SINGLE_RANK_TOLERANCE = 1e-5
+# On the scale of a correlation. These allow for rounding in the matrix's type and little else.
+ASYMMETRY = {"float64": 1e-9, "float32": 1e-5}
+# In the logarithm of a penalty that is found from its degrees of freedom.
+PENALTY_TOLERANCE = 1e-12
 
 # --- Scores ---
 
@@ -57,6 +76,10 @@ SAME_ROW = 1e-12
 LEAST_FUNCTION_LENGTH = 1e-6
 # A smaller step between the sums of two rows is no rise or fall, in the test for a sorted table.
 ROW_STEP_ROUNDING = 1e-9
+# A spline function with less than this share of the widest one's spread is redundant.
+SPLINE_RANK_TOLERANCE = 1e-10
+# An outcome keeps its scores unless its recorded values are followed better by more than this.
+SCALE_TIE = 1e-9
 
 # --- Correlations ---
 
@@ -79,6 +102,20 @@ CELL_KEPT_SHARE = 1e-5
 SQUARES_KEPT_SHARE = 1e-4
 # Rounding in a sum of weights that add up to 1, for any number of rows that fits in memory.
 ROW_SHARE_ROUNDING = 1e-9
+# Closer to 1 than this, a correlation from subtracted sums is summed again directly.
+NEARLY_ONE = 1 - 1e-9
+# A likelihood with less slope and curvature than this has levelled off toward the boundary.
+FLAT_LIKELIHOOD = 1e-10
+# The closest to 1 that a root may come, so that 1 - rho^2 keeps two digits.
+EDGE_CORRELATION = 1 - 1e-14
+# A bracket around a root that is this narrow has closed.
+CLOSED_BRACKET = 1e-13
+# A smaller Newton step in a two-step Pearson estimate is rounding.
+SETTLED_CORRELATION = 1e-15
+# Columns whose efficiencies are this close, relatively, may be copies of each other.
+SAME_EFFICIENCY = 1e-9
+# Fitted values this close are equally good donors for an imputed value.
+DONOR_TIE = 1e-9
 
 # --- Prediction ---
 
@@ -88,6 +125,14 @@ NOTHING_LEFT = 1e-9
 FILLING_RIDGE = 1e-9
 # A held-out sum of squares with less than this share of the whole is rounding, and has no share.
 EMPTY_TOTAL = 1e-12
+# The weight of a link's bin that has no rows, so that pooling it with others is defined.
+EMPTY_BIN = 1e-12
+# A link whose mean is this close to its column's, over the range, has no bias.
+LINK_BIAS_ROUNDING = 1e-15
+# People are counted in fractions, whose sums are rounded.
+HEAD_COUNT_ROUNDING = 1e-6
+# A straight line gives its ends back with this much rounding, relative to its range.
+LINE_END_ROUNDING = 1e-9
 
 # --- Short forms ---
 
@@ -99,3 +144,22 @@ SETTLED_LOADING = 1e-8
 ANSWERED_ROUNDING = 1e-12
 # A sum of squares this far below the one that it was subtracted from is rounding.
 SQUARES_ROUNDING = 1e-12
+
+# --- Reading tables ---
+
+# The share of a mean's variance that rounding it to two decimals can leave unexplained.
+ROUNDED_MEAN = 1e-4
+# A total that leaves less than this share of its variance was not rounded.
+EXACT_TOTAL = 1e-10
+# Rounding in a running sum over all the columns, relative to its largest value.
+RUNNING_SUM_ROUNDING = 1e-13
+# A column this close to the sum of others, relatively, is that sum.
+SUM_ROUNDING = 1e-9
+# Numbers that were written to a few digits agree to this, relatively.
+WRITTEN_ROUNDING = 1e-4
+# Rounding in a recorded value that has all its digits, relatively.
+VALUE_ROUNDING = 1e-14
+# A sum of squares of answers that is below this counts as none.
+NO_SPREAD = 1e-9
+# A rating scale has at most this many answers, none further from 0. That covers 0 to 10.
+LONGEST_SCALE = 12

@@ -1,31 +1,21 @@
 """Pictures of results. Each function draws on `ax`, or on a new figure, and returns the axes."""
 
 import textwrap
-from collections.abc import Hashable, Sequence
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from ._assessment.bootstrap import Stability
-from ._assessment.held_out import CrossValidation
-from ._declared import documented
-from ._errors import check_count
-from ._optional import require
-from ._selection.result import Selection
-from ._text import printable
+from . import CrossValidation, Selection, Stability
+from ._chart_style import BLUE, GREY, ORANGE, label_ticks
+from .toolkit import check_option, documented, require
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 __all__ = ["coverage", "explained", "stability"]
 
-# Blue and orange stay apart under the common kinds of colour blindness.
-_BLUE = "#0072b2"
-_ORANGE = "#d55e00"
-_GREY = "#999999"
 # What an axis of the default size has room for.
 _MOST_LABELS = 30
-_LONGEST_LABEL = 24
 # An overfitted held-out share falls without limit, which would flatten the other curves.
 _LOWEST_SHARE = -0.5
 
@@ -39,16 +29,6 @@ def _axes(ax: Any) -> Any:
     if ax is not None:
         return ax
     return require("matplotlib.pyplot", "plot").subplots(figsize=(7, 5), layout="constrained")[1]
-
-
-def _label(axis: Any, places: range | np.ndarray, names: Sequence[Hashable], **style: Any) -> None:
-    """Names as plain text. A long one loses its middle, as items often differ only at the end."""
-    half = _LONGEST_LABEL // 2
-    labels = [
-        text if len(text) <= _LONGEST_LABEL else f"{text[: half - 1]}…{text[-half:]}"
-        for text in map(printable, names)
-    ]
-    axis.set_ticks(places, labels, parse_math=False, usetex=False, fontsize="small", **style)
 
 
 def _percent() -> Any:
@@ -98,25 +78,25 @@ def explained(
     # A held-out share is only ever drawn beside an in-sample share of the same thing.
     apart = held_out is not None and held_out.share_of != selection.share_of
     own = "in sample" if not apart else "with gaps as the mean"
-    own = "latent share, which cannot be predicted" if selection._is_latent else own
+    own = "latent share, which cannot be predicted" if selection.is_latent else own
     if bound:
         label = f"principal components ({'bound on the grey line' if apart else 'upper bound'})"
-        ax.plot(sizes, selection.pca_bound(), "--", color=_GREY, label=label, **style)
-    ax.plot(sizes, selection.explained, color=_GREY if apart else _BLUE, label=own, **style)
+        ax.plot(sizes, selection.pca_bound(), "--", color=GREY, label=label, **style)
+    ax.plot(sizes, selection.explained, color=GREY if apart else BLUE, label=own, **style)
     if held_out is not None and apart:
-        ax.plot(held_out.sizes, held_out.in_sample, color=_BLUE, label="in sample", **style)
+        ax.plot(held_out.sizes, held_out.in_sample, color=BLUE, label="in sample", **style)
     lowest = 0.0
     if held_out is not None:
         share = held_out.held_out
         error = held_out.held_out_se
-        ax.plot(held_out.sizes, share, color=_ORANGE, label="held out", **style)
-        ax.fill_between(held_out.sizes, share - error, share + error, color=_ORANGE, alpha=0.2)
+        ax.plot(held_out.sizes, share, color=ORANGE, label="held out", **style)
+        ax.fill_between(held_out.sizes, share - error, share + error, color=ORANGE, alpha=0.2)
         dropped = held_out.dropped_held_out
-        ax.plot(held_out.sizes, dropped, ":", color=_ORANGE, label="held out, dropped", **style)
+        ax.plot(held_out.sizes, dropped, ":", color=ORANGE, label="held out, dropped", **style)
         lowest = np.clip(np.fmin(share - error, dropped).min(), _LOWEST_SHARE, 0)
     if largest == sizes.size <= _MOST_LABELS:
         above = ax.secondary_xaxis("top").xaxis
-        _label(above, sizes, selection.names, rotation=45, ha="left", rotation_mode="anchor")
+        label_ticks(above, sizes, selection.names, rotation=45, ha="left", rotation_mode="anchor")
     ax.locator_params(axis="x", integer=True, min_n_ticks=1)
     ax.yaxis.set_major_formatter(_percent())
     ax.set(xlabel="variables picked", ylim=(lowest, 1.05 * ax.dataLim.ymax))
@@ -163,9 +143,9 @@ def coverage(selection: Selection, *, ax: "Axes | None" = None) -> "Axes":
     label = "share explained by that pick alone"
     ax.figure.colorbar(image, ax=ax, format=_percent(), label=label)
     step = -(-len(found.picks) // _MOST_LABELS)
-    _label(ax.yaxis, range(0, len(found.picks), step), found.picks[::step])
+    label_ticks(ax.yaxis, range(0, len(found.picks), step), found.picks[::step])
     if order.size <= _MOST_LABELS:
-        _label(ax.xaxis, range(order.size), [found.names[j] for j in order], rotation=90)
+        label_ticks(ax.xaxis, range(order.size), [found.names[j] for j in order], rotation=90)
     else:
         ax.locator_params(axis="x", integer=True)
     ax.set_xlabel(f"the {order.size:,} dropped variables, grouped by their main pick")
@@ -203,17 +183,17 @@ def stability(result: Stability, *, most: int = _MOST_LABELS, ax: "Axes | None" 
     frequency = result.frequency
     is_selected = np.isin(np.arange(frequency.size), result.selected)
     candidates = np.lexsort((-frequency, ~is_selected))[: (is_selected | (frequency > 0)).sum()]
-    shown = candidates[: check_count("most", most)]
+    shown = candidates[: check_option("most", most, int, least=1)]
     shown = shown[np.argsort(-frequency[shown], kind="stable")]
     ax = _axes(ax)
     places = np.arange(shown.size)
     for chosen, colour, label in (
-        (is_selected[shown], _BLUE, "selected from all rows"),
-        (~is_selected[shown], _GREY, "not selected"),
+        (is_selected[shown], BLUE, "selected from all rows"),
+        (~is_selected[shown], GREY, "not selected"),
     ):
         if chosen.any():
             ax.barh(places[chosen], frequency[shown][chosen], color=colour, label=label)
-    _label(ax.yaxis, places, [result.names[j] for j in shown])
+    label_ticks(ax.yaxis, places, [result.names[j] for j in shown])
     ax.xaxis.set_major_formatter(_percent())
     ax.set(xlim=(0, 1), ylim=(shown.size - 0.4, -0.6))
     ax.set_xlabel(f"share of {len(result.subsets):,} bootstrap samples that pick it")

@@ -1,26 +1,30 @@
 """Principal variables as a scikit-learn feature selector."""
 
 import inspect
-from collections.abc import Collection, Mapping
+from collections.abc import Mapping
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any, Literal, Unpack
 
 import narwhals.stable.v2 as nw
 import numpy as np
+from narwhals.dependencies import is_pandas_dataframe
 
-from ._data.containers import read_block, read_table
-from ._data.frames import only_columns, whole_arrow
-from ._data.labels import index_of
-from ._data.names import find_columns
-from ._data.table import Column, Table, assemble, coded, columns_at, default_names, labels_of
-from ._data.weights import are_counts, read_weights
-from ._declared import check_truth, documented, read_options
-from ._errors import check_choice, listed
-from ._kernels.correlation.boundary import MIN_ROWS
-from ._optional import require
-from ._options import SelectorOptions
-from ._selection.api import select
-from ._types import TableLike, Values
+from . import select
+from .toolkit import (
+    MIN_ROWS,
+    SelectorOptions,
+    Table,
+    TableLike,
+    Values,
+    as_frame,
+    as_table,
+    check_option,
+    documented,
+    listed,
+    options_of,
+    require,
+    weight_option,
+)
 
 if not TYPE_CHECKING:
     require("sklearn", "sklearn")
@@ -32,6 +36,7 @@ from sklearn.utils.validation import check_array, check_is_fitted, validate_data
 
 __all__ = ["PVASelector"]
 
+_YType = Literal["auto", "classes", "numbers"]
 _NUMBERS: dict[str, Any] = {
     "dtype": [np.float64, np.float32, np.int8, np.uint8, np.bool_],
     "accept_sparse": True,
@@ -41,48 +46,41 @@ _NUMBERS: dict[str, Any] = {
 
 def _checkable(X: Any) -> Any:
     """scikit-learn's checks would drop a mask, and use the values beneath it."""
-    return read_table(X).values if isinstance(X, np.ma.MaskedArray) else whole_arrow(X)
+    return as_table(X).values if isinstance(X, np.ma.MaskedArray) else as_frame(X)
 
 
 def _has_ordered_categories(X: Any) -> bool:
-    frame = nw.from_native(whole_arrow(X), pass_through=True)
+    frame = nw.from_native(as_frame(X), pass_through=True)
     return isinstance(frame, nw.DataFrame) and any(
         nw.is_ordered_categorical(column) for column in frame.iter_columns()
     )
 
 
-def _as_numbers(table: Table, positions: Collection[int]) -> Table:
-    """With those columns of categories as the numbers that their labels are."""
-    if not positions:
-        return table
-    values = np.array(table.values, float)
-    for j in positions:
-        values[:, j] = np.array(labels_of(values[:, j], table.categories[j]), float)
-    categories = {j: labels for j, labels in table.categories.items() if j not in positions}
-    return replace(table, values=values, categories=categories, unordered=frozenset())
+def _are_classes(values: np.ndarray, y_type: str) -> bool:
+    """For a column of numbers."""
+    seen = values[~np.isnan(values)]
+    if y_type == "auto" and type_of_target(seen) != "multiclass":
+        return False
+    count = np.unique(seen).size
+    if 2 * count > max(seen.size, 6):
+        raise ValueError(
+            f"y has {count:,} classes in {seen.size:,} rows, which is too many. If it holds "
+            "amounts, pass y_type='numbers'"
+        )
+    return True
 
 
 def _outcomes(y: Any, y_type: str) -> Table:
-    table = read_block(y, "y")
+    table = as_table(y, "y")
+    table = table.only(list(range(len(table.names))))
     if y_type == "numbers":
-        return _as_numbers(table, table.unordered)
-    columns = []
-    for j, values in enumerate(np.asarray(table.values, float).T):
-        seen = values[~np.isnan(values)]
-        is_classes = y_type == "classes" or type_of_target(seen) == "multiclass"
-        if j in table.categories:
-            is_ordered = j not in table.unordered and y_type == "auto"
-            columns.append(Column(values, table.categories[j], is_ordered))
-        elif not is_classes:
-            columns.append(Column(values, origin=table.origins.get(j, 0)))
-        elif 2 * (classes := np.unique(seen)).size > max(seen.size, 6):
-            raise ValueError(
-                f"y has {classes.size:,} classes in {seen.size:,} rows, which is too many. If it "
-                "holds amounts, pass y_type='numbers'"
-            )
-        else:
-            columns.append(coded(values.tolist(), labels_of(classes, None).tolist(), False))
-    return assemble(columns, table.names, len(table.values))
+        return table.as_numbers(table.unordered)
+    classes = [
+        j
+        for j, values in enumerate(np.asarray(table.values, float).T)
+        if (y_type == "classes" if j in table.categories else _are_classes(values, y_type))
+    ]
+    return replace(table.as_classes(classes), row_labels=None)
 
 
 class PVASelector(SelectorMixin, BaseEstimator):
@@ -119,12 +117,12 @@ class PVASelector(SelectorMixin, BaseEstimator):
         q: int | None = None,
         *,
         use_y: bool = False,
-        y_type: Literal["auto", "classes", "numbers"] = "auto",
+        y_type: _YType = "auto",
         **options: Unpack[SelectorOptions],
     ) -> None:
         """{options}"""
         # scikit-learn has values stored as they come, and checked only by `fit`.
-        defaults = read_options("PVASelector", SelectorOptions, {})
+        defaults = {name: each.default for name, each in options_of(PVASelector.__init__).items()}
         if unknown := [name for name in options if name not in defaults]:
             raise TypeError(f"PVASelector has no option {listed(unknown)}")
         for name, value in {
@@ -144,24 +142,24 @@ class PVASelector(SelectorMixin, BaseEstimator):
         """A whole `sample_weight` repeats rows, as in scikit-learn. Other weights are relative."""
         values = validate_data(self, _checkable(X), ensure_min_samples=MIN_ROWS, **_NUMBERS)
         rows, count = values.shape
-        names = list(getattr(self, "feature_names_in_", default_names(count)))
+        # scikit-learn's array has an ordered category's label, and not its place in the order.
+        table = as_table(X if _has_ordered_categories(X) else values)
+        table = replace(
+            table.as_numbers(table.unordered),
+            names=list(getattr(self, "feature_names_in_", (f"x{j}" for j in range(count)))),
+            row_labels=X.index if is_pandas_dataframe(X) else None,
+        )
         options = {name: value for name, value in self.get_params().items() if value is not None}
-        y_type = options.pop("y_type", "auto")
-        check_choice("y_type", y_type, ("auto", "classes", "numbers"))
-        if check_truth("use_y", options.pop("use_y", False)):
+        y_type = check_option("y_type", options.pop("y_type", "auto"), _YType)
+        if check_option("use_y", options.pop("use_y", False), bool):
             if y is None or "outcomes" in options:
                 raise ValueError("use_y requires y to be passed, and no other outcomes")
             options["outcomes"] = _outcomes(y, y_type)
         if not options.keys() & {"q", "target", "budget"}:
-            included, excluded = (
-                len(find_columns(options.get(key), names, key)) for key in ("include", "exclude")
-            )
+            included = len(table.positions(options.get("include"), "include"))
+            excluded = len(table.positions(options.get("exclude"), "exclude"))
             options["q"] = max(min(count // 2, count - excluded), included, 1)
-        weights = read_weights(sample_weight, rows, "sample_weight")
-        options["counts" if are_counts(weights) else "weights"] = weights
-        # scikit-learn's array has an ordered category's label, and not its place in the order.
-        table = read_table(X if _has_ordered_categories(X) else values, keep_sparse=True)
-        table = replace(_as_numbers(table, table.unordered), names=names, row_labels=index_of(X))
+        options |= weight_option(sample_weight, rows, "sample_weight")
         self.selection_ = select(table, progress=False, **options)
         self.support_ = np.isin(np.arange(count), self.selection_.indices)
         return self
@@ -182,19 +180,19 @@ class PVASelector(SelectorMixin, BaseEstimator):
             present = set(nw.from_native(X).columns)
             if absent := [name for name in names if name not in present]:
                 raise ValueError(f"X lacks the kept features {listed(absent)}")
-            table = read_table(only_columns(X, set(names)))
-            table = columns_at(table, [*map(table.names.index, names)])
-            X = _as_numbers(table, table.categories).values
-        table = read_table(check_array(X, **_NUMBERS), keep_sparse=True)
+            table = as_table(as_frame(X, only=names))
+            table = table.only([*map(table.names.index, names)])
+            X = table.as_numbers(table.categories).values
+        table = as_table(check_array(X, **_NUMBERS))
         values = table.values
         if values.shape[1] == self.n_features_in_:
-            return columns_at(table, np.flatnonzero(self.support_).tolist()).values
+            return table.only(np.flatnonzero(self.support_).tolist()).values
         if values.shape[1] != len(names):
             raise ValueError(
                 f"X has {values.shape[1]} features, but needs the {len(names)} that are kept or "
                 f"all {self.n_features_in_}"
             )
-        return read_table(table).values
+        return table.only(list(range(len(names)))).values
 
     def _predict(self, kept: np.ndarray) -> np.ndarray:
         places = np.argsort(np.argsort(self.selection_.indices))

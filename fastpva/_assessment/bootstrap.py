@@ -10,11 +10,11 @@ from .._data.columns import ColumnSet
 from .._declared import documented, read_options
 from .._errors import MOST_REPEATS, check_count, warn_once
 from .._options import Options, StabilityOptions
-from .._runtime.parallel import Runner
+from .._runtime.parallel import LONG, Runner
 from .._scoring.neighbours import blocks_note
 from .._selection.job import Job
 from .._selection.run import select_from_source
-from .._tabular import Tabular, View, with_labels
+from .._tabular import Tabular, View
 from .._types import TableLike
 from .resampling import share_threads
 
@@ -35,6 +35,8 @@ class Stability(Tabular):
         The positions that each sample picks, in pick order.
     block_rows : int or None
         If blocks of neighbouring rows were drawn whole, about how many rows each has.
+    fingerprint : str
+        As in `Selection`.
     """
 
     frequency: np.ndarray
@@ -42,7 +44,7 @@ class Stability(Tabular):
     selected: np.ndarray
     subsets: list[list[int]]
     block_rows: int | None
-    _fingerprint: str
+    fingerprint: str
     _labels: Mapping[Hashable, str] = field(default_factory=dict)
 
     @property
@@ -68,7 +70,7 @@ class Stability(Tabular):
             ],
             most_rows=max(2 * self.selected.size, 10),
         )
-        return with_labels(view, "variable", self._labels)
+        return view.with_labels("variable", self._labels)
 
 
 def _resample(columns: ColumnSet, groups: np.ndarray | None, rng: np.random.Generator) -> ColumnSet:
@@ -139,8 +141,7 @@ def stability(
     whole = select_from_source(job.source(runner), job.request, runner)
     outer, inner = share_threads(job, runner)
     shared = (job, labels, inner)
-    seconds = samples * job.seconds
-    subsets = outer.distribute(_select_from_sample, shared, range(samples), seconds, "bootstrap")
+    subsets = outer.distribute(_select_from_sample, shared, range(samples), LONG, "bootstrap")
     counts = np.bincount([j for subset in subsets for j in subset], minlength=len(whole.columns))
     warn_once(whole.notes)
     about = job.columns.block_rows, job.fingerprint(), job.columns.labels

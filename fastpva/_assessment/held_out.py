@@ -1,27 +1,26 @@
 """The share predicted in rows that played no part in the selection."""
 
 import contextlib
-from collections.abc import Hashable, Sequence
+from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from typing import Unpack, cast
+from typing import Any, Unpack, cast
 
 import numpy as np
 
 from .._data.annotations import with_annotations
-from .._declared import documented, read_options
-from .._errors import TooLittleDataError, check_count, warn_once
-from .._options import CrossValidateOptions, Options
+from .._declared import declared, documented, read_options
+from .._errors import OptionValueError, TooLittleDataError, check_count, warn_once
+from .._options import CrossValidateOptions, Distributed, Options
 from .._prediction.model import Model
 from .._prediction.shares import Shares, predicted_shares
-from .._runtime.parallel import Runner
+from .._runtime.parallel import LONG, Runner
 from .._scoring.neighbours import blocks_note
 from .._selection.constraints import ConstraintError
 from .._selection.job import Job
-from .._selection.methods.base import SCALE_NAMES, after_covariates
 from .._selection.outcomes import outcome_importance
 from .._selection.picks import find_picks, usable_request
-from .._selection.source import Source, left_out_note
-from .._selection.training import FitWithRows
+from .._selection.result import Selection
+from .._selection.sources.base import Source, left_out_note
 from .._tabular import Tabular, View
 from .._tolerances import EMPTY_TOTAL
 from .._types import TableLike
@@ -30,6 +29,8 @@ from .resampling import read_by, share_threads
 
 # Half the last digit of a printed share. Shrunk slopes add that little, quite steadily, by chance.
 _TOO_SMALL = 0.0005
+# The options that a selection leaves open.
+_FOR_A_SELECTION = {"folds", "by", *declared(Distributed)}
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -67,6 +68,8 @@ class CrossValidation(Tabular):
         For each label in `by`, the held-out shares within its rows, pooled over the folds.
     outcome_by_group : dict
         The same for the outcomes.
+    fingerprint : str
+        As in `Selection`.
     """
 
     held_out: np.ndarray
@@ -77,8 +80,8 @@ class CrossValidation(Tabular):
     suggested: int
     fold_of_row: np.ndarray | None
     share_of: str
-    # Of the data, and whether a size beyond the largest could be suggested.
-    _fingerprint: str
+    fingerprint: str
+    # Whether a size beyond the largest could be suggested.
     _may_be_larger: bool
     grouped: bool = False
     block_rows: int | None = None
@@ -92,6 +95,19 @@ class CrossValidation(Tabular):
     def sizes(self) -> np.ndarray:
         """The numbers of picks that were scored: 1, 2, and so on."""
         return np.arange(1, self.held_out.size + 1)
+
+    def in_words(self, size: int | None = None) -> str:
+        """The held-out share, by default of the largest size, to follow "the picks predict"."""
+        last = (size or self.held_out.size) - 1
+        return (
+            f"{self.held_out[last]:.1%} (standard error {self.held_out_se[last]:.1%}) of "
+            f"{self.share_of}, their own included{dropped_words(self.dropped_held_out[last])}"
+        )
+
+    @property
+    def notes(self) -> list[str]:
+        """What a reader of the shares should know about the rows, a sentence each."""
+        return blocks_note(self.block_rows, "held out")
 
     def _view(self) -> View:
         shares = {
@@ -111,7 +127,7 @@ class CrossValidation(Tabular):
             [
                 f"Shares are of {self.share_of}.",
                 "The picks count as predicted, except in the share of the dropped columns.",
-                *blocks_note(self.block_rows, "held out"),
+                *self.notes,
                 self._suggestion(),
             ],
         )
@@ -179,9 +195,7 @@ def score_folds(job: Job, how: FoldScoring, runner: Runner) -> list[tuple[Shares
     """[columns or outcomes][fold]"""
     outer, inner = share_threads(job, runner)
     count = how.folds.count
-    found = outer.distribute(
-        _score_fold, (job, how, inner), range(count), count * job.seconds, "folds"
-    )
+    found = outer.distribute(_score_fold, (job, how, inner), range(count), LONG, "folds")
     return list(zip(*found, strict=True))
 
 
@@ -238,15 +252,16 @@ def _suggest(folds: Sequence[Shares], target: float | None) -> int:
 
 @documented
 def cross_validate(
-    data: TableLike, q: int, **options: Unpack[CrossValidateOptions]
+    data: TableLike | Selection, q: int | None = None, **options: Unpack[CrossValidateOptions]
 ) -> CrossValidation:
     """Select and fit on training rows alone, and score predictions of the rows left out.
 
     Parameters
     ----------
     {data}
+        A `Selection` stands for the call that made it, with its data and options.
     q : int
-        The largest size to score.
+        The largest size to score. For a `Selection` it is by default that selection's own.
     {options}
 
     Returns
@@ -264,6 +279,10 @@ def cross_validate(
     2
     """
     checked: Options = read_options("cross_validate", CrossValidateOptions, options, Options)
+    if isinstance(data, Selection):
+        job = _job_behind(data, q, {name: checked.get(name) for name in options})
+        checked["seed"] = job.request.options["seed"]
+        return _cross_validate(job, checked, Runner.of(checked))
     checked = cast(Options, with_annotations(checked, data))
     runner = Runner.of(checked)
     job = Job.of(data, check_count("q", q), checked)
@@ -273,17 +292,16 @@ def cross_validate(
     return result
 
 
-def cross_validate_again(training: FitWithRows) -> CrossValidation:
-    """The call that made a selection, up to the size that it reached."""
-    request = replace(training.job.request, q=len(training.picks))
-    options = cast(Options, {**request.options, "by": None})
-    return _cross_validate(
-        replace(training.job, request=request), options, Runner(training.threads)
-    )
-
-
-def predicted_share_of(job: Job) -> str:
-    return SCALE_NAMES[job.model.scale] + after_covariates(job.columns.roles.covariate_names)
+def _job_behind(selection: Selection, q: int | None, given: Mapping[str, Any]) -> Job:
+    """The call that made a selection, by default up to the size that it reached."""
+    if selection._training is None:
+        raise ValueError("this selection has no rows to hold out: give the data themselves")
+    if settled := [name for name in given if name not in _FOR_A_SELECTION]:
+        raise OptionValueError(settled[0], "cannot be changed: data is a Selection, which has it")
+    job = selection._training.job
+    size = len(selection.names) if q is None else check_count("q", q, most=len(selection.names))
+    options = cast(Options, {**job.request.options, **given})
+    return replace(job, request=replace(job.request, q=size, options=options))
 
 
 def _cross_validate(job: Job, checked: Options, runner: Runner) -> CrossValidation:
@@ -309,9 +327,9 @@ def _cross_validate(job: Job, checked: Options, runner: Runner) -> CrossValidati
         dropped_held_out=dropped_share(found),
         suggested=suggested,
         _may_be_larger=bool(suggested == shares.shape[1] and has_more and not is_reached),
-        _fingerprint=job.fingerprint(),
+        fingerprint=job.fingerprint(),
         fold_of_row=every_row,
-        share_of=predicted_share_of(job),
+        share_of=job.predicted_share_of,
         grouped=is_grouped,
         block_rows=job.columns.block_rows,
         by_group=_within_groups(found, labels),

@@ -5,9 +5,8 @@ import warnings
 from collections.abc import Iterator
 from typing import Any
 
-from .._errors import FastPVAWarning
-from .._files.dataset import Dataset
-from .._text import printable
+from .. import Dataset, FastPVAWarning
+from ..toolkit import printable
 
 
 @contextlib.contextmanager

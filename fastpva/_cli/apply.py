@@ -7,40 +7,12 @@ from typing import Any
 
 import numpy as np
 
-from .. import Selection, ShortForm, load
-from .._data.schema import Schema
-from .._errors import counted, listed
-from .._files.options import ReadOptions
-from .._files.uses.new_rows import NewRows, read_new_rows, read_new_sparse_rows
-from .._files.uses.sparse_files import is_sparse_file
-from .._optional import require
-from .._text import printable
+from .. import NewRows, Selection, ShortForm, load, read_new
+from ..toolkit import counted, listed, printable, require
 from .account import recorded_warnings
-from .file_flags import LIST, add_code_flags, add_layout_flags, reading_flags
+from .file_flags import reading_flags, reading_options
+from .option_flags import add_flags
 from .output import TABLES, check_destination, write_table
-
-
-def _schema(result: Selection | ShortForm, path: Path) -> Schema:
-    if isinstance(result, ShortForm):
-        return result.scoring.schema
-    if result._fit is None:
-        raise ValueError(f"{path} holds a selection from a matrix, which cannot predict")
-    return result._fit.predictor.picks
-
-
-def _read(arguments: argparse.Namespace, result: Selection | ShortForm) -> NewRows:
-    path = arguments.file
-    schema = _schema(result, arguments.saved)
-    options = ReadOptions(**reading_flags(arguments), as_flags=True)
-    if is_sparse_file(path):
-        if arguments.id:
-            raise ValueError(f"--id does not apply to {path.name}")
-        return read_new_sparse_rows(path, schema, arguments.layer, arguments.names, options)
-    if arguments.layer or arguments.names:
-        raise ValueError("--layer needs an .h5ad file, and --names a Matrix Market file")
-    ranges = result.answer_range if isinstance(result, ShortForm) else {}
-    by_name = {str(name): ends for name, ends in ranges.items()}
-    return read_new_rows(path, schema, result.codebook, by_name, arguments.id, options)
 
 
 def _named(names: Iterable[Hashable], values: np.ndarray, suffix: str = "") -> dict[str, Any]:
@@ -68,7 +40,7 @@ def _predicted(
 ) -> dict[str, Any]:
     table = rows.table
     level = arguments.interval
-    problem = selection._predictor.out_of_range(table)
+    problem = selection.out_of_range(table)
     if problem and "all" not in (arguments.valid_codes or ()):
         raise ValueError(
             f"{problem}. Convert other units or codes, and give a code for a missing value to "
@@ -99,7 +71,10 @@ def _scored(form: ShortForm, rows: NewRows, notes: list[str]) -> dict[str, Any]:
     scales = list(map(str, form.items))
     if both := [name for name in scales if name in rows.ids]:
         raise ValueError(f"{listed(both)} names both a scale and an id column; rename the column")
-    return dict(zip(scales, form.scoring.score(rows.table, notes).T, strict=True))
+    with recorded_warnings() as raised:
+        scores = np.asarray(form.score(rows.table))
+    notes += [str(each.message) for each in raised]
+    return _named(scales, scores)
 
 
 def _run(arguments: argparse.Namespace) -> None:
@@ -108,7 +83,7 @@ def _run(arguments: argparse.Namespace) -> None:
     notes = list[str]()
     if isinstance(result, ShortForm) and (arguments.outcomes or arguments.interval is not None):
         raise ValueError("--outcomes and --interval need a selection, not a short form")
-    rows = _read(arguments, result)
+    rows = read_new(result, arguments.file, **reading_flags(arguments, read_new))
     if isinstance(result, ShortForm):
         columns = _scored(result, rows, notes)
         made = f"scores on {counted(len(columns), 'scale')}"
@@ -137,9 +112,6 @@ def register(commands: Any) -> None:
     parser.add_argument(
         "-o", "--output", type=Path, required=True, help="a .csv, .tsv, .xlsx or .parquet table"
     )
-    parser.add_argument(
-        "--id", metavar="COLUMN", help="the columns to copy (default: the file's id)", **LIST
-    )
     add = parser.add_argument_group("for a selection").add_argument
     add(
         "--outcomes",
@@ -154,11 +126,5 @@ def register(commands: Any) -> None:
         metavar="LEVEL",
         help="follow each column with the two ends of its interval (default level: 0.9)",
     )
-    add = parser.add_argument_group("the file").add_argument
-    add_layout_flags(add)
-    add("--layer", help="of an .h5ad file (default: the one that the result was made from)")
-    add("--names", type=Path, metavar="FILE", help="of a .mtx file's columns")
-    add = parser.add_argument_group("columns and values").add_argument
-    add_code_flags(add)
-    add("--drop", metavar="COLUMNS", help="with --transpose, columns that are no samples", **LIST)
+    add_flags(parser.add_argument_group("the file"), reading_options(read_new, also=["id"]))
     parser.set_defaults(run=_run)

@@ -2,16 +2,13 @@
 
 import argparse
 from pathlib import Path
-from typing import Any
+from typing import Any, get_args
 
-from .. import correlation
-from .._correlation.methods import ESTIMATORS
-from .._files.reader import read_dataset
-from .._optional import require
-from .._options import CorrelationOptions
+from .. import correlation, read
+from ..toolkit import CorrelationMethod, require
 from .account import account_json, account_text
-from .file_flags import add_file_flags, read_options
-from .option_flags import add_option_flags, given_options
+from .file_flags import add_file_flags, read_arguments
+from .option_flags import add_flags, given_options, own_options
 from .output import TABLES, check_destination, print_json, without_nan, write_table
 
 
@@ -26,9 +23,9 @@ def _run(arguments: argparse.Namespace) -> None:
     errors = arguments.standard_errors
     check_destination("-o", output, TABLES)
     check_destination("--standard-errors", errors, TABLES)
-    data = read_dataset(arguments.file, read_options(arguments))
-    options = given_options(arguments, data, CorrelationOptions)
-    result = correlation(data.table, arguments.method, standard_errors=bool(errors), **options)
+    data = read(arguments.file, **read_arguments(arguments))
+    options = given_options(arguments, data, correlation)
+    result = correlation(data, arguments.method, standard_errors=bool(errors), **options)
     for path, matrix in (output, result.matrix), (errors, result.standard_errors):
         if path:
             write_table(path, _labelled(matrix, data.names))
@@ -48,12 +45,13 @@ def _run(arguments: argparse.Namespace) -> None:
 def register(commands: Any) -> None:
     parser = commands.add_parser("correlate", help="estimate the correlation matrix of a file")
     add_file_flags(parser)
-    # Correlations use no groups, but the flag can settle a doubt about an id.
-    parser.add_argument("--groups", metavar="COLUMN", help="an id that repeats, to leave out")
     parser.add_argument(
-        "--method", default="latent", metavar="|".join(ESTIMATORS), help="Default: latent."
+        "--method",
+        default="latent",
+        metavar="|".join(get_args(CorrelationMethod)),
+        help="Default: latent.",
     )
-    add_option_flags(parser, "the estimate", CorrelationOptions)
+    add_flags(parser.add_argument_group("the estimate"), own_options(correlation))
     parser.add_argument(
         "--standard-errors", type=Path, metavar="FILE", help="a table of them, for polychoric"
     )

@@ -6,7 +6,6 @@ from typing import Any
 import numpy as np
 
 from .. import cross_validate, select
-from .._assessment.held_out import dropped_words
 
 _ROWS = 105
 # Each scale's number of items and of answer levels: 85 ordinal columns.
@@ -55,12 +54,8 @@ def _run(arguments: argparse.Namespace) -> None:
     )
     battery = simulated_battery()
     selection = select(battery, arguments.q)
-    found = cross_validate(battery, len(selection.names))
     print(selection)
-    print(
-        f"In held-out rows, the same search predicts {found.held_out[-1]:.1%} (standard error "
-        f"{found.held_out_se[-1]:.1%}){dropped_words(found.dropped_held_out[-1])}."
-    )
+    print(f"Held out, the same search predicts {cross_validate(selection).in_words()}.")
 
 
 def register(commands: Any) -> None:

@@ -4,7 +4,7 @@ import re
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from .._files.doubts import Doubt, DoubtError, merged
+from .. import DoubtError
 from .quoting import pasteable
 
 
@@ -30,13 +30,13 @@ def as_flags(answers: Mapping[str, Any]) -> str:
     return pasteable(answer_flags(answers))
 
 
-def answered_command(arguments: Sequence[str], doubts: Sequence[Doubt]) -> str:
-    flags = answer_flags(merged(doubt.answer for doubt in doubts))
+def answered_command(arguments: Sequence[str], answers: Mapping[str, Any]) -> str:
+    flags = answer_flags(answers)
     own = list(arguments)
     end = own.index("--") if "--" in own else len(own)
     return pasteable(["fastpva", *own[:end], *flags, *own[end:]])
 
 
 def doubts_message(error: DoubtError, arguments: Sequence[str]) -> str:
-    command = answered_command(arguments, error.doubts)
-    return "\n".join([*error.listing(as_flags), error._lead("run"), command])
+    command = answered_command(arguments, error.answers)
+    return "\n".join([*error.listing(as_flags, "run"), command])

@@ -3,18 +3,14 @@
 import argparse
 from typing import Any
 
-from .._files.doubts import doubts_text, merged
-from .._optional import require
-from .._tabular import View
-from .._text import printable
+from .. import inspect
+from ..toolkit import printable
 from .account import account_json
 from .doubts import answer_flags, as_flags
-from .file_flags import add_file_flags, add_group_flags, read_options
+from .file_flags import add_file_flags, read_arguments
 from .output import TABLES, check_destination, print_json, write_table
 from .quoting import pasteable
 
-_WIDEST_CELL = 50
-_SHOWN = ("column", "role", "type", "values", "gaps", "label", "note")
 # A codebook holds the answers about columns. Those about the layout stay flags.
 _IN_CODEBOOK = {
     "missing_codes",
@@ -27,38 +23,25 @@ _IN_CODEBOOK = {
 }
 
 
-def _clipped(value: object) -> object:
-    is_long = isinstance(value, str) and len(value) > _WIDEST_CELL
-    return f"{str(value)[: _WIDEST_CELL - 3]}..." if is_long else value
-
-
-def _view(rows: list[dict[str, Any]]) -> View:
-    shown = [row | {"note": "in doubt" if row["doubts"] else row["note"]} for row in rows]
-    columns = {"column": [row["column"] for row in rows]}
-    columns |= {name: [_clipped(row[name]) for row in shown] for name in _SHOWN[1:]}
-    filled = {name: cells for name, cells in columns.items() if any(x != "" for x in cells)}
-    return View("", filled, {"gaps": ",d"}, most_rows=len(rows))
-
-
 def _run(arguments: argparse.Namespace) -> None:
-    from .._files.reader import examine
-    from .._files.uses.description import describe
-
     check_destination("-o", arguments.output, TABLES)
-    found = examine(arguments.file, read_options(arguments))
-    rows = describe(found)
+    found = inspect(arguments.file, **read_arguments(arguments))
     doubts = found.doubts
     if arguments.output:
-        write_table(arguments.output, require("pandas", "cli").DataFrame(rows))
+        write_table(arguments.output, found.to_frame())
     if arguments.json:
-        about = {"notes": found.data.notes, "codebook": rows, "doubts": list(map(vars, doubts))}
+        about = {
+            "notes": found.data.notes,
+            "codebook": found.rows,
+            "doubts": list(map(vars, doubts)),
+        }
         print_json(account_json(found.data) | about)
         return
     print(*map(printable, found.data.account()[: 1 + len(found.data.notes)]), sep="\n")
-    print(_view(rows).text())
-    answers = merged(doubt.answer for doubt in doubts)
+    print(found)
+    answers = found.answers
     if doubts:
-        print("", *doubts_text(doubts, as_flags), sep="\n")
+        print("", *found.listing(as_flags), sep="\n")
     if answers:
         print("The table shows the likeliest answers, which are these flags:")
         print(as_flags(answers))
@@ -77,5 +60,4 @@ def register(commands: Any) -> None:
         "inspect", help="show how each column of a file is read, and write its codebook with -o"
     )
     add_file_flags(parser)
-    add_group_flags(parser)
     parser.set_defaults(run=_run)

@@ -3,7 +3,7 @@
 import argparse
 from pathlib import Path
 
-from .._optional import require
+from ..toolkit import require
 from .output import check_destination
 
 

@@ -8,10 +8,8 @@ import warnings
 from collections.abc import Sequence
 from concurrent.futures import BrokenExecutor
 
-from .. import FastPVAWarning, __version__
-from .._errors import InputError, OptionError, Remedy
-from .._files.doubts import DoubtError
-from .._text import printable
+from .. import DoubtError, FastPVAWarning, __version__
+from ..toolkit import InputError, OptionError, Remedy, printable
 from . import apply, correlate, demo, inspect, reproduce, select, shorten
 from .doubts import doubts_message
 from .option_flags import flag_of

@@ -1,18 +1,30 @@
 """Flags for the declared options, and the way from their text to values."""
 
 import argparse
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from pathlib import Path
 from typing import Any, get_args
 
-from .._declared import Option, declared
-from .._files.dataset import Dataset
-from .._files.patterns import match_columns
-from .._types import ByColumn, BySubscale, Columns, ColumnsOrValues, Progress, Subscales
-from .file_flags import LIST, given, used_columns
+from .. import Dataset, read, toolkit
+from ..toolkit import Option, options_of
+
+LIST: dict[str, Any] = {"nargs": "+", "action": "extend"}
 
 
 def flag_of(option: str) -> str:
     return "-q" if option == "q" else f"--{option.replace('_', '-')}"
+
+
+def given(arguments: argparse.Namespace, names: Iterable[str]) -> dict[str, Any]:
+    """Only the flags that were used, so that the defaults stay those of the functions."""
+    return {name: value for name in names if (value := vars(arguments).get(name)) is not None}
+
+
+def used_columns(patterns: list[str], data: Dataset, flag: str) -> list[str]:
+    for name in patterns:
+        if name in data.left_out:
+            raise ValueError(f"{flag}: column {name!r} was left out ({data.left_out[name]})")
+    return data.matching(patterns, flag)
 
 
 def _pairs(items: list[str], flag: str, kind: type) -> Iterator[tuple[str, Any]]:
@@ -29,7 +41,7 @@ def _pairs(items: list[str], flag: str, kind: type) -> Iterator[tuple[str, Any]]
 
 def _by_column(items: list[str], data: Dataset, flag: str) -> dict[str, float]:
     pairs = _pairs(items, flag, float)
-    return {name: x for pattern, x in pairs for name in match_columns([pattern], data.names, flag)}
+    return {name: x for pattern, x in pairs for name in data.matching([pattern], flag)}
 
 
 def _subscales(items: list[str], data: Dataset, flag: str) -> dict[str, list[str]]:
@@ -45,43 +57,67 @@ def by_subscale(items: list[str], data: Dataset, flag: str) -> int | dict[str, i
 
 
 # By an option's type: how its values are written, and how they are read once the file is known.
-_LISTS: dict[Any, tuple[str, Callable[[list[str], Dataset, str], Any]]] = {
-    Columns: ("COLUMNS", used_columns),
-    ColumnsOrValues: ("COLUMNS", used_columns),
-    ByColumn | None: ("COLUMNS=NUMBER", _by_column),
-    Subscales | None: ("LABEL=COLUMNS", _subscales),
-    BySubscale: ("[LABEL=]COUNT", by_subscale),
-    BySubscale | None: ("[LABEL=]COUNT", by_subscale),
+_ABOUT_COLUMNS: dict[Any, tuple[str, Callable[[list[str], Dataset, str], Any]]] = {
+    toolkit.Columns: ("COLUMNS", used_columns),
+    toolkit.ColumnsOrValues: ("COLUMNS", used_columns),
+    toolkit.ByColumn | None: ("COLUMNS=NUMBER", _by_column),
+    toolkit.Subscales | None: ("LABEL=COLUMNS", _subscales),
+    toolkit.BySubscale: ("[LABEL=]COUNT", by_subscale),
+    toolkit.BySubscale | None: ("[LABEL=]COUNT", by_subscale),
+}
+# By an option's type, what argparse needs to know.
+_FORMS: dict[Any, dict[str, Any]] = {
+    **{kind: {"metavar": metavar, **LIST} for kind, (metavar, _) in _ABOUT_COLUMNS.items()},
+    toolkit.Names: {"metavar": "COLUMNS", **LIST},
+    toolkit.Codes: {"metavar": "[COLUMNS=]CODE", **LIST},
+    toolkit.Meanings: {"metavar": "WRITTEN=MEANT", **LIST},
+    toolkit.Lines: {"metavar": "LINE", "type": int, **LIST},
+    toolkit.Scales: {"metavar": "ANSWER", "nargs": "+", "action": "append"},
+    toolkit.File | None: {"metavar": "FILE", "type": Path},
+    toolkit.Progress: {"action": argparse.BooleanOptionalAction},
+    bool | None: {"action": argparse.BooleanOptionalAction},
+    bool: {"action": "store_true", "default": None},
 }
 
 
 def _form(option: Option) -> dict[str, Any] | None:
-    """None for what comes from the file, such as weights, or only from Python."""
-    if option.type in _LISTS:
-        return {"metavar": _LISTS[option.type][0], **LIST}
-    if option.scalar is bool or option.type == Progress:
-        return {"action": argparse.BooleanOptionalAction}
-    if str in get_args(option.type):  # a name
-        return {}
+    """None for what only Python can give."""
+    if option.type in _FORMS:
+        return _FORMS[option.type]
     if option.choices:
         return {"metavar": "|".join(option.choices)}
+    if str in get_args(option.type):  # a name
+        return {}
     return {"type": option.scalar} if option.scalar else None
 
 
-def add_option_flags(parser: argparse.ArgumentParser, title: str, group: type) -> None:
-    add = parser.add_argument_group(title).add_argument
-    for name, option in declared(group).items():
+def add_flags(section: Any, options: Mapping[str, Option]) -> None:
+    for name, option in options.items():
         if (form := _form(option)) is not None:
             default = "" if option.default in (None, (), False) else f" Default: {option.default}."
-            add(flag_of(name), help=option.help.replace("%", "%%") + default, **form)
+            text = option.help.replace("%", "%%") + default
+            section.add_argument(flag_of(name), help=text, **form)
 
 
-def given_options(arguments: argparse.Namespace, data: Dataset, group: type) -> dict[str, Any]:
-    """Only those whose flags were used, with the weights and counts of the file."""
-    known = {name: option for name, option in declared(group).items() if _form(option) is not None}
+def own_options(*calls: Callable[..., Any]) -> dict[str, Option]:
+    """Those that have flags, but for the ones that reading settles, such as the weights."""
+    reading = options_of(read)
+    return {
+        name: option
+        for call in calls
+        for name, option in options_of(call).items()
+        if name not in reading and _form(option) is not None
+    }
+
+
+def given_options(
+    arguments: argparse.Namespace, data: Dataset, call: Callable[..., Any]
+) -> dict[str, Any]:
+    """Only those whose flags were used. The file's weights and groups come with `data`."""
+    known = own_options(call)
     options = given(arguments, known)
     for name, items in options.items():
-        if known[name].type in _LISTS:
-            options[name] = _LISTS[known[name].type][1](items, data, flag_of(name))
-    by_row = {"weights": data.weights, "counts": data.counts}
-    return options | {name: values for name, values in by_row.items() if values is not None}
+        if known[name].type in _ABOUT_COLUMNS:
+            read_items = _ABOUT_COLUMNS[known[name].type][1]
+            options[name] = read_items(items, data, flag_of(name))
+    return options

@@ -14,9 +14,7 @@ from numbers import Integral
 from pathlib import Path
 from typing import Any
 
-from .._optional import require
-from .._runtime.files import check_writable, replacing
-from .._text import printable, spreadsheet_text
+from ..toolkit import check_writable, printable, replacing, require, spreadsheet_text
 
 TABLES = (".csv", ".tsv", ".xlsx", ".parquet")
 PICTURES = (".png", ".svg", ".pdf")

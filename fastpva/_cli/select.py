@@ -7,28 +7,26 @@ from typing import Any
 
 import numpy as np
 
-from .. import CrossValidation, Selection, cross_validate, report, select, select_matrix
-from .._data.table import columns_at, labels_of
-from .._declared import declared
-from .._errors import TooLittleDataError
-from .._files.dataset import Dataset
-from .._files.reader import read_dataset
-from .._files.uses.matrix import read_matrix_file
-from .._files.uses.sparse_files import is_sparse_file, read_sparse_file
-from .._optional import require
-from .._options import CrossValidateOptions, MatrixOptions, Options, SelectOptions
-from .._runtime.files import replacing
+from .. import (
+    CrossValidation,
+    Dataset,
+    Selection,
+    cross_validate,
+    read,
+    report,
+    select,
+    select_matrix,
+)
+from ..toolkit import TooLittleDataError, options_of, replacing, require
 from .account import account_json, account_text, recorded_warnings
-from .file_flags import add_file_flags, add_group_flags, given, read_options, used_columns
+from .file_flags import add_file_flags, read_arguments
 from .keeping import add_keeping_flags, check_keeping_flags
-from .option_flags import add_option_flags, flag_of, given_options
+from .option_flags import add_flags, flag_of, given, given_options, own_options, used_columns
 from .output import PICTURES, TABLES, check_destination, print_json, without_nan, write_table
 from .shares import beside_held_out, held_out_sentence
 
 _DEFAULT_Q = 10
-_NEED_ROWS = [
-    name for name in declared(CrossValidateOptions) if name not in declared(MatrixOptions)
-]
+_NEED_ROWS = [name for name in options_of(cross_validate) if name not in options_of(select_matrix)]
 _NEED_ROWS += ["levels", "levels_either_way", "same_as", "missing_codes", "min_observed"]
 
 
@@ -46,23 +44,9 @@ def _check_flags(arguments: argparse.Namespace) -> None:
         raise ValueError("--folds must be at least 2; --no-held-out does without them")
 
 
-def _read(arguments: argparse.Namespace) -> Dataset:
-    if is_sparse_file(arguments.file) and not arguments.matrix:
-        options = read_options(arguments)
-        return read_sparse_file(arguments.file, options, arguments.layer, arguments.names)
-    if arguments.layer or arguments.names:
-        raise ValueError("--layer needs an .h5ad file, and --names a Matrix Market file")
-    if arguments.matrix:
-        return read_matrix_file(arguments.file, read_options(arguments))
-    return read_dataset(arguments.file, read_options(arguments))
-
-
 def _without_labels(data: Dataset, name: str) -> tuple[Dataset, np.ndarray]:
     position = data.names.index(used_columns([name], data, "--by")[0])
-    column = columns_at(data.table, [position])
-    return data.without({data.names[position]: "the labels"}), labels_of(
-        column.values[:, 0], column.categories.get(0)
-    )
+    return data.without({data.names[position]: "the labels"}), data.table.labels_in(position)
 
 
 def _held_out(
@@ -74,7 +58,7 @@ def _held_out(
         return None, f"No held-out share: {why}."
     options = options | given(arguments, ["folds", "by"])
     try:
-        found = cross_validate(data.table, size, groups=data.groups, **options)
+        found = cross_validate(data, size, **options)
     except TooLittleDataError as error:
         return None, f"No held-out share: {error}."
     return found, held_out_sentence(found, data.grouped_by)
@@ -120,9 +104,8 @@ def _as_json(
 
 def _run(arguments: argparse.Namespace) -> None:
     _check_flags(arguments)
-    data = _read(arguments)
-    options = given_options(arguments, data, MatrixOptions if arguments.matrix else SelectOptions)
-    options.pop("layer", None)  # it has been read
+    data = read(arguments.file, **read_arguments(arguments))
+    options = given_options(arguments, data, select_matrix if arguments.matrix else select)
     if arguments.by and arguments.by not in {
         *options.get("outcomes", ()),
         *options.get("covariates", ()),
@@ -138,8 +121,10 @@ def _run(arguments: argparse.Namespace) -> None:
     if arguments.matrix:
         selection = select_matrix(data, q, **options)
     else:
-        selection = select(data, q, groups=data.groups, **options)
+        selection = select(data, q, **options)
     held_out, sentence = _held_out(arguments, data, len(selection.names), options)
+    if held_out is not None:
+        selection.noise_share  # noqa: B018 - once it is known, it is printed and saved
     view = beside_held_out(selection, held_out, sentence)
     withheld = []
     if arguments.plot:
@@ -168,17 +153,14 @@ def register(commands: Any) -> None:
     parser.add_argument(
         "-q", type=int, help="how many to pick (default 10, without --target or --budget)"
     )
-    parser.add_argument(
-        "--matrix", action="store_true", help="the file holds correlations or covariances"
-    )
-    add_option_flags(parser, "the selection", Options)
-    add_file_flags(parser)
+    options = own_options(cross_validate, select_matrix)
+    add_flags(parser.add_argument_group("the selection"), options)
+    add_file_flags(parser, also=["matrix"])
     add_keeping_flags(parser)
     parser.add_argument("--plot", type=Path, help="a .png, .svg or .pdf of the share explained")
-    parser.add_argument("--names", type=Path, metavar="FILE", help="of a .mtx file's columns")
-    held_out = parser.add_argument_group("the held-out share")
-    add_group_flags(held_out)
-    held_out.add_argument(
-        "--no-held-out", action="store_true", help="skip it, which is several times faster"
+    parser.add_argument(
+        "--no-held-out",
+        action="store_true",
+        help="skip the held-out and the shuffled share, which is several times faster",
     )
     parser.set_defaults(run=_run)

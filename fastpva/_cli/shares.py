@@ -3,30 +3,26 @@
 from dataclasses import replace
 
 from .. import CrossValidation, Selection
-from .._assessment.held_out import dropped_words
-from .._scoring.neighbours import blocks_note
-from .._tabular import View
-from .._text import printable
+from ..toolkit import View, printable, view_of
 
 
 def held_out_sentence(found: CrossValidation, grouped_by: str | None) -> str:
     together = f", with the rows of each {grouped_by!r} kept together" if grouped_by else ""
     sentence = (
-        f"Held out, the same search predicts {found.held_out[-1]:.1%} of {found.share_of} "
-        f"(standard error {found.held_out_se[-1]:.1%}; {len(found.by_fold)} folds{together})"
-        f"{dropped_words(found.dropped_held_out[-1])}."
+        f"Held out in {len(found.by_fold)} folds{together}, the same search predicts "
+        f"{found.in_words()}."
     )
-    return " ".join([sentence, *blocks_note(found.block_rows, "held out")])
+    return " ".join([sentence, *found.notes])
 
 
 def beside_held_out(selection: Selection, held_out: CrossValidation | None, sentence: str) -> View:
     """The two shares that stand side by side are always of the same thing."""
-    view = selection._view()
+    view = view_of(selection)
     columns = dict(view.columns)
     summary = len(view.notes) - len(selection.notes)
     if held_out is not None:
         if held_out.share_of != selection.share_of:
-            own = "latent_share" if selection._is_latent else "gaps_as_mean"
+            own = "latent_share" if selection.is_latent else "gaps_as_mean"
             columns[own], columns["in_sample"] = columns.pop("in_sample"), held_out.in_sample
         columns["held_out"] = held_out.held_out
         columns["dropped_held_out"] = held_out.dropped_held_out

@@ -2,24 +2,18 @@
 
 import argparse
 from collections.abc import Container
-from dataclasses import fields, replace
+from dataclasses import fields
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from .. import Figures, Lengths, ShortForm, report, short_form
-from .._files.codebook import Codebook, Entry
-from .._files.codebook_file import key_as_codebook, read_key
-from .._files.dataset import Dataset
-from .._files.options import ReadOptions
-from .._files.reader import read_dataset
-from .._optional import require
-from .._options import ShortFormOptions
+from .. import Dataset, Figures, Lengths, ShortForm, read, read_key, report, short_form
+from ..toolkit import require
 from .account import account_json, account_text
-from .file_flags import LIST, add_file_flags, add_group_flags, read_options
+from .file_flags import add_file_flags, read_arguments
 from .keeping import add_keeping_flags, check_keeping_flags
-from .option_flags import add_option_flags, by_subscale, given_options
+from .option_flags import LIST, add_flags, by_subscale, given_options, own_options
 from .output import TABLES, check_destination, print_json, write_table
 
 
@@ -28,38 +22,12 @@ def _check_flags(arguments: argparse.Namespace) -> None:
     check_keeping_flags(arguments)
 
 
-def _read(arguments: argparse.Namespace, options: ReadOptions, keyed: Codebook) -> Dataset:
-    """Only the key's items, so that a doubt about another column stops nothing."""
-    entries = keyed.by_column | options.codebook.by_column
-    if arguments.id:
-        entries = {name: entry for name, entry in entries.items() if entry.role != "id"}
-        entries[arguments.id] = Entry(arguments.id, "id", place="--id")
-    book = Codebook(tuple(entries.values()), is_complete=False)
-    options = replace(options, codebook=book, needs_direction=True)
-    if options.columns:
-        return read_dataset(arguments.file, options)
-    items = [entry.column for entry in keyed.entries if entry.scale]
-    data = read_dataset(arguments.file, replace(options, columns=items))
-    reasons = {
-        name: "with no scale in the key" if name in keyed.by_column else "not in the key"
-        for name, why in data.left_out.items()
-        if why == f"not in {options.spell('columns')}"
-    }
-    return replace(data, left_out=data.left_out | reasons)
-
-
 def _ranges_in(
-    books: list[Codebook], key: dict[str, list[str]], data: Dataset, flagged: Container[str]
+    data: Dataset, key: dict[str, list[str]], flagged: Container[str]
 ) -> dict[str, tuple[float, float]]:
     """A flag for an item's scale outranks the key and the codebook."""
     items = {x.removeprefix("-") for scale in key if scale not in flagged for x in key[scale]}
-    return {
-        entry.column: (entry.lowest, entry.highest)
-        for book in books
-        for entry in book.entries
-        if entry.column in items and entry.column in data.names
-        if entry.lowest is not None and entry.highest is not None
-    }
+    return {name: ends for name, ends in data.stated_ranges.items() if name in items}
 
 
 def _answer_ranges(given: list[list[str]], scales: list[str]) -> dict[str, tuple[float, float]]:
@@ -106,12 +74,10 @@ _IN_JSON = (
 def _run(arguments: argparse.Namespace) -> None:
     _check_flags(arguments)
     key = read_key(arguments.key)
-    keyed = key_as_codebook(arguments.key)
-    reading = read_options(arguments)
-    data = _read(arguments, reading, keyed)
-    options = given_options(arguments, data, ShortFormOptions)
+    data = read(arguments.file, **read_arguments(arguments))
+    options = given_options(arguments, data, short_form)
     flagged = _answer_ranges(arguments.answer_range or [], list(key))
-    if ranges := _ranges_in([keyed, reading.codebook], key, data, flagged) | flagged:
+    if ranges := _ranges_in(data, key, flagged) | flagged:
         options["answer_range"] = ranges
     form = short_form(data, key, by_subscale(arguments.per_scale, data, "--per-scale"), **options)
     if arguments.save:
@@ -144,10 +110,8 @@ def register(commands: Any) -> None:
         "--answer-range", nargs="+", action="append", metavar="VALUE",
         help="the lowest and highest answer, such as 1 5, after any scales or items that it is for",
     )  # fmt: skip
-    add("--id", metavar="COLUMN", help="the column that names the rows, which apply will copy")
     add("--lengths", action="store_true", help="also print what each length would give")
-    add_option_flags(parser, "the form", ShortFormOptions)
-    add_file_flags(parser)
+    add_flags(parser.add_argument_group("the form"), own_options(short_form))
+    add_file_flags(parser, also=["id"])
     add_keeping_flags(parser)
-    add_group_flags(parser.add_argument_group("the held-out figures"))
     parser.set_defaults(run=_run)

@@ -13,6 +13,7 @@ from .._runtime.memory import require_memory
 from .._runtime.parallel import Runner, spans
 from .._runtime.progress import reporter
 from .._scoring.coding import code_columns
+from .._tolerances import DONOR_TIE
 
 # Five sweeps and five donors are the defaults of R's mice.
 _SWEEPS = _DONORS = 5
@@ -67,7 +68,10 @@ def _find_donors(
         nearest[np.arange(wanted.size), rng.integers(min(_DONORS, y.size), size=wanted.size)]
     ]
     # Discrete predictors tie many rows, and each of those must be as likely a donor.
-    tied = np.searchsorted(fitted, match - 1e-9), np.searchsorted(fitted, match + 1e-9, "right")
+    tied = (
+        np.searchsorted(fitted, match - DONOR_TIE),
+        np.searchsorted(fitted, match + DONOR_TIE, "right"),
+    )
     return observed[order[rng.integers(*tied)]]
 
 

@@ -7,9 +7,7 @@ import numpy as np
 from .._data.columns import ColumnSet, nominal_columns
 from .._data.names import find_columns
 from .._kernels.correlation.polychoric import MOST_LEVELS
-
-# Covers rating scales up to 0-10, with one to spare.
-MOST_LEVELS_BY_RULE = 12
+from .._tolerances import LONGEST_SCALE
 
 
 def declared_ordinal(columns: ColumnSet, ordinal: Any) -> np.ndarray | None:
@@ -24,7 +22,7 @@ def declared_ordinal(columns: ColumnSet, ordinal: Any) -> np.ndarray | None:
 
 
 def ordinal_by_rule(columns: ColumnSet, positions: np.ndarray, levels: np.ndarray) -> np.ndarray:
-    few = levels <= MOST_LEVELS_BY_RULE
+    few = levels <= LONGEST_SCALE
     if not columns.categories:
         return few
     return few | (np.isin(positions, list(columns.categories)) & (levels <= MOST_LEVELS))

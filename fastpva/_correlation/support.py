@@ -14,6 +14,7 @@ from .._kernels.compiling.lanes import WIDTH, padded
 from .._kernels.correlation.tables import count_common_bits
 from .._lazy import lazy
 from .._runtime.parallel import Span, spans
+from .._tolerances import SAME_EFFICIENCY
 
 # A pair is thin with fewer effective rows than this, and than this share of all the rows. The share
 # leaves alone two complete yes/no columns with 10% of events, which keep 0.12 of their rows.
@@ -114,7 +115,9 @@ def shrink_thin_pairs(
     for which, discounts in support.discounts():
         rows = matrix[which]
         # The diagonal stays, and so do duplicates, lest both of them be picked.
-        alike = np.isclose(support.efficiency[which, None], support.efficiency, rtol=1e-9, atol=0)
+        alike = np.isclose(
+            support.efficiency[which, None], support.efficiency, rtol=SAME_EFFICIENCY, atol=0
+        )
         alike &= support.observed[which, None] == support.observed
         thin = (discounts < 1) & (rows != 0) & ~(alike & (np.abs(rows) == 1))
         if thin.any():

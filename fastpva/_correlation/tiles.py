@@ -9,6 +9,7 @@ import numpy as np
 
 from .._kernels.algebra.matrices import write_tile
 from .._kernels.compiling.lanes import BYTES, WIDTH, padded
+from .._linalg.products import TILE
 from .._runtime.parallel import Runner, Span, spans, upper_tiles
 
 Tile = tuple[Span, Span]
@@ -16,8 +17,6 @@ Filled = tuple[np.ndarray, np.ndarray]
 
 # Long enough to hide Python's overhead, short enough to balance threads and to interrupt.
 _TILE_SECONDS = 0.02
-# A multiple of the product kernel's 6 x 8 block, whose rows fit the second-level cache.
-_LONGEST_SIDE = 192
 # Below this, reading a tile's columns costs more than its pairs, however many rows there are.
 _SHORTEST_SIDE = 24
 
@@ -62,7 +61,7 @@ class PairEstimator(ABC):
     def side(self) -> int:
         """The most columns along an edge of a tile."""
         side = math.sqrt(_TILE_SECONDS / self.seconds_per_pair)
-        side = int(max(min(side, _LONGEST_SIDE, self.positions.size / 2 + 32), _SHORTEST_SIDE))
+        side = int(max(min(side, TILE, self.positions.size / 2 + 32), _SHORTEST_SIDE))
         return side - side % (BYTES if side > BYTES else WIDTH)
 
     def tiles(self) -> list[Tile]:

@@ -4,7 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from .table import LONGEST_SCALE
+from .._runtime.parallel import evenly
+from .._tolerances import LONGEST_SCALE, NO_SPREAD
 
 # Two columns agree just as well on the categories of a nominal question.
 FEWEST_ITEMS = 3
@@ -49,7 +50,7 @@ def order_in_the_data(places: np.ndarray, count: int) -> Ordering:
     rows, size = places.shape
     stacked = blocks.reshape(-1, count)
     spread, axes = np.linalg.eigh(stacked.T @ stacked / size)
-    basis = axes[:, 1:] / np.sqrt(spread[1:].clip(1e-9))  # scores that are uncorrelated
+    basis = axes[:, 1:] / np.sqrt(spread[1:].clip(NO_SPREAD))  # scores that are uncorrelated
     flat = (stacked @ basis).reshape(rows, -1)
     pairs = (flat.T @ flat).reshape(size, count - 1, size, count - 1)
     pairs[range(size), :, range(size)] = 0
@@ -74,7 +75,7 @@ def misplaced_end(values: np.ndarray, items: list[int]) -> tuple[float, list[flo
 
     Survey tools that number choices as they are added give this.
     """
-    sample = values[:: -(-len(values) // _ROWS_TO_CHECK), items[:_ITEMS_TO_CHECK]]
+    sample = values[evenly(len(values), _ROWS_TO_CHECK), items[:_ITEMS_TO_CHECK]]
     levels, uses = np.unique(sample[~np.isnan(sample)], return_counts=True)
     if len(items) < FEWEST_ITEMS or not _FEWEST_TO_CHECK <= levels.size <= LONGEST_SCALE:
         return None

@@ -11,7 +11,7 @@ from .._errors import InputError, OptionValueError, Remedy, counted, listed
 from .._kernels.compiling.jit import read_only
 from .._kernels.correlation.boundary import MIN_ROWS
 from .._runtime.memory import require_memory
-from .._runtime.parallel import Runner, Span, spans
+from .._runtime.parallel import Runner, Span, evenly, spans
 from .annotations import with_annotations
 from .containers import read_table
 from .gap_codes import refuse_gap_codes
@@ -151,7 +151,7 @@ class ColumnSet:
     def fingerprint(self) -> str:
         """It tells results of other data apart, and reveals nothing of the rows."""
         wanted = max(_BLOCK_VALUES * 16 // self.n_rows, 8)
-        sampled = np.arange(len(self.names))[:: -(-len(self.names) // wanted)]
+        sampled = np.arange(len(self.names))[evenly(len(self.names), wanted)]
         digest = hashlib.sha256(repr((self.n_rows, len(self.names))).encode())
         for values in self.values_of(sampled), self.roles.outcomes, self.weights.values:
             digest.update(np.nan_to_num(values, nan=np.pi).tobytes())

@@ -6,7 +6,8 @@ from typing import Any
 import numpy as np
 
 from .._errors import InputError, Remedy, listed
-from .table import LONGEST_SCALE
+from .._runtime.parallel import evenly
+from .._tolerances import LONGEST_SCALE
 
 # What programs write for a gap: the ends of the integer types, and runs of nines.
 GAP_CODES = [-9, -99, -999, -9999, 99, 999, 9999, -127, -128, 127, 255, -(2**15), -(2**31)]
@@ -20,7 +21,7 @@ def refuse_gap_codes(
     if not isinstance(values, np.ndarray) or values.dtype.kind not in "iu" or not in_use.any():
         return
     rows = max(_SAMPLED_VALUES // values.shape[1], 2)
-    sample = values[:: -(-len(values) // rows)][:, in_use]
+    sample = values[evenly(len(values), rows)][:, in_use]
     codes = [*GAP_CODES, -1]
     others = sample[~np.isin(sample, codes if gap is None else [*codes, gap])]
     if not others.size or not 0 < int(others.max()) - int(others.min()) <= LONGEST_SCALE:

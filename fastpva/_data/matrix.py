@@ -11,12 +11,11 @@ from .._kernels.algebra.matrices import asymmetry
 from .._kernels.compiling.jit import read_only
 from .._runtime.memory import require_memory
 from .._runtime.parallel import Runner, spans
+from .._tolerances import ASYMMETRY, WRITTEN_ROUNDING
 from .containers import read_table
 from .sparse import is_sparse
 from .table import Table, with_nan
 
-# On the scale of a correlation. These allow for rounding in the matrix's type and little else.
-_SYMMETRY_TOLERANCE = {np.dtype(np.float64): 1e-9, np.dtype(np.float32): 1e-5}
 _ROWS_PER_TASK = 256
 
 
@@ -36,7 +35,7 @@ def _check_entries(values: np.ndarray, names: list[Hashable], runner: Runner, ro
         j = int(np.argmax(variances < 0))
         raise ValueError(f"matrix gives {names[j]!r} a negative variance, {variances[j]:g}")
     scales = 1 / np.sqrt(np.where(variances > 0, variances, 1.0))
-    tolerance = _SYMMETRY_TOLERANCE[values.dtype]
+    tolerance = ASYMMETRY[values.dtype.name]
     tasks = spans(len(values), _ROWS_PER_TASK)[::-1]
     frozen = read_only(values)
     worst = runner.map(lambda span: asymmetry(frozen, scales, *span), tasks, 1e-9 * values.size)
@@ -74,7 +73,9 @@ def read_matrix(matrix: Any, runner: Runner, overwrite: bool = False, role: str 
         raise InputError(f"matrix must be square, but its shape is {given.shape}", Remedy.AS_ROWS)
     values = given.T if given.flags.f_contiguous else given  # the same, if it is symmetric
     if not (
-        values.flags.c_contiguous and values.flags.aligned and values.dtype in _SYMMETRY_TOLERANCE
+        values.flags.c_contiguous
+        and values.flags.aligned
+        and values.dtype in (np.float64, np.float32)
     ):
         require_memory(8 * values.size, "a contiguous copy of the matrix")
         values = np.array(values, np.float32 if values.dtype == np.float32 else float, order="C")
@@ -100,6 +101,6 @@ def looks_like_matrix(table: Table) -> bool:
         return False
     bound = np.sqrt(variances[:50, None]) * np.sqrt(variances)
     return (
-        np.allclose(rows, columns, equal_nan=True, atol=0, rtol=1e-4)
+        np.allclose(rows, columns, equal_nan=True, atol=0, rtol=WRITTEN_ROUNDING)
         and not (np.abs(rows) > 1.001 * bound).any()
     )

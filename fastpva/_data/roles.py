@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from .._errors import OptionValueError, listed
+from .._tolerances import VALUE_ROUNDING
 from .containers import read_block
 from .labels import in_row_order
 from .names import find_columns
@@ -117,7 +118,7 @@ def _half_step(values: np.ndarray) -> np.ndarray | float:
         for decimals in range(1, 13):
             if (values.round(decimals) == values).all():
                 return 0.501 * 10.0**-decimals
-    return 1e-14 * np.abs(values)
+    return VALUE_ROUNDING * np.abs(values)
 
 
 def _is_copy(column: np.ndarray, own: np.ndarray, tolerance: np.ndarray) -> bool:

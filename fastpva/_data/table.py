@@ -3,49 +3,104 @@
 import decimal
 import numbers
 from collections import Counter
-from collections.abc import Hashable, Mapping
+from collections.abc import Collection, Hashable, Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
 
 from .._errors import InputError, Remedy, counted, listed
+from .._tolerances import LONGEST_SCALE
+from .._types import Columns
 from .labels import is_gap
+from .names import find_columns
 
 # Beyond this, float64 merges neighbouring integers.
 EXACT_INTEGERS = 2**53
-# No rating scale has an answer further from 0.
-LONGEST_SCALE = 12
 
 
 @dataclass(frozen=True)
 class Table:
-    """Rows by variables, with NaN or `gap` for a gap. `values` may be the caller's own memory."""
+    """Any table as numbers. It is accepted wherever data are.
 
-    # An array, or a sparse array by columns where the reader was asked to keep one.
+    Attributes
+    ----------
+    values : ndarray or sparse array
+        Rows by variables, with NaN for a gap. It may be the caller's own memory.
+    names : list
+        The names of the columns.
+    categories : dict
+        By position, the labels that the numbers 0, 1, ... stand for in a column of categories.
+    unordered : frozenset
+        The positions of those whose categories have no order.
+    row_labels : pandas.Index or None
+        A pandas table's index.
+    origins : dict
+        By position, what was subtracted from a column of integers too large for float64.
+    labels : dict
+        By name, the variable labels of the file that it was read from.
+    by_row : dict
+        That file's "weights", "counts" and "groups", which apply unless a call gives others.
+    layer : str or None
+        The one that was read, if that file held an AnnData object.
+    gap : int or None
+        The value that stands for a gap in one-byte `values`, which cannot hold NaN.
+    is_copy : bool
+        Whether reading is known to have copied `values`.
+    """
+
     values: Any
     names: list[Hashable]
-    # By position, the labels that the numbers 0, 1, ... stand for in a column of categories.
     categories: dict[int, list[Any]] = field(default_factory=dict)
-    # The positions of those whose categories have no order.
     unordered: frozenset[int] = frozenset()
-    # A pandas table's index.
     row_labels: Any = None
-    # By position, what was subtracted from a column of integers too large for float64.
     origins: dict[int, int] = field(default_factory=dict)
-    # By name, the variable labels of the file that it was read from.
     labels: Mapping[Any, str] = field(default_factory=dict)
-    # That file's "weights", "counts" and "groups", which apply unless a call gives others.
     by_row: Mapping[str, np.ndarray | None] = field(default_factory=dict)
-    # The one that was read, if that file held an AnnData object.
     layer: str | None = None
-    # The value that stands for a gap in one-byte `values`, which cannot hold NaN.
     gap: int | None = None
-    # Whether reading is known to have copied `values`.
     is_copy: bool = False
 
     def __array__(self) -> np.ndarray:
         return self.values
+
+    def positions(self, columns: Columns, option: str) -> list[int]:
+        """Of names, positions or a mask. An error names the `option` that gave them."""
+        return find_columns(columns, self.names, option)
+
+    def only(self, positions: list[int]) -> "Table":
+        """Those columns, dense and in that order."""
+        return columns_at(self, positions)
+
+    def labels_in(self, position: int) -> np.ndarray:
+        """What each value of a column stands for, with None in a gap."""
+        column = self.only([position])
+        return labels_of(column.values[:, 0], column.categories.get(0))
+
+    def as_numbers(self, positions: Collection[int]) -> "Table":
+        """With those columns of categories as the numbers that their labels are."""
+        if not positions:
+            return self
+        values = np.array(self.values, float)
+        for j in positions:
+            values[:, j] = np.array(self.labels_in(j), float)
+        categories = {j: labels for j, labels in self.categories.items() if j not in positions}
+        unordered = self.unordered.difference(positions)
+        return replace(self, values=values, categories=categories, unordered=unordered)
+
+    def as_classes(self, positions: Collection[int]) -> "Table":
+        """With each value of those columns as a class, and the classes in no order."""
+        values = np.array(self.values, float)
+        categories = dict(self.categories)
+        for j in set(positions).difference(categories):
+            column = values[:, j]
+            categories[j] = labels_of(np.unique(column[~np.isnan(column)]), None).tolist()
+            column[:] = coded(column.tolist(), categories[j], ordered=False).values
+        origins = {j: origin for j, origin in self.origins.items() if j not in positions}
+        unordered = self.unordered.union(positions)
+        return replace(
+            self, values=values, categories=categories, unordered=unordered, origins=origins
+        )
 
 
 @dataclass(frozen=True)

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 
 import numpy as np
 
-from .._data.table import LONGEST_SCALE
+from .._tolerances import LONGEST_SCALE
 from .codebook import Entry
 from .codes import as_code, is_code
 from .wording import means_no_answer

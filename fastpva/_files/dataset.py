@@ -1,6 +1,6 @@
 """The result of `read`."""
 
-from collections.abc import Container, Mapping
+from collections.abc import Container, Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -14,6 +14,7 @@ from .._lazy import lazy
 from .._optional import require
 from .._text import printable
 from .codebook import Codebook, Entry
+from .patterns import match_columns
 
 if TYPE_CHECKING:
     import pandas
@@ -51,6 +52,8 @@ class Dataset:
         The values of any further columns that tell one id's rows apart, such as REDCap's event.
     totals : dict
         Each column that is the sum or the mean of others and was kept, with those others.
+    stated_ranges : dict
+        With a key, the lowest and the highest answer that it or the codebook states for a column.
     """
 
     path: Path
@@ -68,6 +71,7 @@ class Dataset:
     ids: np.ndarray | None = None
     occasions: dict[str, np.ndarray] = field(default_factory=dict)
     totals: dict[str, list[str]] = field(default_factory=dict)
+    stated_ranges: dict[str, tuple[float, float]] = field(default_factory=dict)
     # The columns that were left out because the user said so.
     _unwanted: frozenset[str] = frozenset()
     # What the table does not show: the roles of other columns, missing codes, scales.
@@ -122,6 +126,13 @@ class Dataset:
                 entry = replace(entry, role="variable")
             entries.append(entry)
         return Codebook(tuple(entries))
+
+    def matching(self, patterns: Iterable[str], option: str) -> list[str]:
+        """The columns in use that these names, ranges and patterns stand for.
+
+        An error names the `option` that gave them.
+        """
+        return match_columns(patterns, self.names, option)
 
     def _left_out_notes(self, unless: Container[str] = ()) -> list[str]:
         by_reason: dict[str, list[str]] = {}

@@ -100,17 +100,23 @@ class DoubtError(ValueError):
         self.path = path
         self.options = dict(options or {})
 
-    def listing(self, spell: Spell = as_arguments) -> list[str]:
-        """The lines that list the doubts by kind."""
+    @property
+    def answers(self) -> dict[str, Any]:
+        """The likeliest answers alone, as arguments of `read`."""
+        return merged(doubt.answer for doubt in self.doubts)
+
+    def listing(self, spell: Spell = as_arguments, verb: str = "call") -> list[str]:
+        """The lines that list the doubts by kind, and then lead up to the call that answers them.
+
+        `spell` writes a choice's arguments as text.
+        """
         count = counted(len(self.doubts), "doubt")
         first = f"{printable(self.path)} was not read, because of {count}."
-        return [first, *doubts_text(self.doubts, spell)]
-
-    def _lead(self, verb: str) -> str:
-        if all(doubt.answer for doubt in self.doubts):
-            return f"If the likeliest answers are right, {verb}:"
-        return "Only you can settle some of that. Add what you choose to this:"
+        last = f"If the likeliest answers are right, {verb}:"
+        if not all(doubt.answer for doubt in self.doubts):
+            last = "Only you can settle some of that. Add what you choose to this:"
+        return [first, *doubts_text(self.doubts, spell), last]
 
     def __str__(self) -> str:
         given = ", ".join(filter(None, [repr(self.path), as_arguments(self.options)]))
-        return "\n".join([*self.listing(), self._lead("call"), f"fastpva.read({given})"])
+        return "\n".join([*self.listing(), f"fastpva.read({given})"])

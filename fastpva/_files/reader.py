@@ -1,7 +1,7 @@
 """Reads a file as often as it takes to find all of its doubts."""
 
 from collections.abc import Callable, Iterable, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -30,7 +30,7 @@ class Examination:
 def _answered(options: ReadOptions, each: Iterable[Mapping[str, Any]]) -> ReadOptions:
     answers = merged(each)
     lists = {name: list(getattr(options, name)) for name, x in answers.items() if type(x) is list}
-    return replace(options, **merged([lists, answers]))
+    return options.but(**merged([lists, answers]))
 
 
 def _stop(path: Path, options: ReadOptions, doubts: list[Doubt]) -> DoubtError:
@@ -40,6 +40,11 @@ def _stop(path: Path, options: ReadOptions, doubts: list[Doubt]) -> DoubtError:
 
 def examine(path: Path, options: ReadOptions, interpret: Interpret = gather) -> Examination:
     """One answer can uncover another doubt, so the answers are tried until none is left."""
+    if options.layer or options.names:
+        raise ValueError(
+            f"{options.spell('layer')} needs an .h5ad file, and {options.spell('names')} a Matrix "
+            "Market file"
+        )
     doubts: list[Doubt] = []
     given = options
     sheet = None

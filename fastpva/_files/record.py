@@ -24,10 +24,22 @@ def _without_own_extremes(entry: Entry, column: np.ndarray) -> Entry:
 
 @dataclass(frozen=True)
 class FileRecord:
-    # Of the id and the chosen columns alone, so that no other column can stop a later reading.
+    """What a result remembers of the file that it was made from.
+
+    Attributes
+    ----------
+    codebook : Codebook
+        Of the id and the chosen columns alone, so that no other column can stop a later reading.
+    labels : dict
+        The variable labels, by column.
+    name : str
+        The file's name. It is not saved, and neither is the account.
+    account : tuple of str
+        How it was read, a sentence each.
+    """
+
     codebook: Codebook
     labels: Mapping[str, str]
-    # These two are for reports, and are not saved.
     name: str = ""
     account: tuple[str, ...] = ()
 
@@ -56,7 +68,7 @@ class FileRecord:
             entries.append(replace(entry, label="", scale="", reversed=False))
         return cls(Codebook(tuple(entries)), data.labels, data.path.name, tuple(data.account()))
 
-    def aligned(self, data: Any) -> Any:
+    def aligned(self, data: object) -> Any:
         """A file that was read by itself, with its labelled answers under the earlier codes."""
         if not isinstance(data, Dataset):
             return data

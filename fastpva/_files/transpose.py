@@ -2,14 +2,13 @@
 
 import re
 from collections.abc import Sequence
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
-from .._data.table import LONGEST_SCALE
 from .._errors import listed
 from .._optional import require
+from .._tolerances import LONGEST_SCALE, NO_SPREAD
 from .bookkeeping import by_name
 from .doubts import Doubt, DoubtError
 from .numbers import looks_numeric
@@ -40,7 +39,7 @@ def _likeness(frame: Any) -> Any:
     ranks = frame.rank(pct=True) - 0.5
     ranks = (ranks - ranks.mean()).fillna(0)
     typical = ranks.median(axis=1)
-    return typical @ ranks / np.sqrt((ranks**2).sum() * (typical @ typical) + 1e-12)
+    return typical @ ranks / np.sqrt((ranks**2).sum() * (typical @ typical) + NO_SPREAD)
 
 
 def look_like_samples(values: np.ndarray) -> bool:
@@ -118,4 +117,4 @@ def transposed(sheet: Sheet, options: ReadOptions) -> tuple[Sheet, ReadOptions]:
     sheet = Sheet(
         turned, sheet.format, notes, "the file's column", decimal=sheet.decimal, is_turned=True
     )
-    return sheet, replace(options, drop=drop, keep=keep)
+    return sheet, options.but(drop=drop, keep=keep)

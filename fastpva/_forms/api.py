@@ -12,7 +12,7 @@ from .._options import ShortFormOptions
 from .._tolerances import RELIABILITY_ROUNDING
 from .._types import BySubscale, ScoringKey, TableLike
 from .answers import read_form
-from .design import Design
+from .design import design_of
 from .moments import Pairwise
 from .picking import Scale
 from .reliability import loadings
@@ -159,6 +159,6 @@ def short_form(
         n_rows=columns.n_rows,
         folds=checked["folds"],
         notes=tuple(notes),
-        _design=Design.of(scales, short, columns),
-        _file=FileRecord.of(data, scoring.schema.names, scoring.range_of_item),
+        design=design_of(scales, short, columns),
+        file=FileRecord.of(data, scoring.schema.names, scoring.range_of_item),
     )

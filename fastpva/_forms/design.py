@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from .._data.columns import ColumnSet
-from .._data.weights import Sampling, Weights
+from .._data.weights import Weights
 from .._runtime.parallel import Runner
 from .picking import Scale, scale_objective
 
@@ -33,9 +33,33 @@ def _substitutes(scale: Scale, picks: list[int], weights: Weights) -> Iterator[S
 
 
 @dataclass(frozen=True)
-class Design:
+class FormDesign:
+    """What was asked of a short form, and what could replace its items.
+
+    Attributes
+    ----------
+    n_items : int
+        The number of items in the key.
+    is_weighted : bool
+        Whether the rows have unequal sampling weights.
+    observations : float or None
+        How many observations the rows stand for, if they have counts.
+    is_grouped : bool
+        Whether groups of rows were held out together.
+    block_rows : int or None
+        If blocks of neighbouring rows were, about how many rows each has.
+    included, excluded : list
+        The items that had to be kept, and those that could not be.
+    least_reversed : dict
+        For each scale that has such a limit, the fewest reversed items.
+    substitutes : list
+        For each item that can be exchanged: its `scale`, the `item`, the best `substitute`, and
+        the `loss` in the correlation with the full scale, in sample.
+    """
+
     n_items: int
-    sampling: Sampling
+    is_weighted: bool
+    observations: float | None
     is_grouped: bool
     block_rows: int | None
     included: list[Hashable]
@@ -43,23 +67,25 @@ class Design:
     least_reversed: dict[Hashable, int]
     substitutes: list[Substitute]
 
-    @classmethod
-    def of(cls, scales: list[Scale], picks: list[list[int]], columns: ColumnSet) -> "Design":
-        rules = [(scale, scale.request.constraints) for scale in scales]
-        included = {scale.items[j] for scale, own in rules for j in own.include}
-        barred = {scale.items[j] for scale, own in rules for j in np.flatnonzero(~own.eligible)}
-        varying = [columns.names[j] for j in np.flatnonzero(~columns.is_constant)]
-        return cls(
-            len(columns.names),
-            columns.weights.sampling(),
-            columns.groups is not None and columns.block_rows is None,
-            columns.block_rows,
-            [name for name in varying if name in included],
-            [name for name in varying if name in barred],
-            {scale.name: int(own.least[0]) for scale, own in rules if own.labels},
-            [
-                each
-                for scale, own in zip(scales, picks, strict=True)
-                for each in _substitutes(scale, own, columns.weights)
-            ],
-        )
+
+def design_of(scales: list[Scale], picks: list[list[int]], columns: ColumnSet) -> FormDesign:
+    rules = [(scale, scale.request.constraints) for scale in scales]
+    included = {scale.items[j] for scale, own in rules for j in own.include}
+    barred = {scale.items[j] for scale, own in rules for j in np.flatnonzero(~own.eligible)}
+    varying = [columns.names[j] for j in np.flatnonzero(~columns.is_constant)]
+    sampling = columns.weights.sampling()
+    return FormDesign(
+        len(columns.names),
+        sampling.is_weighted,
+        sampling.observations,
+        columns.groups is not None and columns.block_rows is None,
+        columns.block_rows,
+        [name for name in varying if name in included],
+        [name for name in varying if name in barred],
+        {scale.name: int(own.least[0]) for scale, own in rules if own.labels},
+        [
+            each
+            for scale, own in zip(scales, picks, strict=True)
+            for each in _substitutes(scale, own, columns.weights)
+        ],
+    )

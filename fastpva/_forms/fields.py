@@ -4,7 +4,7 @@ from collections.abc import Hashable
 from dataclasses import dataclass, field
 
 from .._files.record import FileRecord
-from .design import Design
+from .design import FormDesign
 from .scoring import Scoring
 from .tables import Figures, Lengths
 
@@ -28,5 +28,5 @@ class FormFields:
     folds: int
     notes: tuple[str, ...]
     # A loaded form has no design.
-    _design: Design | None = field(default=None, repr=False)
-    _file: FileRecord | None = field(default=None, repr=False)
+    design: FormDesign | None = field(default=None, repr=False)
+    file: FileRecord | None = field(default=None, repr=False)

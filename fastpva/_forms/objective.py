@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from .._runtime.parallel import Runner
-from .._selection.objectives.base import Objective
+from .._selection.objective import Objective
 from .._selection.request import Request
 from .reliability import alpha_from_sums
 

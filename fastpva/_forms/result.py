@@ -51,12 +51,16 @@ class ShortForm(FormFields, Tabular):
         Everything that was changed, left out or doubted, a sentence each.
     scoring : Scoring
         All that `score` needs.
+    design : FormDesign or None
+        What was asked of the form. One that was loaded from a file has none.
+    file : FileRecord or None
+        How the data's file was read, if they came from `read`.
     """
 
     @property
     def codebook(self) -> Codebook | None:
         """How the id and the chosen columns were read, for `read`. None unless it read the data."""
-        return self._file.codebook if self._file else None
+        return self.file.codebook if self.file else None
 
     @property
     def columns(self) -> list[Hashable]:
@@ -112,7 +116,7 @@ class ShortForm(FormFields, Tabular):
         {'Calm': array([9., 8.])}
         """
         notes: list[str] = []
-        scores = self.scoring.score(self._file.aligned(data) if self._file else data, notes)
+        scores = self.scoring.score(self.file.aligned(data) if self.file else data, notes)
         warn_once(notes)
         return scores
 
@@ -124,14 +128,14 @@ class ShortForm(FormFields, Tabular):
         path : str or path
             The file, which is written whole or not at all.
         """
-        write_document(as_path(path), "short_form", form_as_json(self), self._file)
+        write_document(as_path(path), "short_form", form_as_json(self), self.file)
 
     def _described(self, scale: int) -> str:
         scoring = self.scoring
         name = scoring.scales[scale]
         members = scoring.members[scale]
         ranges = dict.fromkeys(f"{scoring.lowest[j]:g} to {scoring.highest[j]:g}" for j in members)
-        labels = self._file.labels if self._file else {}
+        labels = self.file.labels if self.file else {}
         about = "".join(f"; {x}: {labels[str(x)]}" for x in self.items[name] if str(x) in labels)
         return f"{name}: {', '.join(self.key[name])} (answers {' or '.join(ranges)}){about}"
 

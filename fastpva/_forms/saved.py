@@ -167,5 +167,5 @@ def read_form(field: Field, result_type: type[Result]) -> Result:
         n_rows=field["n_rows"].integer(),
         folds=field["folds"].integer(),
         notes=tuple(field["notes"].texts()),
-        _file=read_file_record(field["file"]),
+        file=read_file_record(field["file"]),
     )

@@ -1,7 +1,7 @@
 """The few operations that searches need, for a positive semidefinite matrix held whole."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -11,6 +11,7 @@ from .._kernels.compiling.jit import read_only
 from .._kernels.search import schur
 from .._runtime.memory import require_memory
 from .._runtime.parallel import Runner, Span, spans
+from .covariance import ByColumns, Covariance
 from .products import inner_products
 
 # Entries of a matrix per task: some tenths of a millisecond's reading.
@@ -44,12 +45,12 @@ def row_squares(rows: np.ndarray, weights: np.ndarray) -> np.ndarray:
 
 
 @dataclass(frozen=True)
-class Dense:
+class Dense(ByColumns):
     """A matrix held whole, in float32 or float64. Reading it makes no copy."""
 
     matrix: np.ndarray
-    # Rounding in the entries, relative to the variances.
     precision: float
+    # Whether `without` may write to the matrix.
     disposable: bool = False
 
     def diagonal(self) -> np.ndarray:
@@ -59,7 +60,6 @@ class Dense:
         return self.matrix[which].astype(float, copy=False)
 
     def norms(self, weights: np.ndarray, runner: Runner) -> np.ndarray:
-        """The weighted sum of squares of each row."""
         out = np.empty(len(self.matrix))
 
         def work(part: slice) -> None:
@@ -71,25 +71,26 @@ class Dense:
     def blocks(
         self, which: np.ndarray, weights: np.ndarray, runner: Runner
     ) -> tuple[np.ndarray, np.ndarray]:
-        """The entries among some variables of S, and of S diag(weights) S."""
         rows = self.rows(which, runner)
         return rows[:, which], inner_products(rows, rows, runner, weights)
 
     def rows_and_images(
         self, which: np.ndarray, weights: np.ndarray, runner: Runner
     ) -> tuple[np.ndarray, np.ndarray]:
-        """Rows of S, and the same rows of S diag(weights) S."""
         rows = self.rows(which, runner)
         return rows, self.times(rows * weights, runner)
 
     def times(self, vectors: np.ndarray, runner: Runner) -> np.ndarray:
-        """vectors @ S."""
         return inner_products(vectors, self.matrix, runner)
 
-    def working_copy(self) -> "Dense":
-        size = len(self.matrix)
-        require_memory(16 * size**2, f"a working copy of the matrix of {size:,} variables")
-        return Dense(np.array(self.matrix, dtype=float), self.precision, disposable=True)
+    def entries(self) -> np.ndarray:
+        return self.matrix
+
+    def kept(self) -> "Dense":
+        return replace(self, disposable=False)
+
+    def put_back(self, steps: np.ndarray, runner: Runner) -> None:
+        self.downdate(steps, runner, -np.ones(len(steps)))
 
     def downdate(self, steps: np.ndarray, runner: Runner, signs: np.ndarray | None = None) -> None:
         """Subtract the outer product of each step, times its sign, in place."""
@@ -105,13 +106,18 @@ class Dense:
         self, steps: np.ndarray, picks: list[int], noises: list[float], runner: Runner
     ) -> "Dense":
         """The residual after the steps of these picks, in place if this matrix is disposable."""
-        result = self if self.disposable else self.working_copy()
+        result = self if self.disposable else working_copy(self)
         result.downdate(steps, runner)
         return result
 
     def largest_eigenvalues(self, weights: np.ndarray, count: int) -> np.ndarray:
-        """Those of W^1/2 S W^1/2, largest first."""
         return leading_eigenvalues(self.matrix, count, np.sqrt(weights))
+
+
+def working_copy(covariance: Covariance) -> Dense:
+    size = covariance.diagonal().size
+    require_memory(16 * size**2, f"a working copy of the matrix of {size:,} variables")
+    return Dense(np.array(covariance.entries(), float), covariance.precision, disposable=True)
 
 
 def leading_eigenvalues(matrix: np.ndarray, count: int, roots: Any = 1.0) -> np.ndarray:

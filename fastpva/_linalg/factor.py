@@ -10,6 +10,7 @@ from .._kernels.compiling.lanes import WIDE
 from .._runtime.memory import require_memory
 from .._runtime.parallel import Runner, Span, spans
 from .._runtime.progress import reporter
+from .covariance import ByColumns
 from .dense import leading_eigenvalues, over_rows
 from .products import SECONDS_PER_TERM, Panels, inner_products, product
 
@@ -75,8 +76,8 @@ def row_norms(loadings: Any, gram: np.ndarray, runner: Runner) -> np.ndarray:
 
 
 @dataclass(frozen=True)
-class Factor:
-    """The operations of `Dense`, each in one pass over Z."""
+class Factor(ByColumns):
+    """Each operation takes one pass over Z."""
 
     loadings: np.ndarray  # Z: [variable, row], with rows padded to the kernels' width
     unique: np.ndarray

@@ -8,7 +8,7 @@ from numpy.lib.stride_tricks import as_strided
 
 from .._kernels.algebra import products as kernels
 from .._kernels.compiling.lanes import BYTES, WIDE, padded
-from .._runtime.parallel import Runner, Span, spans
+from .._runtime.parallel import Runner, Span, spans, upper_tiles
 
 # Wide panels give the same sums on any processor, but are quicker only with AVX-512's registers.
 _PREFERS_WIDE = bool(binding.get_host_cpu_features().get("avx512f"))
@@ -23,6 +23,8 @@ _PACKED_TERMS = 4096
 # Columns of the right-hand matrix that one task packs.
 _TASK_COLUMNS = 6 * WIDE
 
+# The side of a tile: a multiple of the kernel's blocks, whose rows fit the second-level cache.
+TILE = 192
 ONE_THREAD = Runner()
 
 
@@ -93,6 +95,36 @@ def add_tile(
     for start, stop in spans(weights.size, _PACKED_TERMS):
         panels = Panels.of(right[:, start:stop].T, weights[start:stop])
         panels.add_product(left[:, start:stop], out, upper_only)
+
+
+def _tile_of_products(shared: tuple[np.ndarray, np.ndarray], tile: tuple[Span, Span]) -> np.ndarray:
+    scores, row_weights = shared
+    left, right = (scores[start:stop] for start, stop in tile)
+    out = np.zeros((len(left), len(right)))
+    add_tile(left, right, row_weights, tile[0] == tile[1], out)
+    if tile[0] == tile[1]:
+        kernels.mirror(out)
+    return out
+
+
+def symmetric_product(
+    scores: np.ndarray, row_weights: np.ndarray, dtype: np.dtype, runner: Runner
+) -> np.ndarray:
+    """scores @ diag(row_weights) @ scores.T, in tiles that an executor can share."""
+    size = len(scores)
+    out = np.empty((size, size), dtype)
+
+    def receive(tile: tuple[Span, Span], values: np.ndarray) -> None:
+        rows, columns = (slice(*span) for span in tile)
+        out[rows, columns] = values
+        out[columns, rows] = values.T
+
+    seconds = SECONDS_PER_TERM * size * scores.size
+    pieces = spans(size, min(TILE, max(padded(size // 2 + 8), WIDE)))
+    tiles = upper_tiles(pieces)
+    shared = scores, row_weights
+    runner.distribute(_tile_of_products, shared, tiles, seconds, "covariances", receive)
+    return out
 
 
 def row_tasks(rows: int, terms_per_row: int) -> list[Span]:

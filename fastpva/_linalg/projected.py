@@ -12,6 +12,7 @@ import numpy as np
 from .._kernels.algebra.sparse import ROUGH_TERMS
 from .._kernels.compiling.lanes import WIDE
 from .._runtime.parallel import Runner, Span, spans
+from .covariance import Covariance
 from .dense import PRECISION
 from .factor import row_norms, weighted_gram
 from .products import ONE_THREAD, Panels, add_product, inner_products, product
@@ -31,8 +32,8 @@ def _take_off(vectors: np.ndarray, directions: np.ndarray, runner: Runner) -> No
 
 
 @dataclass(frozen=True)
-class Projected:
-    """The operations of `Dense`, each in a few passes over the scores.
+class Projected(Covariance):
+    """Each operation takes a few passes over the scores.
 
     Centring is such a projection, which is what lets sparse scores stay sparse.
     """
@@ -45,7 +46,6 @@ class Projected:
     # For each column, the variance that cannot be told from 0.
     rounding: np.ndarray
     precision: float = PRECISION[np.dtype(float)]
-    disposable: bool = False
     # The weights last used, and G under them.
     _gram: list[Any] = field(default_factory=list, compare=False)
     # The same for the directions' images. A copy with other directions starts without them.
@@ -138,6 +138,26 @@ class Projected:
         images = self._direction_images(weights, runner)
         within = product(inner_products(images, self.directions), self.directions)
         return whole + np.einsum("ka,ka->a", self.directions, within - 2 * images)
+
+    def matrix(self, row_weights: np.ndarray, dtype: np.dtype, runner: Runner) -> np.ndarray:
+        """The residuals' products, with these weights on the rows."""
+        out = self.scores.matrix(row_weights, dtype, runner)
+        directions = self.directions
+        if out is None:
+            blocks = (self[start:stop] * row_weights for start, stop in spans(len(self), WIDE))
+            out = np.vstack(
+                [self.scores.products(self.residuals(x, runner), runner) for x in blocks]
+            )
+            out = (out + out.T) / 2
+        elif len(directions):
+            # For D = diag(row_weights), M D M - D is the symmetric part of U'(U D U'U - 2 U D).
+            within = product(product(directions, directions.T, weights=row_weights), directions)
+            changes = self.scores.products(within - 2 * directions * row_weights, runner)
+            add_product(self.scores.products(directions, runner).T, changes, out, runner)
+            out = (out + out.T) / 2
+        is_empty = self.variances == 0
+        out[is_empty] = out[:, is_empty] = 0
+        return out
 
     def norms(self, weights: np.ndarray, runner: Runner) -> np.ndarray:
         return self.norms_and_errors(weights, runner, rough=False)[0]

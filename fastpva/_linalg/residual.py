@@ -1,6 +1,7 @@
 """The covariance that is left once some variables are picked."""
 
 import math
+from typing import Generic, TypeVar
 
 import numpy as np
 
@@ -9,8 +10,9 @@ from .._kernels.search import schur
 from .._runtime.parallel import Runner
 from .._tolerances import NEGATIVE_ROUNDINGS, NEGATIVE_SHARE
 from .covariance import Covariance
-from .dense import Dense
 from .readings import EXACT, Readings
+
+Held = TypeVar("Held", bound=Covariance)
 
 
 class IndefiniteError(ValueError):
@@ -20,13 +22,13 @@ class IndefiniteError(ValueError):
         self.variance = variance
 
 
-class Residual:
+class Residual(Generic[Held]):
     """Cov(X | picks), as the covariance less the outer products of `steps`.
 
     Deferring the downdates means that a pick reads one row and writes nothing.
     """
 
-    def __init__(self, covariance: Covariance, runner: Runner, strict: bool = False) -> None:
+    def __init__(self, covariance: Held, runner: Runner, strict: bool = False) -> None:
         """With `strict`, a negative variance raises; otherwise it is known to be rounding."""
         self.covariance = covariance
         self.runner = runner
@@ -91,9 +93,8 @@ class Residual:
 
     def restore(self) -> None:
         """Undo, up to rounding, what was done in place to a disposable matrix."""
-        while self._applied and isinstance(self._original, Dense):
-            steps = self._applied.pop()
-            self._original.downdate(steps, self.runner, -np.ones(len(steps)))
+        while self._applied:
+            self._original.put_back(self._applied.pop(), self.runner)
 
 
 def with_more_rows(array: np.ndarray, more: int = WIDTH) -> np.ndarray:

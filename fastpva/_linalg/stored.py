@@ -14,7 +14,7 @@ from .._kernels.compiling.lanes import WIDTH, padded
 from .._kernels.scores import coded
 from .._runtime.parallel import Runner, Span, spans
 from .dense import row_squares
-from .products import SECONDS_PER_TERM, Panels, product
+from .products import SECONDS_PER_TERM, Panels, product, symmetric_product
 
 # Values that a task works on.
 TASK_VALUES = 2**18
@@ -26,6 +26,8 @@ class Stored(ABC):
     shape: tuple[int, int]
     # How many values are stored, which is what a pass costs.
     size: int
+    # How many p by p matrices it takes to form one.
+    matrices_held = 2
 
     @abstractmethod
     def __getitem__(self, which: Any) -> np.ndarray:
@@ -98,6 +100,13 @@ class Stored(ABC):
             total += each
         return np.ascontiguousarray(total)
 
+    def matrix(self, row_weights: np.ndarray, dtype: np.dtype, runner: Runner) -> np.ndarray | None:
+        """The products of all the columns, with these weights on the rows. It may be float64.
+
+        None if they are stored far from their means, so that the products would lose digits.
+        """
+        return None
+
     def norms(self, weights: np.ndarray, runner: Runner, rough: bool) -> np.ndarray | None:
         """Each column's weighted sum of squared products, if this storage has a quick way to it.
 
@@ -107,6 +116,8 @@ class Stored(ABC):
 
 
 class WrittenColumns(Stored):
+    matrices_held = 1
+
     def __init__(self, values: np.ndarray) -> None:
         self.values = values
         self.shape = values.shape
@@ -120,6 +131,9 @@ class WrittenColumns(Stored):
 
     def times(self, span: Span, panels: Panels) -> np.ndarray:
         return panels.product(self.values[slice(*span)])
+
+    def matrix(self, row_weights: np.ndarray, dtype: np.dtype, runner: Runner) -> np.ndarray:
+        return symmetric_product(self.values, row_weights, dtype, runner)
 
 
 @dataclass
@@ -148,7 +162,15 @@ class CodedColumns(Stored):
     def overwrite(self, j: int, values: np.ndarray) -> None:
         self.others[j - len(self.codes)] = values
 
-    def by_rows(self, part: slice) -> np.ndarray:
+    def matrix(self, row_weights: np.ndarray, dtype: np.dtype, runner: Runner) -> np.ndarray:
+        size, depth = self.shape
+        out = np.zeros((size, size))
+        for span in spans(depth, padded(max(2**22 // size, 512))):
+            part = slice(*span)
+            out += symmetric_product(self._by_rows(part), row_weights[part], out.dtype, runner)
+        return out
+
+    def _by_rows(self, part: slice) -> np.ndarray:
         """All the columns, in some rows."""
         out = np.empty((len(self), self.roots[part].size))
         coded.expand(

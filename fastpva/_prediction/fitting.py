@@ -9,10 +9,10 @@ import numpy as np
 from .._data.columns import ColumnSet
 from .._data.schema import Schema
 from .._data.table import is_labelled
-from .._kernels.prediction.crowds import MOST_ANSWERS
 from .._lazy import lazy
 from .._runtime.parallel import Runner
 from .._scoring.scales import KINDS, LevelScale
+from .._tolerances import LONGEST_SCALE
 from .fitted import PICK_BINS, Fitted
 from .held_back import Repick
 from .model import Model
@@ -105,7 +105,7 @@ class Fitting:
         # A spline or a contrast can single out one level.
         for j in self.picks if self.model.curved else ():
             values = columns.values_of(np.array([j]))[0]
-            is_coarse = columns.is_nominal(j) or np.unique(values).size <= MOST_ANSWERS + 1
+            is_coarse = columns.is_nominal(j) or np.unique(values).size <= LONGEST_SCALE + 1
             if is_coarse and j not in withheld and (rare := people.rare_levels(values)).size:
                 withheld[j] = rare
         return withheld

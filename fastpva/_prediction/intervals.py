@@ -8,6 +8,7 @@ import numpy as np
 
 from .._data.weights import Weights
 from .._scoring.scales import Polylines
+from .._tolerances import TINY
 from .detail import Detail
 
 # The chances at which the errors' quantiles are kept.
@@ -100,7 +101,7 @@ def _quantiles(
     Beyond the first and the last, nothing is known, and an error may be as large as the range.
     """
     ranks = CHANCES * (effective[:, None] + 1)
-    places = (ranks - 0.5) * (seen / np.maximum(effective, 1e-300))[:, None] - 0.5
+    places = (ranks - 0.5) * (seen / np.maximum(effective, TINY))[:, None] - 0.5
     places = np.clip(places, 0, np.maximum(seen - 1, 0)[:, None])
     below, above = (
         np.take_along_axis(errors, f(places).astype(int), axis=1) for f in (np.floor, np.ceil)

@@ -9,6 +9,7 @@ from .._data.groups import FEWEST_PEOPLE_IN_GROUPS
 from .._data.table import is_rating
 from .._kernels.prediction import crowds as kernels
 from .._scoring.scales import LevelScale, Polylines
+from .._tolerances import LONGEST_SCALE, TINY
 
 # A mean of fewer people's values gives them away.
 _FEWEST_IN_A_MEAN = 3
@@ -89,7 +90,7 @@ class People:
         exact = levels.to_scores
         count = len(levels.values)
         # Besides its bins, a column has small whole numbers, common values and the runs between.
-        room = int(np.where(is_coded, exact.counts, 0).max()) + bins + 6 * kernels.MOST_ANSWERS
+        room = int(np.where(is_coded, exact.counts, 0).max()) + bins + 6 * LONGEST_SCALE
         x, y = np.zeros((2, count, room))
         counts = np.zeros(count, np.int64)
         is_own = np.zeros(count, bool)
@@ -97,7 +98,7 @@ class People:
         known = levels.coded.codes, exact.x, exact.y, exact.counts
         kernels.fit_grids(*known, self.heads, is_coded, bins, x, y, counts, is_pooled, is_own)
         used = slice(counts.max() + 1)
-        is_ordinal = ~is_pooled[:, 1] & (exact.counts <= kernels.MOST_ANSWERS)
+        is_ordinal = ~is_pooled[:, 1] & (exact.counts <= LONGEST_SCALE)
         to_scores = Polylines(x[:, used].copy(), y[:, used].copy(), counts)
         return Grid(to_scores, is_ordinal, is_own, is_pooled[:, ::2] & ~is_own[:, None])
 
@@ -115,7 +116,7 @@ class People:
         """Of each column, or NaN if too few people have a value."""
         is_seen = ~np.isnan(values)
         parts = is_seen * shares
-        parts /= np.maximum(parts.sum(axis=1, keepdims=True), 1e-300)
+        parts /= np.maximum(parts.sum(axis=1, keepdims=True), TINY)
         means = np.einsum("jr,jr->j", np.nan_to_num(values), parts)
         # The mean of equal values is that value, with no rounding.
         means = np.clip(means, np.fmin.reduce(values, axis=1), np.fmax.reduce(values, axis=1))

@@ -4,13 +4,16 @@ import os
 from collections.abc import Hashable, Mapping, Sequence
 from typing import Any
 
-from .._assessment.bootstrap import Stability
-from .._assessment.held_out import CrossValidation, cross_validate_again, predicted_share_of
-from .._errors import OptionTypeError, OptionValueError, TooLittleDataError, counted
-from .._forms.result import ShortForm
-from .._optional import require
-from .._runtime.files import as_path, check_writable, replacing
-from .._selection.result import Selection
+from .. import CrossValidation, Selection, SelectionDesign, ShortForm, Stability, cross_validate
+from ..toolkit import (
+    OptionTypeError,
+    OptionValueError,
+    TooLittleDataError,
+    check_writable,
+    counted,
+    replacing,
+    require,
+)
 from .page import Html, page
 from .wording import SOFTWARE
 
@@ -20,26 +23,25 @@ _LOADED = (
 )
 
 
-def _held_out(selection: Selection, given: Any) -> CrossValidation | str:
+def _held_out(selection: Selection, design: SelectionDesign, given: Any) -> CrossValidation | str:
     """The shares, or the reason that there are none."""
-    training = selection._training
     size = len(selection.names)
     if isinstance(given, CrossValidation):
         if given.sizes.size < size:
             found = f"goes up to {counted(given.sizes.size, 'pick')}"
             raise OptionValueError("held_out", f"{found}, but the selection has {size}")
-        if training and given.share_of != predicted_share_of(training.job):
+        if design.predicted_share_of not in (None, given.share_of):
             raise OptionValueError("held_out", "must have the selection's method and covariates")
         return given
     if not isinstance(given, bool):
         kind = type(given).__name__
         raise OptionTypeError("held_out", f"must be a CrossValidation, True or False, not {kind}")
-    if training is None and selection._restored:
-        return "this copy of the selection has no rows to hold out"
-    if training is None:
+    if design.predicted_share_of is None:
         return "a matrix has no rows to hold out"
+    if not selection.has_rows:
+        return "this copy of the selection has no rows to hold out"
     try:
-        return cross_validate_again(training) if given else "it was not computed"
+        return cross_validate(selection) if given else "it was not computed"
     except TooLittleDataError as error:
         return str(error)
 
@@ -53,19 +55,21 @@ def _selection_parts(
 ) -> list[Html]:
     from .selection_page import SelectionPage
 
-    if (request := selection._request) is None:
+    if (design := selection.design) is None:
         raise ValueError(_LOADED)
     if not isinstance(stability, Stability | None):
         raise OptionTypeError("stability", f"must be a Stability, not {type(stability).__name__}")
     if stability is not None and set(stability.selected) != set(selection.indices):
         raise OptionValueError("stability", "must have the selection's data and options")
-    found = _held_out(selection, held_out)
-    own = selection._fit and selection._fit.fingerprint
+    found = _held_out(selection, design, held_out)
+    own = selection.fingerprint
     for option, other in ("held_out", found), ("stability", stability):
-        if isinstance(other, CrossValidation | Stability) and own not in (None, other._fingerprint):
+        if isinstance(other, CrossValidation | Stability) and own not in (None, other.fingerprint):
             raise OptionValueError(option, "must come from the selection's own data and options")
+    if not isinstance(found, str):
+        selection.noise_share  # noqa: B018 - once it is known, it is among the notes
     shares, why_not = (None, found) if isinstance(found, str) else (found, "")
-    return SelectionPage(selection, request, labels, notes, shares, why_not, stability).parts()
+    return SelectionPage(selection, design, labels, notes, shares, why_not, stability).parts()
 
 
 def _form_parts(
@@ -73,12 +77,12 @@ def _form_parts(
 ) -> list[Html]:
     from .form_page import FormPage
 
-    if form._design is None:
+    if form.design is None:
         raise ValueError(_LOADED)
     if held_out is not True or stability is not None:
         option = "held_out" if stability is None else "stability"
         raise OptionValueError(option, "is for a Selection; a ShortForm has its own figures")
-    return FormPage(form, form._design, labels, notes).parts()
+    return FormPage(form, form.design, labels, notes).parts()
 
 
 def report(
@@ -133,9 +137,9 @@ def report(
         raise TypeError(f"result must be a Selection or a ShortForm, not {type(result).__name__}")
     if not (labels is None or hasattr(labels, "items")):
         raise OptionTypeError("labels", "must be a dict from column names to their labels")
-    check_writable(destination := as_path(path))
+    destination = check_writable(path)
     require("matplotlib", "plot")
-    known: dict[Any, str] = {**result._file.labels} if result._file else {}
+    known: dict[Any, str] = {**result.file.labels} if result.file else {}
     every_label = known | {k: str(x) for k, x in dict({} if labels is None else labels).items()}
     sentences = [notes] if isinstance(notes, str) else list(map(str, notes))
     if isinstance(result, Selection):
@@ -144,7 +148,7 @@ def report(
     else:
         kind = "Short form"
         parts = _form_parts(result, every_label, sentences, held_out, stability)
-    source = f" of {result._file.name}" if result._file else ""
+    source = f" of {result.file.name}" if result.file else ""
     text = page(kind + source if title is None else str(title), parts, f"Made with {SOFTWARE}.")
     with replacing(destination) as draft:
         draft.write_text(text, encoding="utf-8")

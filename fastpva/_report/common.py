@@ -2,7 +2,7 @@
 
 from collections.abc import Hashable, Mapping, Sequence
 
-from .._files.record import FileRecord
+from .. import FileRecord
 from .page import Html, bullets, paragraph, quotation, section, subheading
 
 Labels = Mapping[Hashable, str]

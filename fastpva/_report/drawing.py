@@ -7,7 +7,7 @@ import warnings
 from collections.abc import Callable
 from typing import Any
 
-from .._optional import require
+from ..toolkit import require
 from .page import Html, figure
 
 # Inches. Narrow enough that the lettering can be read when the plot is shrunk to a phone.

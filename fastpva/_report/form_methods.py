@@ -2,9 +2,8 @@
 
 import numpy as np
 
-from .._errors import counted
-from .._forms.design import Design
-from .._forms.result import ShortForm
+from .. import FormDesign, ShortForm
+from ..toolkit import counted
 from .wording import SOFTWARE, in_words, kept_together, weighting
 
 REFERENCES = (
@@ -24,15 +23,15 @@ def span(values: np.ndarray, format_spec: str = ".2f") -> str:
 
 def _scoring(form: ShortForm) -> list[str]:
     scoring = form.scoring
-    reflected = ", with reversed items reflected on their answer range"
+    has_reversed = any(map(any, scoring.reversed))
+    reflected = ", with reversed items reflected on their answer range" if has_reversed else ""
     gaps = (
         "It was prorated by the items' ranges for respondents who answered at least "
         f"{100 * scoring.min_answered:g}% of the items, and was otherwise missing."
         if scoring.min_answered < 1
         else "A respondent who skipped any of them had no score."
     )
-    has_reversed = any(map(any, scoring.reversed))
-    return [f"A scale's score was the sum of its items{reflected * has_reversed}.", gaps]
+    return [f"A scale's score was the sum of its items{reflected}.", gaps]
 
 
 def _figures(form: ShortForm) -> list[str]:
@@ -44,7 +43,7 @@ def _figures(form: ShortForm) -> list[str]:
     corrected = f", or {span(short.corrected)} after correction for shared items (Levy, 1967)"
     sentences = [
         f"The short scores correlated {span(short.correlation)} with the full ones"
-        f"{corrected * has_alpha}."
+        f"{corrected if has_alpha else ''}."
     ]
     if has_alpha:
         sentences.append(
@@ -66,7 +65,7 @@ def _figures(form: ShortForm) -> list[str]:
     ]
 
 
-def _requirements(form: ShortForm, design: Design) -> list[str]:
+def _requirements(form: ShortForm, design: FormDesign) -> list[str]:
     sentences = []
     if form.min_alpha is not None:
         sentences.append(f"Each short scale had to reach an alpha of {form.min_alpha:g} in sample.")
@@ -87,13 +86,13 @@ def _whose_reliability(form: ShortForm) -> list[str]:
     return ["The short form's reliability is that of its own items, in all the rows."]
 
 
-def methods_paragraph(form: ShortForm, design: Design) -> list[str]:
+def methods_paragraph(form: ShortForm, design: FormDesign) -> list[str]:
     together = kept_together(design.is_grouped, design.block_rows)
     return [
         f"We shortened {counted(len(form.items), 'scale')} from {design.n_items:,} items to "
         f"{len(form.columns):,} ({span(form.in_sample.length, 'd')} per scale), using "
         f"{counted(form.n_rows, 'row')} of data and {SOFTWARE}.",
-        *weighting(design.sampling),
+        *weighting(design),
         *_scoring(form),
         "For each scale, items were added and then exchanged to maximise the correlation of their "
         "sum with the full scale's score.",

@@ -3,10 +3,8 @@
 from dataclasses import dataclass, replace
 from functools import partial
 
-from .._errors import counted
-from .._forms.design import Design
-from .._forms.result import ShortForm
-from .._tabular import View, with_labels
+from .. import FormDesign, ShortForm
+from ..toolkit import View, counted, view_of
 from .common import Labels, methods_section, reading_section
 from .drawing import plot
 from .form_methods import REFERENCES, methods_paragraph, span
@@ -21,7 +19,7 @@ def _by_scale(view: View) -> Html:
 @dataclass(frozen=True)
 class FormPage:
     form: ShortForm
-    design: Design
+    design: FormDesign
     labels: Labels
     notes: list[str]
 
@@ -45,7 +43,7 @@ class FormPage:
             "answers": [f"{ranges[item][0]:g} to {ranges[item][1]:g}" for item in items],
             "reversed": ["yes" if sign else "no" for own in form.scoring.reversed for sign in own],
         }
-        view = with_labels(View("The items of each scale", columns), "item", self.labels)
+        view = View("The items of each scale", columns).with_labels("item", self.labels)
         gaps = "Its gaps then count as the mean of its answers."
         rule = paragraph(
             "A scale's score is the sum of its items.",
@@ -58,7 +56,7 @@ class FormPage:
     def _figures(self) -> Html:
         form = self.form
         count = len(self.form.full.scales)
-        view = form._view()
+        view = view_of(form)
         legend = view.notes[count : len(view.notes) - len(form.notes)]
         return section(
             "How good the form is",
@@ -72,7 +70,7 @@ class FormPage:
                 height=1.5 + 0.28 * count,
             ),
             _by_scale(replace(view, notes=legend)),
-            folded("The chosen items in sample", _by_scale(form.in_sample._view())),
+            folded("The chosen items in sample", _by_scale(view_of(form.in_sample))),
         )
 
     def _lengths(self) -> Html:
@@ -82,7 +80,7 @@ class FormPage:
             mean = ", as a mean of the scales" if len(form.full.scales) > 1 else ""
             caption = f"The held-out figures at each length{mean}."
             drawing = plot(partial(draw_lengths, form), caption, height=3.2)
-        details = folded("Every scale at every length", _by_scale(form.lengths._view()))
+        details = folded("Every scale at every length", _by_scale(view_of(form.lengths)))
         return section("What other lengths would give", drawing, details)
 
     def _substitutes(self) -> Html:
@@ -102,7 +100,7 @@ class FormPage:
                 "The loss is the fall in the correlation with the full scale, in sample.",
                 "An item is not listed if no exchange would meet the form's requirements.",
             ),
-            _by_scale(with_labels(view, "substitute", self.labels)),
+            _by_scale(view.with_labels("substitute", self.labels)),
         )
 
     def parts(self) -> list[Html]:
@@ -113,7 +111,7 @@ class FormPage:
         )
         return [
             self._summary(),
-            reading_section(form._file, used, [*form.notes, *self.notes]),
+            reading_section(form.file, used, [*form.notes, *self.notes]),
             self._items(),
             self._figures(),
             self._lengths(),

@@ -4,9 +4,8 @@ from typing import Any
 
 import numpy as np
 
-from .._forms.result import ShortForm
-from .._forms.tables import Lengths
-from ..plots import _BLUE, _GREY, _ORANGE, _label
+from .. import Lengths, ShortForm
+from .._chart_style import BLUE, GREY, ORANGE, label_ticks
 
 _PANELS = {"correlation": "correlation with the full scale", "alpha": "alpha"}
 
@@ -22,14 +21,14 @@ def draw_scales(form: ShortForm, canvas: Any) -> None:
     places = np.arange(len(form.full.scales))
     axes = canvas.subplots(1, 2, sharey=True)
     for ax, (measure, name) in zip(axes, _PANELS.items(), strict=True):
-        ax.plot(getattr(form.held_out, measure), places, "o", color=_BLUE, label="short form")
+        ax.plot(getattr(form.held_out, measure), places, "o", color=BLUE, label="short form")
         usual = getattr(form.item_total, measure)
-        ax.plot(usual, places, "D", color=_ORANGE, fillstyle="none", label="item-total rule")
+        ax.plot(usual, places, "D", color=ORANGE, fillstyle="none", label="item-total rule")
         ax.set_xlabel(name.replace(" the ", "\nthe "))
         ax.locator_params("x", nbins=4)
         ax.grid(alpha=0.25)
-    axes[1].plot(form.full.alpha, places, "s", color=_GREY, label="full form", zorder=1.9)
-    _label(axes[0].yaxis, places, form.full.scales)
+    axes[1].plot(form.full.alpha, places, "s", color=GREY, label="full form", zorder=1.9)
+    label_ticks(axes[0].yaxis, places, form.full.scales)
     axes[0].set_ylim(places.size - 0.5, -0.5)
     _legend(canvas, axes[1])
 
@@ -48,9 +47,9 @@ def draw_lengths(form: ShortForm, canvas: Any) -> None:
         return [getattr(lengths, measure)[lengths.length == size].mean() for size in sizes]
 
     for ax, (measure, name) in zip(axes, _PANELS.items(), strict=True):
-        ax.plot(sizes, means(form.lengths, measure), "o-", color=_BLUE, ms=4, label="short form")
+        ax.plot(sizes, means(form.lengths, measure), "o-", color=BLUE, ms=4, label="short form")
         usual = means(form.item_total_lengths, measure)
-        ax.plot(sizes, usual, "D--", color=_ORANGE, ms=4, fillstyle="none", label="item-total rule")
+        ax.plot(sizes, usual, "D--", color=ORANGE, ms=4, fillstyle="none", label="item-total rule")
         ax.set(xlabel="items in a scale", ylabel=name)
         ax.locator_params("x", integer=True, nbins=6)
         ax.grid(alpha=0.25)

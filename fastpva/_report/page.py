@@ -6,8 +6,7 @@ from functools import partial
 from importlib.resources import files
 from typing import NewType
 
-from .._tabular import View
-from .._text import printable
+from ..toolkit import View, printable
 
 Html = NewType("Html", str)
 

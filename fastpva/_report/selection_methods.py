@@ -1,14 +1,7 @@
 """How a selection was made, as a paragraph for a paper."""
 
-import numpy as np
-
-from .._assessment.bootstrap import Stability
-from .._assessment.held_out import CrossValidation, dropped_words
-from .._data.columns import ColumnSet
-from .._errors import counted
-from .._selection.methods import SELECTION_METHODS
-from .._selection.request import Request
-from .._selection.result import Selection
+from .. import CrossValidation, Selection, SelectionDesign, Stability
+from ..toolkit import counted
 from .wording import SOFTWARE, in_words, kept_together, weighting
 
 REFERENCES = (
@@ -25,14 +18,12 @@ _SEARCHES = {
     "swap": "Variables were added one at a time and then exchanged with others",
     "exact": "Subsets were searched by branch and bound",
 }
-
-
-def analysed_columns(selection: Selection) -> np.ndarray:
-    """Which columns vary, and are neither outcomes nor covariates."""
-    left_out = set(selection.left_out)
-    training = selection._training
-    varies = np.array([name not in left_out for name in selection.columns])
-    return varies & ~training.job.columns.roles.set_aside if training else varies
+_GAPS = {
+    "complete": "Only rows without missing values were used.",
+    "impute": "Missing values were imputed once, by predictive mean matching.",
+    "mean": "In the search, a missing value counted as its variable's mean.",
+    "pairwise": "Each correlation used the rows in which both variables had a value.",
+}
 
 
 def _roles(selection: Selection, weight: float) -> list[str]:
@@ -49,25 +40,11 @@ def _roles(selection: Selection, weight: float) -> list[str]:
     return sentences
 
 
-def _rows(selection: Selection, columns: ColumnSet, missing: str) -> list[str]:
-    sentences = weighting(columns.weights.sampling())
-    if missing == "complete":
-        sentences.append("Only rows without missing values were used.")
-    elif not columns.varying().complete:
-        if missing == "impute":
-            sentences.append("Missing values were imputed once, by predictive mean matching.")
-        elif selection._gaps_as_mean:
-            sentences.append("In the search, a missing value counted as its variable's mean.")
-        else:
-            sentences.append("Each correlation used the rows in which both variables had a value.")
-    return sentences
-
-
-def _search(selection: Selection) -> list[str]:
+def _search(selection: Selection, design: SelectionDesign) -> list[str]:
     how = f"{_SEARCHES[selection.search]}, to minimise {_CRITERIA[selection.criterion]}"
     is_plain = (selection.search, selection.criterion) == ("greedy", "trace")
-    if is_plain and selection.method:
-        how += SELECTION_METHODS[selection.method].greedy_description
+    if is_plain:
+        how += design.greedy_rule
     if selection.search == "exact":
         how += (
             ", and the subset was proved optimal"
@@ -77,37 +54,33 @@ def _search(selection: Selection) -> list[str]:
     return [f"{how}."]
 
 
-def _constraints(selection: Selection, request: Request) -> list[str]:
-    rules = request.constraints
-    names = selection.columns
+def _constraints(design: SelectionDesign) -> list[str]:
     sentences = []
-    analysed = analysed_columns(selection)
-    if noise := request.options["noise"]:
+    if design.noise:
         sentences.append(
-            f"Future readings were taken to have an error of {noise:g} times a typical variable's "
-            "standard deviation."
+            f"Future readings were taken to have an error of {design.noise:g} times a typical "
+            "variable's standard deviation."
         )
-    if request.target is not None:
-        sentences.append(f"The aim was to explain {100 * request.target:g}% of the variance.")
-    if rules.include:
-        sentences.append(f"We required {in_words([names[j] for j in rules.include])}.")
-    barred = [names[j] for j in np.flatnonzero(~rules.eligible[: len(names)] & analysed)]
-    if barred:
-        sentences.append(f"We did not allow {in_words(barred)} to be selected.")
+    if design.target is not None:
+        sentences.append(f"The aim was to explain {100 * design.target:g}% of the variance.")
+    if design.included:
+        sentences.append(f"We required {in_words(design.included)}.")
+    if design.excluded:
+        sentences.append(f"We did not allow {in_words(design.excluded)} to be selected.")
     limits = []
-    for label, least, most in zip(rules.labels, rules.least, rules.most, strict=False):
+    for label, (least, most) in design.limits.items():
         ends = []
         if least:
             ends.append(f"at least {least}")
-        if most < len(names):
+        if most is not None:
             ends.append(f"at most {most}")
         if ends:
             limits.append(f"{' and '.join(ends)} from {label}")
     if limits:
         sentences.append(f"The selection had to hold {'; '.join(limits)}.")
-    if np.isfinite(rules.budget):
-        sentences.append(f"The selected variables could cost at most {rules.budget:g} in all.")
-    if np.ptp(request.importance[: len(names)][analysed]):
+    if design.budget is not None:
+        sentences.append(f"The selected variables could cost at most {design.budget:g} in all.")
+    if design.has_importance:
         sentences.append("Each variable's variance was weighted by a stated importance.")
     return sentences
 
@@ -118,10 +91,7 @@ def _held_out(held_out: CrossValidation, size: int) -> list[str]:
     sentences = [
         f"We then repeated the scoring, the selection and the ridge regressions in "
         f"{len(held_out.by_fold)}-fold cross-validation{together}.",
-        f"In held-out rows, {counted(size, 'variable')} predicted "
-        f"{held_out.held_out[last]:.1%} (standard error {held_out.held_out_se[last]:.1%}) of "
-        f"{held_out.share_of}, their own included"
-        f"{dropped_words(held_out.dropped_held_out[last])}.",
+        f"In held-out rows, {counted(size, 'variable')} predicted {held_out.in_words(size)}.",
     ]
     if held_out.outcome_held_out is not None and held_out.outcome_held_out_se is not None:
         sentences.append(
@@ -133,27 +103,28 @@ def _held_out(held_out: CrossValidation, size: int) -> list[str]:
 
 def methods_paragraph(
     selection: Selection,
-    request: Request,
+    design: SelectionDesign,
     held_out: CrossValidation | None,
     stability: Stability | None,
 ) -> list[str]:
     size = len(selection.names)
-    count = int(analysed_columns(selection).sum())
+    count = design.n_variables
     basis = counted(selection.n_rows, "row") + " of data" if selection.n_rows else "a given matrix"
     sentences = [
         f"We selected {size:,} of {counted(count, 'variable')} by principal variables analysis "
         f"(McCabe, 1984; Clark-Boucher and Miller), from {basis}, with {SOFTWARE}."
     ]
-    if selection.method:
-        sentences.append(SELECTION_METHODS[selection.method].description)
-    if training := selection._training:
-        sentences += _rows(selection, training.job.columns, request.options["missing"])
+    if design.representation:
+        sentences.append(design.representation)
+    sentences += weighting(design)
+    if design.gaps:
+        sentences.append(_GAPS[design.gaps])
     if selection.repair:
         sentences.append(str(selection.repair))
     sentences += [
-        *_roles(selection, request.options["outcome_weight"]),
-        *_search(selection),
-        *_constraints(selection, request),
+        *_roles(selection, design.outcome_weight),
+        *_search(selection, design),
+        *_constraints(design),
         f"In sample, the selection ({in_words(selection.names)}) explained "
         f"{selection.explained[-1]:.1%} of {selection.share_of}.",
     ]

@@ -4,18 +4,12 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from .. import plots
-from .._assessment.bootstrap import Stability
-from .._assessment.held_out import CrossValidation
-from .._errors import counted
-from .._selection.methods import SELECTION_METHODS
-from .._selection.request import Request
-from .._selection.result import Selection
-from .._tabular import View, with_labels
+from .. import CrossValidation, Selection, SelectionDesign, Stability, plots
+from ..toolkit import View, counted, view_of
 from .common import Labels, methods_section, reading_section
 from .drawing import plot
 from .page import Html, folded, headlines, paragraph, section, table
-from .selection_methods import REFERENCES, analysed_columns, methods_paragraph
+from .selection_methods import REFERENCES, methods_paragraph
 
 _WORST_SHOWN = 10
 
@@ -23,7 +17,7 @@ _WORST_SHOWN = 10
 @dataclass(frozen=True)
 class SelectionPage:
     selection: Selection
-    request: Request
+    design: SelectionDesign
     labels: Labels
     notes: list[str]
     held_out: CrossValidation | None
@@ -35,10 +29,10 @@ class SelectionPage:
         selection = self.selection
         held_out = self.held_out
         last = len(self.selection.names) - 1
-        size = f"{len(selection.names):,} of {analysed_columns(selection).sum():,}"
+        size = f"{len(selection.names):,} of {self.design.n_variables:,}"
         figures = [(size, "variables picked")]
         if held_out is None:
-            own = "of the latent variance" if selection._is_latent else "explained"
+            own = "of the latent variance" if selection.is_latent else "explained"
             figures.append((f"{selection.explained[-1]:.1%}", f"{own} in sample"))
             if selection.dropped_explained is not None:
                 dropped = selection.dropped_explained
@@ -56,7 +50,7 @@ class SelectionPage:
         return headlines(figures)
 
     def _picks(self) -> Html:
-        view = self.selection._view()
+        view = view_of(self.selection)
         notes = view.notes[: len(view.notes) - len(self.selection.notes)]
         view = replace(view, notes=notes, most_rows=len(self.selection.names))
         return section(
@@ -65,7 +59,7 @@ class SelectionPage:
                 "Each line gives the share of the variance that the picks so far explain.",
                 "It is measured in sample, on the data that chose the picks, which flatters it.",
             ),
-            table(with_labels(view, "variable", self.labels)),
+            table(view.with_labels("variable", self.labels)),
         )
 
     def _held_out(self) -> Html:
@@ -88,7 +82,7 @@ class SelectionPage:
                 "Here, the share in sample is the mean over the training sets.",
             ),
             drawing,
-            table(replace(held_out._view(), most_rows=held_out.sizes.size)),
+            table(replace(view_of(held_out), most_rows=held_out.sizes.size)),
             self._outcomes_by_group(held_out),
         )
 
@@ -103,7 +97,7 @@ class SelectionPage:
     def _coverage(self) -> Html:
         if not (coverage := self.selection.coverage()).names:
             return Html("")
-        view = with_labels(coverage._view(), "variable", self.labels)
+        view = view_of(coverage).with_labels("variable", self.labels)
         worst = {key: values[:_WORST_SHOWN] for key, values in view.columns.items()}
         parts = [
             plot(
@@ -119,10 +113,9 @@ class SelectionPage:
         return section("What the picks cover", *parts)
 
     def _substitutes(self) -> Html:
-        method = self.selection.method
-        if method and not SELECTION_METHODS[method].has_covariance:
+        if not self.design.has_substitutes:
             return section("Substitutes", paragraph("An additive selection has no substitutes."))
-        view: View = self.selection.substitutes()._view()
+        view: View = view_of(self.selection.substitutes())
         if not (count := len(view.columns["pick"])):
             return section("Substitutes", paragraph("No variable is allowed in a pick's place."))
         return section(
@@ -131,7 +124,7 @@ class SelectionPage:
                 "If a pick cannot be used, these are the best variables to put in its place.",
                 "A negative loss is a gain.",
             ),
-            table(with_labels(replace(view, most_rows=count), "substitute", self.labels)),
+            table(replace(view, most_rows=count).with_labels("substitute", self.labels)),
         )
 
     def _stability(self) -> Html:
@@ -141,16 +134,16 @@ class SelectionPage:
             lambda canvas: plots.stability(stability, ax=canvas.subplots()),
             "How often each variable is picked when the rows are drawn again.",
         )
-        return section("Stability", drawing, paragraph(*stability._view().notes))
+        return section("Stability", drawing, paragraph(*view_of(stability).notes))
 
     def parts(self) -> list[Html]:
         selection = self.selection
-        used = f"The selection used {counted(int(analysed_columns(selection).sum()), 'variable')}"
+        used = f"The selection used {counted(self.design.n_variables, 'variable')}"
         used += f" in {counted(selection.n_rows, 'row')}." if selection.n_rows else " of a matrix."
-        methods = methods_paragraph(selection, self.request, self.held_out, self.stability)
+        methods = methods_paragraph(selection, self.design, self.held_out, self.stability)
         return [
             self._summary(),
-            reading_section(selection._file, used, [*selection.notes, *self.notes]),
+            reading_section(selection.file, used, [*selection.notes, *self.notes]),
             self._picks(),
             self._held_out(),
             self._coverage(),

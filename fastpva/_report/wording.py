@@ -3,8 +3,7 @@
 from collections.abc import Sequence
 from typing import Any
 
-from .._data.weights import Sampling
-from .._version import __version__
+from .. import FormDesign, SelectionDesign, __version__
 
 SOFTWARE = f"fastpva {__version__}"
 # More names than this would swamp a paragraph. The tables have them all.
@@ -19,11 +18,11 @@ def in_words(names: Sequence[Any]) -> str:
     return " and ".join(filter(None, [", ".join(words[:-1]), *words[-1:]]))
 
 
-def weighting(sampling: Sampling) -> list[str]:
+def weighting(design: SelectionDesign | FormDesign) -> list[str]:
     sentences = []
-    if sampling.observations:
-        sentences.append(f"The rows stood for {sampling.observations:,.0f} observations.")
-    if sampling.is_weighted:
+    if design.observations:
+        sentences.append(f"The rows stood for {design.observations:,.0f} observations.")
+    if design.is_weighted:
         sentences.append("Sampling weights were applied.")
     return sentences
 

@@ -19,8 +19,26 @@ def as_path(path: object) -> Path:
     return Path(path)
 
 
-def check_writable(path: Path) -> None:
-    """Refuse what `replacing` could not write, or should not: a rename ignores a file's mode."""
+def check_writable(path: str | os.PathLike[str]) -> Path:
+    """Refuse what `replacing` could not write, or should not: a rename ignores a file's mode.
+
+    Parameters
+    ----------
+    path : str or path
+        The file, which need not exist.
+
+    Returns
+    -------
+    pathlib.Path
+        The same file.
+
+    Examples
+    --------
+    >>> from fastpva import toolkit
+    >>> toolkit.check_writable("picks.csv").suffix
+    '.csv'
+    """
+    path = as_path(path)
     target = Path(os.path.realpath(path))
     if os.path.lexists(target) and not target.is_file():
         raise ValueError(f"{path} is not a file")
@@ -29,6 +47,7 @@ def check_writable(path: Path) -> None:
     for each in target, target.parent:
         if each.exists() and not os.access(each, os.W_OK):
             raise PermissionError(errno.EACCES, os.strerror(errno.EACCES), str(each))
+    return path
 
 
 def _can_stand_in(draft: Path, target: Path) -> bool:
@@ -88,10 +107,29 @@ def _removed_if_terminated(draft: Path) -> Iterator[None]:
 
 @contextlib.contextmanager
 def replacing(path: Path) -> Iterator[Path]:
-    """Yield a draft, with the suffix of `path`, whose contents `path` gets on success.
+    """Write a file whole or not at all.
 
     A file that exists keeps its permissions, its owner, and its symbolic and hard links. Where
     a rename would lose one of those, the finished draft is copied in, which is not atomic.
+
+    Parameters
+    ----------
+    path : pathlib.Path
+        The file.
+
+    Returns
+    -------
+    context manager
+        It gives a draft with the same suffix, whose contents the file gets on success.
+
+    Examples
+    --------
+    >>> from fastpva import toolkit
+    >>> path = toolkit.check_writable("note.txt")
+    >>> with toolkit.replacing(path) as draft:
+    ...     _ = draft.write_text("whole")
+    >>> path.read_text()
+    'whole'
     """
     check_writable(path)
     target = Path(os.path.realpath(path))

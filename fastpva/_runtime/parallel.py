@@ -5,6 +5,7 @@ How a job is cut into tasks never depends on the thread count, so neither does i
 
 import contextlib
 import itertools
+import math
 import threading
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor, wait
@@ -25,12 +26,19 @@ _WORTH_STARTING = 1e-3
 _WORTH_WAKING = 2e-4
 # How often the waiting thread reports progress; Windows also needs it to notice Ctrl-C.
 _POLL_SECONDS = 0.1
+# The cost of tasks that are each a whole search, and so always worth a thread and a progress bar.
+LONG = 1.0
 
 
 def spans(size: int, step: int, start: int = 0) -> list[Span]:
     """Cut start..size into consecutive (start, stop) pieces."""
     step = max(step, 1)
     return [(first, min(first + step, size)) for first in range(start, size, step)]
+
+
+def evenly(size: int, most: int) -> slice:
+    """It takes at most this many of `size` things, evenly spaced from the first."""
+    return slice(None, None, max(math.ceil(size / most), 1))
 
 
 def upper_tiles(pieces: list[Span]) -> list[tuple[Span, Span]]:

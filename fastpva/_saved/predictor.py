@@ -18,6 +18,7 @@ from .._runtime.memory import require_memory
 from .._scoring.bases import IndicatorBasis, SplineBasis
 from .._scoring.scales import LikeliestLevel, Lines, Polylines, places_in_use
 from .._scoring.splines import ColumnFunctions, Splines
+from .._tolerances import LINE_END_ROUNDING
 from .columns import SavedColumns
 from .fields import Field, numbers_as_json
 from .labels import labels_as_json, read_distinct
@@ -256,7 +257,7 @@ def _ranges_of_bounds(fitted: Fitted, picks: list[int], rows: int) -> Ranges:
     for block in fitted.outputs:
         if not isinstance(block.to_values, LikeliestLevel):
             ends[block.columns] = block.to_values(block.bounds)
-    slack = 1e-9 * np.diff(ends)  # a straight line gives its ends back with rounding
+    slack = LINE_END_ROUNDING * np.diff(ends)
     return Ranges((ends + slack * [-1, 1])[picks], np.ones(len(picks)), rows)
 
 

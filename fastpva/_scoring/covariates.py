@@ -6,7 +6,7 @@ import numpy as np
 
 from .._data.columns import ColumnSet
 from .._errors import TooLittleDataError
-from .._tolerances import COVARIATE_RANK_TOLERANCE
+from .._tolerances import COVARIATE_RANK_TOLERANCE, TINY
 from .scales import LINEAR_SCALES, fit_scale
 
 
@@ -65,7 +65,7 @@ class UnseenLevels:
             sums = np.add.reduceat(np.nan_to_num(own) * self.weights, self.starts, axis=1)
             masses = np.add.reduceat(~np.isnan(own) * self.weights, self.starts, axis=1)
             sizes = np.diff(self.starts, append=self.rows.size)
-            values[:, self.rows] -= (sums / np.maximum(masses, 1e-300)).repeat(sizes, axis=1)
+            values[:, self.rows] -= (sums / np.maximum(masses, TINY)).repeat(sizes, axis=1)
         return values
 
 

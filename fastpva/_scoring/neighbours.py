@@ -9,7 +9,8 @@ from dataclasses import replace
 import numpy as np
 
 from .._data.columns import ColumnSet
-from .._tolerances import ROW_STEP_ROUNDING
+from .._runtime.parallel import evenly
+from .._tolerances import ROW_STEP_ROUNDING, TINY
 from .scales import fit_scale
 
 _MOST_COLUMNS = 128
@@ -29,7 +30,7 @@ _FEWEST_STEPS = 20
 def _sample(columns: ColumnSet, rows: slice) -> np.ndarray:
     """[column, row], for evenly spaced columns of those that vary."""
     varying = np.flatnonzero(~columns.is_constant[: columns.width])
-    sampled = varying[:: max(-(-varying.size // _MOST_COLUMNS), 1)]
+    sampled = varying[evenly(varying.size, _MOST_COLUMNS)]
     source = columns.source[rows, sampled]
     return replace(columns, source=source).values_of(np.arange(sampled.size))
 
@@ -51,10 +52,10 @@ def _is_sorted_by_total(values: np.ndarray) -> bool:
     """Of the values, or of their standard scores."""
     is_gap = np.isnan(values)
     filled = np.nan_to_num(values)
-    filled = filled / np.maximum(np.abs(filled).max(), 1e-300)
+    filled = filled / np.maximum(np.abs(filled).max(), TINY)
     seen = np.maximum((~is_gap).sum(axis=1, keepdims=True), 1)
     centred = np.where(is_gap, 0, filled - filled.sum(axis=1, keepdims=True) / seen)
-    standard = centred / np.sqrt((centred**2).sum(axis=1, keepdims=True) / seen + 1e-300)
+    standard = centred / np.sqrt((centred**2).sum(axis=1, keepdims=True) / seen + TINY)
     steps = np.diff([filled.sum(axis=0), standard.sum(axis=0)])
     return bool(
         ((steps > ROW_STEP_ROUNDING).any(axis=1) != (steps < -ROW_STEP_ROUNDING).any(axis=1)).any()
@@ -85,7 +86,7 @@ class _Residuals:
     def likeness(self, lag: int) -> np.ndarray:
         """For each row, its part in the correlation with the row that is `lag` further on."""
         products = np.einsum("jr,jr->r", self.values[:, :-lag], self.values[:, lag:])
-        return products / max(np.einsum("jr,jr->", self.values, self.values), 1e-300)
+        return products / max(np.einsum("jr,jr->", self.values, self.values), TINY)
 
     def are_alike(self) -> bool:
         if self._is_sorted:
@@ -109,7 +110,7 @@ def _best_cut(columns: ColumnSet, near: int, within: int) -> int:
         return near
     values = _sample(columns, slice(near - within - 1, near + within + 1))
     steps = np.nan_to_num(np.abs(np.diff(values, axis=1)))
-    sizes = (steps / np.maximum(steps.mean(axis=1, keepdims=True), 1e-300)).sum(axis=0)
+    sizes = (steps / np.maximum(steps.mean(axis=1, keepdims=True), TINY)).sum(axis=0)
     return near - within + int(sizes.argmax())
 
 

@@ -6,6 +6,7 @@ from .._data.columns import ColumnSet
 from .._kernels.compiling.lanes import padded
 from .._linalg.stored import Stored
 from .._runtime.parallel import Runner
+from .._tolerances import SCALE_TIE, TINY
 from .covariates import Adjustment
 from .scales import fit_scale
 
@@ -39,10 +40,10 @@ def keep_straight_outcomes(
 
     def followed(outcomes: np.ndarray) -> np.ndarray:
         products = stored.products(outcomes, runner)[:, : columns.width]
-        return (products**2).sum(axis=1) / np.maximum((outcomes**2).sum(axis=1), 1e-300)
+        return (products**2).sum(axis=1) / np.maximum((outcomes**2).sum(axis=1), TINY)
 
     # Where the two are the same but for rounding, the scores stay.
-    is_straight = followed(standard) > (1 + 1e-9) * followed(stored[positions])
+    is_straight = followed(standard) > (1 + SCALE_TIE) * followed(stored[positions])
     for j, values in zip(positions[is_straight], standard[is_straight], strict=True):
         stored.overwrite(j, values)
     return frozenset(positions[is_straight].tolist())

@@ -4,14 +4,12 @@ import numpy as np
 
 from .._data.columns import ColumnSet
 from .._errors import listed
-from .._kernels.algebra.products import mirror
-from .._kernels.compiling.lanes import WIDE, padded
+from .._kernels.compiling.lanes import padded
 from .._linalg.dense import PRECISION, Dense
-from .._linalg.products import SECONDS_PER_TERM, add_tile, product
 from .._linalg.projected import Projected
-from .._linalg.stored import CodedColumns, Stored, WrittenColumns
+from .._linalg.stored import Stored, WrittenColumns
 from .._runtime.memory import require_memory
-from .._runtime.parallel import Runner, Span, spans, upper_tiles
+from .._runtime.parallel import Runner, Span
 from .._tolerances import SAME_ROW
 from .coding import SECONDS_PER_VALUE
 from .compact import compact_scores, stays_compact
@@ -19,8 +17,6 @@ from .covariates import Adjustment
 from .outcomes import keep_straight_outcomes
 from .scales import LINEAR_SCALES, LevelScale, fit_scale
 
-# A multiple of the product kernel's blocks, whose rows fit the second-level cache.
-_TILE = 192
 # A gain sums fourth powers, which must stay within float64.
 _LEAST_VARIANCE = 1e-140
 _MOST_VARIANCE = 1e140
@@ -32,35 +28,6 @@ def wide_is_cheaper(columns: ColumnSet) -> bool:
     Sparse columns need neither.
     """
     return columns.count > 2 * columns.n_rows or (columns.is_sparse and stays_compact(columns))
-
-
-def _tile_of_products(shared: tuple[np.ndarray, np.ndarray], tile: tuple[Span, Span]) -> np.ndarray:
-    scores, row_weights = shared
-    left, right = (scores[start:stop] for start, stop in tile)
-    out = np.zeros((len(left), len(right)))
-    add_tile(left, right, row_weights, tile[0] == tile[1], out)
-    if tile[0] == tile[1]:
-        mirror(out)
-    return out
-
-
-def _products(
-    scores: np.ndarray, row_weights: np.ndarray, dtype: np.dtype, runner: Runner
-) -> np.ndarray:
-    size = len(scores)
-    out = np.empty((size, size), dtype)
-
-    def receive(tile: tuple[Span, Span], values: np.ndarray) -> None:
-        rows, columns = (slice(*span) for span in tile)
-        out[rows, columns] = values
-        out[columns, rows] = values.T
-
-    seconds = SECONDS_PER_TERM * size * scores.size
-    pieces = spans(size, min(_TILE, max(padded(size // 2 + 8), WIDE)))
-    tiles = upper_tiles(pieces)
-    shared = scores, row_weights
-    runner.distribute(_tile_of_products, shared, tiles, seconds, "covariances", receive)
-    return out
 
 
 class Scores:
@@ -161,49 +128,21 @@ class Scores:
         self, runner: Runner, row_weights: np.ndarray | None = None, dtype: type = float
     ) -> np.ndarray:
         """The products of the columns, with these weights on the rows."""
-        projected = self.projected
-        stored = self.projected.scores
-        size, depth = stored.shape
+        size, depth = self.projected.shape
         weights = np.ones(depth) if row_weights is None else row_weights
         advice = "Greedy search on the trace needs no matrix unless wide=False."
-        copies = 1 if isinstance(stored, WrittenColumns) else 2
+        copies = self.projected.scores.matrices_held
         needed = copies * np.dtype(dtype).itemsize * size**2 + 2 * self.columns.nbytes
         require_memory(needed, f"a matrix of {size:,} variables", advice)
-        if isinstance(stored, WrittenColumns):
-            return _products(stored.values, weights, np.dtype(dtype), runner)
-        if isinstance(stored, CodedColumns):
-            out = self._along_directions(weights, runner)
-            for span in spans(depth, padded(max(2**22 // size, 512))):
-                part = slice(*span)
-                out += _products(stored.by_rows(part), weights[part], out.dtype, runner)
-        else:
-            blocks = (projected[start:stop] * weights for start, stop in spans(size, 32))
-            out = np.vstack(
-                [stored.products(projected.residuals(x, runner), runner) for x in blocks]
-            )
-        out = (out + out.T) / 2
-        out[projected.variances == 0] = out[:, projected.variances == 0] = 0
-        return out
+        return self.projected.matrix(weights, np.dtype(dtype), runner)
 
-    def _along_directions(self, weights: np.ndarray, runner: Runner) -> np.ndarray:
-        """What taking the directions out adds to `matrix`, once that is made symmetric."""
-        stored = self.projected.scores
-        directions = self.projected.directions
-        within = product(product(directions, directions.T, weights=weights), directions)
-        changes = stored.products(within - 2 * directions * weights, runner)
-        return product(stored.products(directions, runner).T, changes, runner)
-
-    def _dense(self, dtype: np.dtype, runner: Runner) -> Dense:
+    def dense(self, runner: Runner, dtype: np.dtype | None = None) -> Dense:
+        """By default in the type that the caller asked for."""
+        dtype = self.dtype if dtype is None else dtype
         if dtype not in self._matrices:
             matrix = self.matrix(runner, dtype=dtype.type)
             self._matrices[dtype] = Dense(matrix, PRECISION[matrix.dtype])
         return self._matrices[dtype]
-
-    def in_float64(self, runner: Runner) -> Dense:
-        return self._dense(np.dtype(float), runner)
-
-    def covariance(self, runner: Runner) -> Dense | Projected:
-        return self.projected if self.wide else self._dense(self.dtype, runner)
 
     def _check_range(self) -> None:
         variances = self.diagonal()

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from .._kernels.scores.levels import average_ranks
+from .._tolerances import SPLINE_RANK_TOLERANCE
 from .bases import Basis, indicator_basis, spline_basis
 from .coding import code_block
 
@@ -69,7 +70,7 @@ def fit_functions(column: np.ndarray, is_nominal: bool, weights: np.ndarray) -> 
     mean = mass @ design / mass.sum()
     centred = (design - mean) * np.sqrt(mass / weights.sum())[:, None]
     spreads, axes = np.linalg.eigh(centred.T @ centred)
-    kept = spreads > 1e-10 * spreads[-1]
+    kept = spreads > SPLINE_RANK_TOLERANCE * spreads[-1]
     mixing = axes[:, kept] / np.sqrt(spreads[kept])
     if not is_nominal:
         score = mixing.T @ (centred.T @ (x * np.sqrt(mass)))

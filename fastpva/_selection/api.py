@@ -15,7 +15,7 @@ from .job import Job
 from .request import read_request
 from .result import Selection
 from .run import select_from_rows, select_from_source
-from .source import from_correlation, from_matrix
+from .sources.matrix import from_correlation, from_matrix
 
 
 def _refuse_estimating(result: Correlation, given: SelectOptions, options: Options) -> None:
@@ -80,7 +80,7 @@ def select(
     else:
         selection = select_from_rows(Job.of(data, q, checked), runner)
     warn_once(selection.notes)
-    return replace(selection, _file=FileRecord.of(data, selection.names))
+    return replace(selection, file=FileRecord.of(data, selection.names))
 
 
 @documented
@@ -129,4 +129,4 @@ def select_matrix(
         source = from_matrix(given, request, runner, checked["assume_psd"])
     selection = select_from_source(source, request, runner)
     warn_once(selection.notes)
-    return replace(selection, _file=FileRecord.of(matrix, ()))
+    return replace(selection, file=FileRecord.of(matrix, ()))

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from .._errors import counted
+from .._tolerances import BUDGET_ROUNDING
 
 
 class ConstraintError(ValueError):
@@ -33,7 +34,7 @@ class Constraints:
     @property
     def spendable(self) -> float:
         """The budget, with room for rounding in a sum such as 0.1 + 0.2."""
-        return self.budget * (1 + 1e-12)
+        return self.budget * (1 + BUDGET_ROUNDING)
 
     def counts(self, columns: Sequence[int] | np.ndarray) -> np.ndarray:
         return np.bincount(self.subscale[columns], minlength=self.least.size)

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from .._tabular import Tabular, View, with_labels
+from .._tabular import Tabular, View
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -37,7 +37,7 @@ class Substitutes(Tabular):
         columns = {"pick": self.picks, "substitute": self.names, "share_lost": self.loss}
         notes = [f"Shares are in sample, and of {self.share_of}."]
         view = View("The best substitutes for each pick", columns, {"share_lost": ".2%"}, notes)
-        return with_labels(view, "substitute", self._labels)
+        return view.with_labels("substitute", self._labels)
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -81,4 +81,4 @@ class Coverage(Tabular):
         title = "How well each dropped variable is explained, in sample"
         notes = [f"Each is a share of its part in {self.share_of}."]
         view = View(title, columns, {"explained": ".1%"}, notes, 40)
-        return with_labels(view, "variable", self._labels)
+        return view.with_labels("variable", self._labels)

@@ -8,7 +8,7 @@ import numpy as np
 from .._correlation.result import FlaggedPairs
 from .._files.record import FileRecord
 from .._linalg.repair import Repair
-from .request import Request
+from .design import SelectionDesign
 from .subset import Answered, Subset
 from .training import FitWithoutRows, FitWithRows
 
@@ -37,10 +37,10 @@ class SelectionFields:
     _gaps_as_mean: bool = field(repr=False)
     _kept: Subset | Answered | None = field(repr=False)
     _training: FitWithRows | None = field(default=None, repr=False)
-    # A loaded selection has the first of these in place of `_training`, and has no request.
+    # A loaded selection has this in place of `_training`.
     _restored: FitWithoutRows | None = field(default=None, repr=False)
-    _request: Request | None = field(default=None, repr=False)
-    _file: FileRecord | None = field(default=None, repr=False)
+    design: SelectionDesign | None = field(default=None, repr=False)
+    file: FileRecord | None = field(default=None, repr=False)
     outcomes: list[Hashable] = field(default_factory=list)
     covariates: list[Hashable] = field(default_factory=list)
     outcome_explained: np.ndarray | None = None

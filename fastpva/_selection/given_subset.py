@@ -11,10 +11,10 @@ from .._linalg.residual import residual_after
 from .._runtime.parallel import Runner
 from .._types import Columns, TableLike
 from .result import Selection
-from .source import Source, read_source
+from .sources.matrix import MatrixSource, read_source
 
 
-def _unexplained(source: Source, subset: Any, argument: str, runner: Runner) -> float:
+def _unexplained(source: MatrixSource, subset: Any, argument: str, runner: Runner) -> float:
     if isinstance(subset, Selection):
         if len(subset.columns) != len(source.names):
             raise ValueError(

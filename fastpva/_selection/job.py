@@ -14,15 +14,13 @@ from .._runtime.parallel import Runner
 from .._runtime.progress import reporter
 from .._scoring.blocks import check_categories
 from .._scoring.neighbours import in_blocks
-from .._scoring.scores import Scores
 from .methods import SELECTION_METHODS
-from .methods.base import SelectionMethod
-from .noise import stated_noise
+from .methods.base import SCALE_NAMES, SelectionMethod, after_covariates
 from .outcomes import outcome_importance
 from .picks import find_picks
 from .request import Request, read_request
 from .searches.greedy import PickSequence
-from .source import Source
+from .sources.base import Source
 
 
 @dataclass(frozen=True)
@@ -63,6 +61,10 @@ class Job:
     def model(self) -> Model:
         return self.method.model
 
+    @property
+    def predicted_share_of(self) -> str:
+        return SCALE_NAMES[self.model.scale] + after_covariates(self.columns.roles.covariate_names)
+
     def in_blocks(self) -> "Job":
         """For whatever holds rows out, shuffles them or draws them again."""
         options = self.request.options
@@ -76,26 +78,7 @@ class Job:
 
     def model_for(self, source: Source) -> Model:
         """With what the rows of that source settle."""
-        if not isinstance(source.data, Scores):
-            return self.model
-        noise = stated_noise(source, self.request)
-        return replace(self.model, noise=noise, as_recorded=source.data.as_recorded)
-
-    @property
-    def seconds(self) -> float:
-        """A rough cost of one run, on one core."""
-        columns = self.columns
-        options = self.request.options
-        rows = columns.n_rows
-        count = columns.count
-        picks = self.request.q or columns.count
-        seconds = 1e-3 + rows * count * (2e-8 + 1e-9 * picks + 1e-10 * min(rows, count))
-        seconds += self.method.extra_seconds(columns, picks)
-        if options["missing"] == "impute":
-            seconds += columns.has_gaps.sum() * (1e-3 + 1e-6 * rows)
-        if options["search"] != "greedy" or options["criterion"] == "frobenius":
-            seconds += 0.1 + 1e-9 * count**2 * (count + picks * (options["restarts"] or 0))
-        return seconds + options["time_limit"] * (options["search"] == "exact")
+        return source.settled(self.model, self.request)
 
     def source(self, runner: Runner) -> Source:
         columns = self.columns

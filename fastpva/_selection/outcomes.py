@@ -7,7 +7,7 @@ import numpy as np
 from .._data.columns import ColumnSet
 from .._scoring.scales import fit_scale
 from .request import Request
-from .source import Source
+from .sources.base import Source
 
 
 def outcome_importance(columns: ColumnSet, scale: str) -> np.ndarray:

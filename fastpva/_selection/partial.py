@@ -13,6 +13,7 @@ from .._data.columns import ColumnSet
 from .._runtime.parallel import Runner
 from .._scoring.covariates import Adjustment
 from .._scoring.scales import LevelScale, fit_scale
+from .._tolerances import TINY
 
 
 def _scores(
@@ -57,7 +58,7 @@ def partial_covariances(
         part = slice(*span)
         values = columns.block(span)
         (block, levels[part]), gaps = _scores(values, columns, scale), np.isnan(values)
-        observed = np.maximum(~gaps @ shares, 1e-300)
+        observed = np.maximum(~gaps @ shares, TINY)
         before[part] = (block**2).sum(axis=1) / observed
         adjustment.take_out(block, gaps)
         after[part] = (block**2).sum(axis=1) / observed

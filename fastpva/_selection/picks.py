@@ -5,16 +5,16 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from .._errors import TooLittleDataError, counted, listed
+from .._errors import OptionValueError, TooLittleDataError, counted, listed
 from .._linalg.residual import IndefiniteError
 from .._runtime.parallel import Runner
 from .constraints import ConstraintError
-from .objectives import objective_for
+from .objective import Objective
 from .outcomes import with_outcomes
 from .request import Request
 from .searches.greedy import PickSequence, reaches
 from .searches.run import search
-from .source import Source
+from .sources.base import Source
 
 
 def usable_request(names: list[Hashable], varies: np.ndarray, request: Request) -> Request:
@@ -43,6 +43,17 @@ class Picks:
     request: Request
 
 
+def _objective(source: Source, request: Request, runner: Runner) -> Objective:
+    objective = source.objective(request, runner)
+    if request.options["search"] not in objective.searches:
+        raise OptionValueError(
+            "search",
+            f"must be {' or '.join(map(repr, objective.searches))} here: this method and criterion "
+            "take no other search",
+        )
+    return objective
+
+
 def find_picks(source: Source, request: Request, runner: Runner, resample: bool = False) -> Picks:
     """A rare column can be constant in a `resample`, where the constraints may still need it."""
     try:
@@ -53,7 +64,7 @@ def find_picks(source: Source, request: Request, runner: Runner, resample: bool 
         usable = request
     usable = with_outcomes(usable, source)
     try:
-        path = search(objective_for(source, usable, runner), usable, runner)
+        path = search(_objective(source, usable, runner), usable, runner)
     except IndefiniteError as error:
         raise ValueError(
             f"matrix is not positive semidefinite: {source.names[error.position]!r} is left with a "

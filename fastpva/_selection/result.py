@@ -84,6 +84,10 @@ class Selection(SelectionFields, Tabular):
         column is dropped.
     notes : tuple of str
         Everything that was changed or left out, a sentence each.
+    design : SelectionDesign or None
+        What was asked of the search. A selection that was loaded from a file has none.
+    file : FileRecord or None
+        How the data's file was read, if they came from `read`.
     """
 
     def __getstate__(self) -> dict[str, Any]:
@@ -134,7 +138,7 @@ class Selection(SelectionFields, Tabular):
     @property
     def codebook(self) -> Codebook | None:
         """How the id and the chosen columns were read, for `read`. None unless it read the data."""
-        return self._file.codebook if self._file else None
+        return self.file.codebook if self.file else None
 
     @property
     def share_of(self) -> str:
@@ -147,13 +151,24 @@ class Selection(SelectionFields, Tabular):
     @property
     def labels(self) -> dict[Hashable, str]:
         """The variable labels by name, if the data came from a file that has them."""
-        known: Mapping[Any, str] = self._file.labels if self._file else {}
+        known: Mapping[Any, str] = self.file.labels if self.file else {}
         known = self._training.job.columns.labels if self._training else known
         return {name: known[name] for name in self.columns if name in known}
 
     @property
-    def _is_latent(self) -> bool:
+    def is_latent(self) -> bool:
+        """Whether `explained` is of latent variables, which recorded answers cannot reach."""
         return self.method is not None and SELECTION_METHODS[self.method].is_latent
+
+    @property
+    def has_rows(self) -> bool:
+        """Whether it holds its data. One from a matrix, a pickle or a saved file does not."""
+        return self._training is not None
+
+    @property
+    def fingerprint(self) -> str | None:
+        """A code that other results of the same data and candidates share, if it is known."""
+        return self._fit.fingerprint if self._fit else None
 
     @property
     def noise_share(self) -> float | None:
@@ -161,7 +176,7 @@ class Selection(SelectionFields, Tabular):
 
         The same call is run on the shuffled columns, from its `seed`, when this is first read.
         Groups of rows, or blocks of neighbouring rows that are alike, are shuffled whole.
-        A loaded or unpickled selection has it only if it was read before saving, or is quick.
+        From then on it is printed and saved with the selection.
         """
         return self._fit.noise_share if self._fit else None
 
@@ -248,13 +263,20 @@ class Selection(SelectionFields, Tabular):
             return _with_warning(self._outcome_predictor.predict_outcome_interval, data, level)
         return _with_warning(self._predictor.predict_interval, data, level)
 
+    def out_of_range(self, data: TableLike) -> str | None:
+        """In words, if the picks of new rows seem to be in other units or codes. Else None.
+
+        `predict` gives the same words as a warning.
+        """
+        return self._predictor.out_of_range(self._aligned(data))
+
     @property
     def outcome_columns(self) -> list[Hashable]:
         """The columns of `predict_outcomes`: an outcome's name, or "name=class" for each class."""
         return self._outcome_predictor.outcome_names if self.outcomes else []
 
     def _aligned(self, data: Any) -> Any:
-        return self._file.aligned(data) if self._file else data
+        return self.file.aligned(data) if self.file else data
 
     @property
     def _predictor(self) -> Predictor:
@@ -286,7 +308,7 @@ class Selection(SelectionFields, Tabular):
         from .saved import selection_as_json
 
         shared = self._without_rows()
-        write_document(as_path(path), "selection", selection_as_json(shared), self._file)
+        write_document(as_path(path), "selection", selection_as_json(shared), self.file)
         warn_once(shared.notes[len(self.notes) :])
 
     def pca_bound(self) -> np.ndarray:
@@ -411,9 +433,9 @@ class Selection(SelectionFields, Tabular):
             summary.append(
                 "With so few rows for each pick, new rows will give less; see cross_validate."
             )
-        if self._is_latent:
+        if self.is_latent:
             summary.append("Recorded answers cannot predict a latent share; see cross_validate.")
-        header = ["pick", "variable", "adds", "latent share" if self._is_latent else "in sample"]
+        header = ["pick", "variable", "adds", "latent share" if self.is_latent else "in sample"]
         if self.outcome_explained is not None:
             columns["outcomes_in_sample"], header = self.outcome_explained, [*header, "outcomes"]
             summary.append(
@@ -422,7 +444,7 @@ class Selection(SelectionFields, Tabular):
             )
         if labels := self.labels:
             columns["label"] = [labels.get(name, "") for name in self.names]
-        if self._fit and (noise := self._fit.noise_share_if_quick()) is not None:
+        if self._fit and (noise := self._fit.known_noise_share) is not None:
             how = self._fit.shuffling
             summary.append(f"With each column {how}, as many picks explain {noise:.1%}.")
         return View(

@@ -6,12 +6,12 @@ from typing import Any
 import numpy as np
 
 from .._runtime.parallel import Runner
+from .design import design_of, with_rows
 from .job import Job
 from .picks import Picks, find_picks, rows_used_up, shortfalls
 from .request import Request
 from .result import Selection
-from .source import Source
-from .subset import subset_of
+from .sources.base import Source
 from .training import FitWithRows
 
 
@@ -45,10 +45,10 @@ def _searched(source: Source, request: Request, runner: Runner) -> tuple[Picks, 
         kinds=source.kinds and source.kinds[: source.width],
         flagged=source.flagged,
         notes=(*source.summary(), *shortfalls(path, request), *rows_used_up(path, source)),
-        _request=request,
+        design=design_of(source, request),
         _gaps_as_mean=source.gaps_as_mean,
         # On the wide route it would be as large as the data, and it is quick to make again.
-        _kept=None if source.wide else subset_of(source, found, runner.threads),
+        _kept=None if source.wide else source.subset(path.picks, found.request, runner.threads),
     )
 
 
@@ -66,6 +66,7 @@ def select_from_rows(job: Job, runner: Runner) -> Selection:
     training = FitWithRows(job, model, found, runner.threads)
     roles = job.columns.roles
     fields["notes"] = (*fields["notes"], *training.thin_picks_note())
+    fields["design"] = with_rows(fields["design"], job, fields["_gaps_as_mean"])
     return Selection(
         **fields,
         outcomes=roles.outcome_names,

@@ -138,7 +138,7 @@ def read_selection(field: Field, result_type: type[Result]) -> Result:
         covariates=read_labels(field["covariates"]),
         outcome_explained=of_outcomes.numbers([len(picks)], gaps=True) if of_outcomes else None,
         dropped_explained=dropped.number() if dropped else None,
-        _file=read_file_record(field["file"]),
+        file=read_file_record(field["file"]),
         _gaps_as_mean=field["gaps_as_mean"].truth(),
         _kept=None,
         _restored=restored,

@@ -11,12 +11,9 @@ from .._linalg.readings import Readings
 from .._linalg.residual import Residual, residual_after
 from .._runtime.parallel import Runner
 from .._scoring.blocks import Blocks
-from .noise import readings_for
 from .objectives.additive import AdditiveGrowth
 from .objectives.conditional import dropping_vectors, ridge_of
-from .picks import Picks
 from .request import Request
-from .source import Source
 
 _NO_MATRIX = "an additive selection has no matrix, so no substitutes or coefficients"
 
@@ -158,14 +155,3 @@ class Answered:
             slopes=None if self.slopes is None else np.where(blank, 0, self.slopes),
             losses=None if self.losses is None else np.where(blank, np.inf, self.losses),
         )
-
-
-def subset_of(source: Source, found: Picks, threads: int) -> Subset | Answered:
-    picks = found.path.picks
-    importance = found.request.importance
-    reported = importance * (np.arange(importance.size) < source.width)
-    if isinstance(source.data, Blocks):
-        return Answered.of_splines(source.data, picks, reported)
-    covariance = replace(source.covariance(Runner(threads)), disposable=False)
-    readings = readings_for(source, found.request, Runner(threads))
-    return Subset(covariance, picks, found.request, threads, reported, readings)

@@ -19,13 +19,11 @@ from .job import Job
 from .outcomes import outcome_importance
 from .picks import Picks
 from .shuffling import rows_when_spelled_out, shuffled, spelled_out
-from .subset import Answered, Subset, subset_of
+from .subset import Answered, Subset
 
 # Shuffles are averaged until they hold about this many values, by when their mean is steady.
 _SHUFFLED_VALUES = 10**6
 _MOST_SHUFFLES = 10
-# Printing waits about this long for the noise share, by a rough estimate of the cost.
-_PRINTING_SECONDS = 0.5
 
 
 @dataclass(frozen=True)
@@ -39,7 +37,8 @@ class FitWithoutRows:
     # Of the data. A saved file has none.
     fingerprint: str | None = None
 
-    def noise_share_if_quick(self) -> float | None:
+    @property
+    def known_noise_share(self) -> float | None:
         return self.noise_share
 
 
@@ -74,7 +73,7 @@ class FitWithRows:
         return self._fitting.shared
 
     def restored(self) -> FitWithoutRows:
-        noise_share = self.noise_share_if_quick()
+        noise_share = self.known_noise_share
         return FitWithoutRows(self.shared.predictor, noise_share, self.shuffling, self.fingerprint)
 
     @property
@@ -115,7 +114,8 @@ class FitWithRows:
             return self.picks
 
     def subset(self) -> Subset | Answered:
-        return subset_of(self.job.source(Runner(self.threads)), self.found, self.threads)
+        source = self.job.source(Runner(self.threads))
+        return source.subset(self.picks, self.found.request, self.threads)
 
     def thin_picks_note(self) -> list[str]:
         """A correlation is of the rows that a pair shares, however few those are."""
@@ -163,8 +163,7 @@ class FitWithRows:
             return f"shuffled in blocks of about {columns.block_rows:,} neighbouring rows"
         return "shuffled" if columns.groups is None else "shuffled by whole groups"
 
-    def noise_share_if_quick(self) -> float | None:
-        columns = self.job.columns
-        growth = max(rows_when_spelled_out(columns) / columns.n_rows, 1)
-        is_quick = self._shuffles * self.job.seconds * growth < _PRINTING_SECONDS
-        return self.noise_share if is_quick or "noise_share" in vars(self) else None
+    @property
+    def known_noise_share(self) -> float | None:
+        """Only if it has been asked for, since printing and saving run no search."""
+        return vars(self).get("noise_share")

@@ -1,7 +1,6 @@
 """Selection by a correlation method from the columns' standard scores, without a p by p matrix."""
 
 import math
-from dataclasses import replace
 
 import numpy as np
 
@@ -12,8 +11,10 @@ from .._linalg.dense import PRECISION
 from .._linalg.factor import Factor
 from .._linalg.repair import Repair
 from .._runtime.parallel import Runner
-from .._scoring.scores import Scores
-from .source import Source
+from .._tolerances import TINY
+from .sources.base import history_of
+from .sources.matrix import MatrixSource
+from .sources.scores import ScoreSource
 
 # Where the scores give the matrix exactly, they are used as soon as that is quicker.
 _EXACT_FROM = 1000
@@ -42,7 +43,7 @@ def _shrinkage(estimates: np.ndarray, products: np.ndarray, size: int, n_rows: i
         np.fill_diagonal(matrix, 0)
     factors = np.ones(len(products))
     for _ in range(10):
-        fit = (estimates * products) @ factors / np.maximum(products**2 @ factors**2, 1e-300)
+        fit = (estimates * products) @ factors / np.maximum(products**2 @ factors**2, TINY)
         factors = np.sqrt(factors * np.maximum(fit, 1))
     errors = estimates / factors / factors[:, None] - products
     # The errors are of second order in the rows, so their rank stops at about n^2 / 2.
@@ -75,9 +76,10 @@ def _calibrate(
 
 
 def approximated(
-    source: Source, scores: Scores, method: Estimator, settings: Settings, runner: Runner
-) -> Source:
+    source: ScoreSource, method: Estimator, settings: Settings, runner: Runner
+) -> MatrixSource:
     """The scores, standardised and shrunk so as to stand in for the repaired matrix."""
+    scores = source.scores
     loadings = scores.projected[:]
     variances = source.varies.astype(float)
     lengths = np.sqrt(np.einsum("ij,ij->i", loadings, loadings))
@@ -85,4 +87,5 @@ def approximated(
     share, report = _calibrate(scores.columns.varying(), method, settings, loadings, runner)
     loadings *= math.sqrt(1 - share)
     factor = Factor(loadings, share * variances, variances, PRECISION[loadings.dtype])
-    return replace(source, data=factor, variances=variances, repair=report)
+    history = history_of(scores.columns, method.name, scores.levels)
+    return MatrixSource(held=factor, variances=variances, wide=True, repair=report, **history)

@@ -10,7 +10,7 @@ from scipy import sparse
 from .._data.names import find_columns
 from .._declared import read_options
 from .._runtime.memory import require_memory
-from .._selection.source import left_out_note
+from .._selection.sources.base import left_out_note
 from .._types import TableLike, Values
 from ._covariance import Sample
 from ._expansion import AdditiveBasis, Curve, Smoothing, degrees_of_freedom, expand

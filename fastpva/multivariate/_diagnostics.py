@@ -15,7 +15,7 @@ from .._linalg.gram import require_square
 from .._runtime.parallel import Runner, spans
 from .._selection.methods import SELECTION_METHODS
 from .._selection.result import Selection
-from .._selection.source import left_out_note
+from .._selection.sources.base import left_out_note
 from .._selection.subset import Subset
 from .._tolerances import RANK_TOLERANCE
 from ._bands import Null

@@ -21,6 +21,7 @@ from .._linalg.gram import require_square
 from .._linalg.repair import is_semidefinite, repair_indefinite
 from .._runtime.memory import require_memory
 from .._runtime.parallel import Runner
+from .._tolerances import RANK_TOLERANCE, SINGLE_RANK_TOLERANCE
 from .._types import Columns, TableLike, Values
 from ._covariance import BlockCovariance, CovarianceMatrix, Sample
 
@@ -250,5 +251,5 @@ def read_symmetric(given: Any, label: str, names: list[Hashable] | None = None) 
         order = Schema(label, names, {}, True, [], size).find(Table(values, found))
         values = values[np.ix_(order, order)]
         found = names
-    tolerance = 1e-5 if values.dtype == np.float32 else 1e-10
+    tolerance = SINGLE_RANK_TOLERANCE if values.dtype == np.float32 else RANK_TOLERANCE
     return Symmetric(np.add(values, values.T, dtype=float) / 2, found, tolerance, notes)

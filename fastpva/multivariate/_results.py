@@ -13,7 +13,7 @@ from .._optional import require
 from .._options import Running
 from .._runtime.memory import require_memory
 from .._runtime.progress import reporter
-from .._selection.source import left_out_note
+from .._selection.sources.base import left_out_note
 from .._tabular import Tabular, View
 from .._tolerances import NULL_DRAW_TIE
 from .._types import Progress, TableLike

@@ -9,6 +9,7 @@ from .._errors import check_choice, check_count, counted
 from .._linalg import eigen
 from .._linalg.gram import gram, require_square
 from .._runtime.memory import require_memory
+from .._tolerances import SIGN_TIE
 from ._covariance import BlockCovariance, CovarianceMatrix, Sample, slices
 
 End = Literal["largest", "smallest", "both"]
@@ -27,7 +28,7 @@ def component_count(n_components: int | None, most: int) -> int:
 def signs(vectors: np.ndarray) -> np.ndarray:
     """Those that make each column's largest entry positive; the first of them, if some tie."""
     sizes = np.abs(vectors)
-    leading = (sizes >= (1 - 1e-6) * sizes.max(axis=0)).argmax(axis=0)
+    leading = (sizes >= (1 - SIGN_TIE) * sizes.max(axis=0)).argmax(axis=0)
     return np.where(vectors[leading, np.arange(vectors.shape[1])] < 0, -1.0, 1.0)
 
 

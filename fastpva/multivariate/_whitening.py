@@ -9,7 +9,7 @@ from scipy import optimize, sparse
 from .._linalg.gram import require_square
 from .._runtime.memory import require_memory
 from .._runtime.parallel import interruptibly
-from .._tolerances import RANK_TOLERANCE
+from .._tolerances import PENALTY_TOLERANCE, RANK_TOLERANCE
 from ._covariance import BlockCovariance, Sample
 
 _EPSILON = float(np.finfo(float).eps)
@@ -114,7 +114,7 @@ def weight_for(roughness: np.ndarray, df: float) -> float:
     def excess(log_weight: float) -> float:
         return float((1 / (1 + np.exp(log_weight) * roughness)).sum()) - df
 
-    return float(np.exp(optimize.brentq(excess, -200, 200, xtol=1e-12)))
+    return float(np.exp(optimize.brentq(excess, -200, 200, xtol=PENALTY_TOLERANCE)))
 
 
 @dataclass(frozen=True)

@@ -1,6 +1,7 @@
 """Generators of test data, and the studies of Clark-Boucher and Miller, open to any estimator."""
 
 from .generators import FAMILIES, TRANSFORMATIONS, latent_rows, transform, wishart_correlation
+from .reproduction import reproduce
 from .studies import Outcome, Study, sample_size_study, subset_size_study
 
 __all__ = [
@@ -9,6 +10,7 @@ __all__ = [
     "Outcome",
     "Study",
     "latent_rows",
+    "reproduce",
     "sample_size_study",
     "subset_size_study",
     "transform",

@@ -24,7 +24,7 @@ from .._selection.methods import SELECTION_METHODS
 from .._selection.methods.base import DEFAULT_MODEL
 from .._selection.picks import find_picks
 from .._selection.request import read_request
-from .._selection.source import read_source
+from .._selection.sources.matrix import read_source
 from .._tabular import Tabular, View
 from .._text import spreadsheet_text
 from .._types import TableLike

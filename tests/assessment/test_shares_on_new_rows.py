@@ -5,7 +5,7 @@ import pytest
 from scipy import linalg, optimize
 
 import fastpva
-from fastpva._selection.training import FitWithRows
+from fastpva._selection import picks
 
 from ..helpers import (
     METHODS,
@@ -115,13 +115,11 @@ def test_the_noise_share_keeps_the_size_and_spells_out_counts():
     assert_close(fastpva.select(data, 4, counts=[10**7] * 30).noise_share, 4 / 20, 0.001)
 
 
-@pytest.mark.parametrize(
-    ("shape", "options"), [((1000, 6000), {}), ((50, 12), {"search": "exact"})]
-)
-def test_printing_does_not_wait_for_a_slow_noise_share(shape, options, monkeypatch):
-    selection = fastpva.select(factor_data(np.random.default_rng(0), *shape), 5, **options)
+def test_printing_and_saving_run_no_search(monkeypatch, tmp_path):
+    selection = fastpva.select(factor_data(np.random.default_rng(0), 50, 12), 5)
     with monkeypatch.context() as patch:
-        patch.delattr(FitWithRows, "noise_share")
+        patch.delattr(picks, "search")
+        selection.save(tmp_path / "picks.json")
         assert "shuffled" not in str(selection)
     share = selection.noise_share
     assert f"shuffled, as many picks explain {share:.1%}" in str(selection)

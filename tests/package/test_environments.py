@@ -1,6 +1,7 @@
 """Other versions of Numba, containers, forks, threads and signals."""
 
 import errno
+import functools
 import os
 import signal
 import subprocess
@@ -110,6 +111,7 @@ def test_windows_gets_no_more_processes_than_it_can_wait_for(monkeypatch):
 def test_only_too_little_data_excuses_a_held_out_share(tmp_path, monkeypatch):
     assert "No held-out share: too few" in printed("select", saved(tmp_path, survey(12)), "-q", 2)
 
+    @functools.wraps(fastpva.cross_validate)
     def broken(*arguments, **options):
         raise ValueError("a fault")
 

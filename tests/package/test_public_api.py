@@ -2,6 +2,7 @@
 
 import dataclasses
 import doctest
+import enum
 import importlib
 import inspect
 import pkgutil
@@ -39,11 +40,11 @@ def members_of(classes):
 
 
 MEMBERS = members_of(CLASSES.values())
-# Users call these classes themselves. The others are results and errors.
+# Users call these classes themselves. The others are results, errors and types.
 CONSTRUCTED = {
     name: each
     for name, each in CLASSES.items()
-    if not dataclasses.is_dataclass(each) and not issubclass(each, Exception)
+    if not dataclasses.is_dataclass(each) and not issubclass(each, Exception | enum.Enum | dict)
 }
 RESULTS = [name for name, each in CLASSES.items() if dataclasses.is_dataclass(each)]
 DOCUMENTED = FUNCTIONS | CLASSES | MEMBERS

@@ -129,7 +129,6 @@ def test_ctrl_c_stops_nested_work(work, depth):
 def test_ctrl_c_stops_the_held_out_step(monkeypatch):
     interruption, real = Interruption(), held_out._score_fold
     monkeypatch.setattr(held_out, "_score_fold", lambda *x: interruption.hold(lambda: real(*x)))
-    monkeypatch.setattr(held_out.Job, "seconds", 1.0)  # a brief job would not leave this thread
 
     def progress(stage, *counts):
         if stage == "folds":

@@ -39,7 +39,8 @@ def public(value):
     """All that a result shows, in a form that can be compared."""
     if dataclasses.is_dataclass(value):
         names = [each.name for each in dataclasses.fields(value) if each.name[0] != "_"]
-        return {name: public(getattr(value, name)) for name in names}
+        # A file keeps no design, which only a report needs.
+        return {name: public(getattr(value, name)) for name in names if name != "design"}
     return list(value) if type(value).__name__ == "FlaggedPairs" else value
 
 

@@ -11,6 +11,7 @@ import numpy as np
 
 from ..._errors import counted
 from ..._optional import require
+from ..._tolerances import WRITTEN_ROUNDING
 from ..bookkeeping import is_identifier
 from ..doubts import Answer, Doubt, DoubtError
 from ..numbers import GAPS, are_ticked_boxes, decimal_evidence
@@ -63,7 +64,7 @@ def _ends_in_sums(frame: Any) -> bool:
         sums = np.array([x[:-1].sum(dtype=float, where=x[:-1] == x[:-1]) for x in numbers])
     # A column that is nearly all 0 matches by chance.
     telling = np.isfinite(last) & (np.abs(sums) >= _LEAST_SUM)
-    matches = np.isclose(last[telling], sums[telling], rtol=1e-4)
+    matches = np.isclose(last[telling], sums[telling], rtol=WRITTEN_ROUNDING)
     return matches.sum() >= 2 and matches.mean() > 0.5
 
 

@@ -11,6 +11,9 @@ from functools import partial
 
 import numpy as np
 
+from ..._runtime.parallel import evenly
+from ..._tolerances import NO_SPREAD
+
 BOTTOM, TOP, TOP_TWO = range(3)
 # In standard errors. Below this, a level is clearly the end of its scale.
 FITS = -2.0
@@ -54,7 +57,7 @@ def _sums(x: np.ndarray, y: np.ndarray) -> np.ndarray:
 def _standardised(x: np.ndarray, used: np.ndarray) -> np.ndarray:
     """Each row with a mean of 0 and a length of 1 where `used` is 1, and 0 elsewhere."""
     centred = (x - (_sums(x, used) / np.maximum(used.sum(axis=1), 1))[:, None]) * used
-    return centred / np.sqrt(_sums(centred, centred) + 1e-9)[:, None]
+    return centred / np.sqrt(_sums(centred, centred) + NO_SPREAD)[:, None]
 
 
 def _predictions(
@@ -122,10 +125,10 @@ def _test_the_top(
 def misfits(values: np.ndarray, ends: np.ndarray, scales: Sequence[int]) -> Misfits:
     """Only the columns among `scales` are looked at. `ends` holds their lowest and highest."""
     found = np.zeros((4, 3, ends.shape[1]))
-    step = -(-len(values) // _MOST_ROWS)
+    sampled = evenly(len(values), _MOST_ROWS)
     least = beyond_chance(len(scales) * min(len(scales), _BLOCK) // 2)
     for block in np.array_split(scales, -(-len(scales) // _BLOCK)) if len(scales) > 1 else ():
-        x = values[::step].T[block].astype(np.float32)
+        x = values[sampled].T[block].astype(np.float32)
         own = ends[:, block].astype(np.float32)
         gaps = np.isnan(x)
         x[gaps], observed = 0, (~gaps).astype(np.float32)

@@ -6,6 +6,7 @@ import numpy as np
 
 from ..._data.answer_order import FEWEST_ITEMS, misplaced_end
 from ..._data.table import is_rating
+from ..._runtime.parallel import evenly
 from ..codes import Code, Codes, as_code, code_items, code_text
 from ..customary import CUSTOMARY, also_in, by_label, by_look, past_the_range, screen
 from ..dataset import Dataset
@@ -189,7 +190,7 @@ def code_doubts(
     # Counts in a few samples can look like a scale with a code. Together they show what they are.
     pooled = None
     if (is_turned or len(names) > _WIDE * len(values)) and not is_rating(ends):
-        pooled = by_look(values[:, :: -(-values.size // _POOLED_VALUES)].ravel())
+        pooled = by_look(values[:, evenly(values.size, _POOLED_VALUES)].ravel())
         is_scale[:] = False
     for j, name in enumerate(names):
         if not numeric[j]:

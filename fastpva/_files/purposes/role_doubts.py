@@ -9,8 +9,8 @@ import numpy as np
 
 from ..._data.answer_order import FEWEST_ITEMS
 from ..._data.groups import FEWEST_PEOPLE_IN_GROUPS
-from ..._data.table import LONGEST_SCALE
 from ..._errors import listed
+from ..._tolerances import LONGEST_SCALE
 from .. import bookkeeping
 from ..dataset import Dataset
 from ..doubts import Doubt

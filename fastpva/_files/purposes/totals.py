@@ -5,6 +5,8 @@ import contextlib
 import numpy as np
 
 from ..._errors import listed
+from ..._runtime.parallel import evenly
+from ..._tolerances import EXACT_TOTAL, ROUNDED_MEAN, RUNNING_SUM_ROUNDING, SUM_ROUNDING
 from ..dataset import Dataset
 from ..doubts import Doubt
 from ..options import ReadOptions
@@ -19,8 +21,6 @@ _MOST_ROWS = 2000
 _SPARE_ROWS = 10
 # Squares overflow not far beyond this.
 _LARGEST = 1e140
-# The share of a mean's variance that rounding it to two decimals can leave unexplained.
-_ROUNDING = 1e-4
 
 
 def _sums_of_runs(values: np.ndarray, candidates: np.ndarray) -> dict[int, list[int]]:
@@ -37,14 +37,14 @@ def _sums_of_runs(values: np.ndarray, candidates: np.ndarray) -> dict[int, list[
         running = np.concatenate([[0], np.cumsum(signature)])
         wanted = running + signature[total]
         order = np.argsort(running, kind="stable")
-        slack = 1e-13 * np.abs(running).max()
+        slack = RUNNING_SUM_ROUNDING * np.abs(running).max()
         stops = order[np.minimum(np.searchsorted(running[order], wanted - slack), order.size - 1)]
         for start in np.flatnonzero(np.abs(running[stops] - wanted) <= slack)[::-1].tolist():
             if stops[start] - start < 2 or start <= total < stops[start]:
                 continue
             parts = filled[observed[:, total], start : stops[start]]
             own = values[observed[:, total], total]
-            is_sum = np.allclose(parts.sum(axis=1), own, rtol=1e-9, atol=0)
+            is_sum = np.allclose(parts.sum(axis=1), own, rtol=SUM_ROUNDING, atol=0)
             if is_sum and ((parts != 0).sum(axis=1) > 1).any():
                 found[total] = list(range(start, stops[start]))
             break
@@ -72,7 +72,7 @@ def _sums_by_elimination(values: np.ndarray) -> dict[int, list[int]]:
     scores = (complete - complete.mean(axis=0)) / np.where(scales > 0, scales, 1)
     matrix = scores.T @ scores / len(scores)
     with contextlib.suppress(np.linalg.LinAlgError):
-        if np.linalg.cholesky(matrix).diagonal().min() ** 2 > _ROUNDING:
+        if np.linalg.cholesky(matrix).diagonal().min() ** 2 > ROUNDED_MEAN:
             return {}
     factor = np.zeros_like(matrix)
     basis = np.empty(0, int)
@@ -80,7 +80,7 @@ def _sums_by_elimination(values: np.ndarray) -> dict[int, list[int]]:
     for j in np.flatnonzero(scales).tolist():
         size = basis.size
         own = factor[:size, j]
-        if (left := 1 - own @ own) > _ROUNDING:
+        if (left := 1 - own @ own) > ROUNDED_MEAN:
             factor[size] = (matrix[j] - own @ factor[:size]) / np.sqrt(left)
             basis = np.append(basis, j)
         else:
@@ -89,7 +89,7 @@ def _sums_by_elimination(values: np.ndarray) -> dict[int, list[int]]:
             weights = np.append(solve_triangular(factor[:size, basis], own), -1)
             matters = np.abs(weights) > 3e-3 * np.abs(weights).max()
             members = np.append(basis, j)[matters]
-            total = _as_total(members, weights[matters], scales[members], left < 1e-10)
+            total = _as_total(members, weights[matters], scales[members], left < EXACT_TOTAL)
             if total is not None:
                 found[total] = [k for k in members.tolist() if k != total]
     return found
@@ -117,7 +117,7 @@ def find_totals(values: np.ndarray, candidates: np.ndarray | None = None) -> dic
     most = _MOST_MEASUREMENTS if candidates.all() else MOST_COLUMNS
     if values.shape[1] > most or not candidates.any():
         return {}
-    values = values[:: -(-len(values) // _MOST_ROWS)]
+    values = values[evenly(len(values), _MOST_ROWS)]
     if (np.abs(values) > _LARGEST).any():
         return {}
     with np.errstate(all="ignore"):

@@ -11,8 +11,8 @@ from typing import Any, cast
 
 import numpy as np
 
-from ..._data.table import LONGEST_SCALE
 from ..._errors import listed
+from ..._tolerances import LONGEST_SCALE
 from ..codebook import Entry
 from ..codes import Code, Codes, code_text, is_code
 from ..doubts import Answer, Doubt, DoubtError, which

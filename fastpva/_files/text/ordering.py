@@ -13,8 +13,10 @@ from ..._data.answer_order import (
     indicators,
     order_in_the_data,
 )
-from ..._data.table import LONGEST_SCALE, Column
+from ..._data.table import Column
 from ..._errors import listed
+from ..._runtime.parallel import evenly
+from ..._tolerances import LONGEST_SCALE
 from ..codes import code_items
 from ..doubts import Doubt, merged, which
 from ..options import ReadOptions
@@ -30,7 +32,7 @@ def _places(item: Column, answers: Sequence[str]) -> np.ndarray:
     """For a sample of the rows, the place of each one's answer among these, or -1."""
     place = {answer_key(answer): k for k, answer in enumerate(answers)}
     own = [place.get(answer_key(level), -1) for level in item.categories or ()]
-    values = item.values[:: -(-len(item.values) // ROWS_TO_COMPARE)]
+    values = item.values[evenly(len(item.values), ROWS_TO_COMPARE)]
     return np.array([*own, -1])[np.nan_to_num(values, nan=-1).astype(int)]
 
 
@@ -68,8 +70,8 @@ def _likeliest_order(items: Sequence[Column], answers: list[str]) -> tuple[list[
 def _order_by_other_columns(item: Column, answers: list[str], sheet: Sheet) -> list[str] | None:
     """By each answer's mean on the columns of numbers that tell the answers apart."""
     own = indicators(_places(item, answers), len(answers))
-    step = -(-len(item.values) // ROWS_TO_COMPARE)
-    ranks = sheet.frame.iloc[::step].select_dtypes("number").iloc[:, :ITEMS_TO_COMPARE].rank()
+    sampled = evenly(len(item.values), ROWS_TO_COMPARE)
+    ranks = sheet.frame.iloc[sampled].select_dtypes("number").iloc[:, :ITEMS_TO_COMPARE].rank()
     scores = ((ranks - ranks.mean()) / ranks.std()).fillna(0).to_numpy(float)
     sizes = (own > 0).sum(axis=0).clip(1)
     means = own.T @ scores / np.sqrt(sizes)[:, None]  # in standard errors

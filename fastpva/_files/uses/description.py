@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from ..._data.table import LONGEST_SCALE
+from ..._tolerances import LONGEST_SCALE
 from ..bookkeeping import DATES
 from ..codebook import Entry
 from ..codebook_file import list_cell

@@ -16,6 +16,7 @@ from ..sheet import Sheet
 
 def _as_matrix(path: Path, sheet: Sheet, options: ReadOptions) -> tuple[Dataset, list[Doubt]]:
     frame = sheet.frame
+    option = options.spell("matrix")
     labels = None
     if frame.shape[1] == len(frame) + 1:  # pandas puts the index last in Parquet
         is_last = frame.dtypes.iloc[0].kind in "iuf" and frame.dtypes.iloc[-1].kind not in "iuf"
@@ -23,11 +24,11 @@ def _as_matrix(path: Path, sheet: Sheet, options: ReadOptions) -> tuple[Dataset,
     names = frame.columns.tolist()
     if len(names) != len(frame):
         raise ValueError(
-            f"--matrix needs as many rows as columns, but there are {len(frame):,} and "
+            f"{option} needs as many rows as columns, but there are {len(frame):,} and "
             f"{len(names):,}. For rows of observations, leave it out"
         )
     if text := [name for name, kind in frame.dtypes.items() if kind.kind not in "iuf"]:
-        raise ValueError(f"--matrix needs numbers, but there is text in {listed(text)}")
+        raise ValueError(f"{option} needs numbers, but there is text in {listed(text)}")
     if labels is not None and sorted(labels) == sorted(names):
         frame = frame.set_axis(labels).loc[names]
     values = frame.to_numpy(float, na_value=np.nan)

@@ -1,7 +1,7 @@
 """Reads, from a later file, the columns that an earlier result needs."""
 
 import numbers
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -27,7 +27,18 @@ AnswerRanges = Mapping[str, tuple[float, float]]
 
 @dataclass(frozen=True)
 class NewRows:
-    # Every row of the file, with the names and categories of the schema.
+    """The rows of a later file, as an earlier result needs them.
+
+    Attributes
+    ----------
+    table : fastpva.toolkit.Table
+        The chosen columns in every row of the file, ready for `predict` or `score`.
+    ids : dict
+        The values of each column that names the rows.
+    account : list of str
+        How the file was read, a sentence each.
+    """
+
     table: Table
     ids: dict[str, np.ndarray]
     account: list[str]
@@ -60,14 +71,14 @@ def read_new_rows(
     schema: Schema,
     codebook: Codebook | None,
     ranges: AnswerRanges,
-    id_columns: Sequence[str] | None,
     options: ReadOptions,
 ) -> NewRows:
-    """Without `id_columns`, the id is the codebook's, or else the file's likeliest."""
+    """Unless it is given, the id is the codebook's, or else the file's likeliest."""
+    id_columns = options.id
     wanted = list(map(str, schema.names))
     ids = dict[str, np.ndarray]()
     entries = _entries(schema, codebook, ranges)
-    entries += [Entry(name, "id") for name in id_columns or () if name not in wanted]
+    entries += [Entry(name, "id") for name in id_columns if name not in wanted]
 
     def interpret(path: Path, sheet: Sheet, options: ReadOptions) -> tuple[Dataset, list[Doubt]]:
         if is_turned := options.transpose:
@@ -80,8 +91,8 @@ def read_new_rows(
                 f"{path.name} lacks {counted(len(absent), 'chosen column')}: {listed(absent, 20)}. "
                 f"Read as {sheet.format}, it has {listed(names, 8)}"
             )
-        copied = [match_column(name, names, options.spell("id")) for name in id_columns or ()]
-        data, doubts = gather(path, sheet, replace(options, transpose=False))
+        copied = [match_column(name, names, options.spell("id")) for name in id_columns]
+        data, doubts = gather(path, sheet, options.but(transpose=False))
         ids.clear()
         if is_turned:
             ids["sample"] = frame.index.to_numpy()
@@ -89,8 +100,8 @@ def read_new_rows(
             ids[name] = id_values(sheet, name)
         return data, doubts
 
-    whole = replace(options, codebook=Codebook(tuple(entries)), keep_empty_rows=True, groups="")
-    data = read_dataset(path, replace(whole, ids_as_written=True), interpret)
+    whole = options.but(codebook=Codebook(tuple(entries)), keep_empty_rows=True, groups="")
+    data = read_dataset(path, whole.but(ids_as_written=True), interpret)
     if lost := [name for name in wanted if name in data.left_out]:
         raise ValueError(
             f"column {lost[0]!r} is needed, but was left out ({data.left_out[lost[0]]})"
@@ -98,11 +109,9 @@ def read_new_rows(
     return NewRows(_in_terms_of(schema, data), ids, replace(data, left_out={}).account())
 
 
-def read_new_sparse_rows(
-    path: Path, schema: Schema, layer: str | None, names: Path | None, options: ReadOptions
-) -> NewRows:
+def read_new_sparse_rows(path: Path, schema: Schema, options: ReadOptions) -> NewRows:
     """An AnnData file is read from the layer that the result was made from, unless one is given."""
-    data = read_sparse_file(path, options, layer, names, usual_layer=schema.layer)
+    data = read_sparse_file(path, options, usual_layer=schema.layer)
     layer = data.table.layer
     table = columns_at(data.table, replace(schema, label=path.name).find(data.table))
     ids = {} if data.ids is None else {str(data.id_column): data.ids}

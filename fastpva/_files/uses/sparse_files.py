@@ -34,6 +34,7 @@ _USABLE = {
     "weights",
     "counts",
     "groups",
+    "with_roles",
 }
 
 
@@ -145,26 +146,16 @@ def _beside(table: Table, others: Table) -> Table:
     )
 
 
-def read_sparse_file(
-    path: Path,
-    options: ReadOptions,
-    layer: str | None,
-    names: Path | None,
-    usual_layer: str | None = None,
-) -> Dataset:
+def read_sparse_file(path: Path, options: ReadOptions, usual_layer: str | None = None) -> Dataset:
     """The columns with roles, the weights and the groups may come from `obs`."""
     is_annotated = path.suffix.lower() == ".h5ad"
-    given = list(options.given())
-    if is_annotated and names:
-        given.append("names")
-    if layer and not is_annotated:
-        given.append("layer")
-    if unusable := [name for name in given if name not in _USABLE]:
+    usable = {*_USABLE, "layer" if is_annotated else "names"}
+    if unusable := [name for name in options.given() if name not in usable]:
         raise ValueError(f"{options.spell(unusable[0])} does not apply to {path.name}")
     if is_annotated:
-        found = _annotated(path, options.transpose, layer, usual_layer)
+        found = _annotated(path, options.transpose, options.layer, usual_layer)
     else:
-        found = _market(path, options.transpose, names)
+        found = _market(path, options.transpose, options.names and Path(options.names))
     table = found.table
     about_rows = found.about_rows
     everything = list(map(str, table.names))

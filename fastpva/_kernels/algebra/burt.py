@@ -18,6 +18,7 @@ def _count_bits(word: np.uint64) -> np.uint64:
 
 @kernel
 def count_common(planes: np.ndarray, out: np.ndarray) -> None:
+    """out[i, j] = the number of rows whose bit is set in both planes i and j."""
     for i in range(planes.shape[0]):
         first = planes[i]
         for j in range(i + 1):

@@ -148,7 +148,10 @@ def add_rough_products(
 
 @kernel
 def sum_squares(entries: Entries, first: int, weights: np.ndarray, out: np.ndarray) -> None:
-    """Add to `out`, for the columns from `first` on, with these weights on the rows."""
+    """Add to `out`, for the columns from `first` on, with these weights on the rows.
+
+    out[j] += the sum over rows a of weights[a] * x[j, a]^2
+    """
     starts, rows, values, piece_rows = entries
     for piece in range(len(starts)):
         own = weights[piece * piece_rows :]
@@ -163,7 +166,10 @@ def sum_squares(entries: Entries, first: int, weights: np.ndarray, out: np.ndarr
 def add_mixtures(
     entries: Entries, first: int, squared: bool, amounts: np.ndarray, panels: np.ndarray
 ) -> None:
-    """Add column first + k, or its squares, to each vector of `panels`, in amounts[k]."""
+    """Add column first + k, or its squares, to each vector of `panels`, in amounts[k].
+
+    vector[v, a] += the sum over k of amounts[k, v] * x[first + k, a]
+    """
     starts, rows, values, piece_rows = entries
     for group in range(panels.shape[0]):
         for piece in range(len(starts)):
@@ -222,6 +228,9 @@ def add_band_norms(
     norms: np.ndarray, band_norms: np.ndarray,
 ) -> None:  # fmt: skip
     """Add the squared products of a `span` of the columns with a band, to the norms of both.
+
+    norms[j] += the sum over the band's columns k of weights[k] * (x[j] . x[k])^2, and likewise
+    for k.
 
     The band holds the first of the `columns`. No matrix of products is kept.
     """

@@ -364,7 +364,10 @@ def settle(
     margins: Margins, rule: int, rows: tuple, columns: tuple, tile: np.ndarray, flags: np.ndarray,
     guesses: np.ndarray,
 ) -> None:  # fmt: skip
-    """Finish the UNSETTLED pairs of columns without gaps."""
+    """Finish the UNSETTLED pairs of columns without gaps.
+
+    rho solves r = Corr(f(Z1), g(Z2)), for scores f and g of normal variables with correlation rho.
+    """
     batch = empty_batch()
     _add_unsettled(margins, rule, rows, columns, batch, tile, flags, guesses)
     solve_batch(batch, tile)

@@ -70,7 +70,10 @@ def invert_by_series(
     margins: Margins, rows: tuple, columns: tuple, tile: np.ndarray, flags: np.ndarray,
     guesses: np.ndarray,
 ) -> None:  # fmt: skip
-    """Solve eight unflagged pairs at a time. Any left UNSETTLED keep their r and get a guess."""
+    """Solve eight unflagged pairs at a time. Any left UNSETTLED keep their r and get a guess.
+
+    For Hermite coefficients a and b of the two scores, rho solves r = the sum of a[m] b[m] rho^m.
+    """
     terms = margins.terms
     n_exact = margins.n_exact
     lanes = np.empty(WIDTH)

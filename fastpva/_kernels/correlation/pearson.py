@@ -5,12 +5,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..._tolerances import SQUARES_KEPT_SHARE
+from ..._tolerances import NEARLY_ONE, SETTLED_CORRELATION, SQUARES_KEPT_SHARE, TINY
 from ..compiling.jit import helper, inlined, kernel
 from ..compiling.lanes import WIDTH, absolute, get, if_less, largest, load, splat, store, total
 from .boundary import CONSTANT_ON_SHARED, MIN_ROWS, TOO_FEW_ROWS
 
-_NEARLY_ONE = 1 - 1e-9
 # Rows whose values for WIDTH columns stay in the first-level cache.
 _BLOCK_ROWS = 512
 
@@ -31,7 +30,7 @@ def standardise(values: np.ndarray, weights: np.ndarray, on_mean: bool) -> None:
     """
     size = values.shape[1]
     for j in range(values.shape[0]):
-        top = splat(1e-300)
+        top = splat(TINY)
         bottom = splat(np.inf)
         for row in range(0, size, WIDTH):
             x = load(values, (j, row))
@@ -219,6 +218,9 @@ def correct_for_gaps(
 ) -> None:
     """Turn a tile of inner products into correlations over each pair's shared rows.
 
+    With weighted sums over those rows, whose weight is m,
+    r = (Sxy - Sx Sy / m) / sqrt((Sxx - Sx^2 / m) (Syy - Sy^2 / m)).
+
     `masses` gets their weight. One under `too_light` shows that there are too few of them.
     """
     of_rows = _shared_moments(values, gaps, totals, weights, rows, columns)
@@ -239,7 +241,7 @@ def correct_for_gaps(
                 mass > SQUARES_KEPT_SHARE
                 and xx > SQUARES_KEPT_SHARE * totals[rows[0] + i, 2]
                 and yy > SQUARES_KEPT_SHARE * totals[columns[0] + j, 2]
-                and abs(r) < _NEARLY_ONE
+                and abs(r) < NEARLY_ONE
             ):
                 pair = rows[0] + i, columns[0] + j
                 r, flags[i, j] = _correlate_directly(values, gaps, pair, weights, shared)
@@ -256,12 +258,12 @@ def _likeliest(products: float, squares: float) -> float:
     size = abs(products)
     low = 0.0
     high = 1.0
-    rho = 2 * abs(products) / max(squares, 1e-300)
+    rho = 2 * abs(products) / max(squares, TINY)
     for _ in range(60):
         slope = size + rho * (1 - squares + rho * (size - rho))
         low, high = (rho, high) if slope > 0 else (low, rho)
         following = rho - slope / (1 - squares + rho * (2 * size - 3 * rho))
-        if abs(following - rho) < 1e-15:
+        if abs(following - rho) < SETTLED_CORRELATION:
             break
         rho = following if low < following < high else 0.5 * (low + high)
     return math.copysign(rho, products)
@@ -278,7 +280,11 @@ def fit_with_own_margins(
     products: np.ndarray,
     tile: np.ndarray,
 ) -> None:
-    """Replace a tile's defined correlations by two-step estimates, for standardised columns."""
+    """Replace a tile's defined correlations by two-step estimates, for standardised columns.
+
+    With the means of xy, x^2 and y^2 in the shared rows, the normal likelihood is largest where
+    rho (1 - rho^2) + (1 + rho^2) mean(xy) - rho (mean(x^2) + mean(y^2)) = 0.
+    """
     of_rows = _shared_moments(values, gaps, totals, weights, rows, columns)
     of_columns = _shared_moments(values, gaps, totals, weights, columns, rows)
     for i in range(rows[1] - rows[0]):

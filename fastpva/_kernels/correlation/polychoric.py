@@ -295,7 +295,11 @@ def _correlate_group(
 def correlate_tile(
     data: Ordinals, rule: int, rows: tuple, columns: tuple, tile: np.ndarray, flags: np.ndarray
 ) -> None:
-    """Fill the pairs i < j of a tile whose first column starts a panel."""
+    """Fill the pairs i < j of a tile whose first column starts a panel.
+
+    rho = argmax of the sum over cells of count[a, b] * log P(a, b; rho), where P is the bivariate
+    normal probability between the two columns' thresholds.
+    """
     first = columns[0] // WIDTH
     stop = -(-columns[1] // WIDTH)
     most = max(data.levels[rows[0] : rows[1]].max(), data.levels[columns[0] : stop * WIDTH].max())

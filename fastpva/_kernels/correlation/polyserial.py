@@ -8,6 +8,7 @@ import math
 
 import numpy as np
 
+from ..._tolerances import TINY
 from ..compiling.jit import helper, inlined, kernel
 from ..compiling.lanes import WIDTH, Lanes, if_less, load, splat, store, total
 from ..gaussian.normal import FAR, scaled_interval
@@ -163,7 +164,7 @@ def _starting_value(data: Ordinals, i: int, sums: np.ndarray, centre: float, rea
     for a in range(1, data.levels[i] + 1):
         below = data.thresholds.terms[slot + a - 1]
         above = data.thresholds.terms[slot + a]
-        score = (below[1, lane] - above[1, lane]) / max(above[0, lane] - below[0, lane], 1e-300)
+        score = (below[1, lane] - above[1, lane]) / max(above[0, lane] - below[0, lane], TINY)
         cross += score * (centre * sums[a, 0] + reach * sums[a, 1])
         squares += score * score * sums[a, 0]
     return cross / squares

@@ -91,6 +91,10 @@ def correlate_tile(
     tile: np.ndarray,
     flags: np.ndarray,
 ) -> None:
+    """Pearson's correlation of each pair's average ranks.
+
+    Among the shared rows, a level's rank = the weight of the lower levels + half its own.
+    """
     x_ranks = np.empty(masses.shape[1])
     y_ranks = np.empty(masses.shape[1])
     starts, gap_rows = gaps

@@ -43,6 +43,8 @@ def fill_tile(
 ) -> None:  # fmt: skip
     """The sandwich estimate from cross-products of scores, for each finite `rho` inside (-1, 1).
 
+    variance = the sum over rows of (weight * influence)^2
+
     A row's influence is its score for rho less its effect through the thresholds, over the
     information. `squares` is what each row's squared influence counts for.
     """

@@ -2,6 +2,7 @@
 
 import math
 
+from ..._tolerances import TINY
 from ..compiling.jit import helper, inlined
 from ..compiling.lanes import (
     Lanes,
@@ -97,5 +98,5 @@ def quantile(share: Lanes) -> Lanes:
         z = absolute(z)
         step = mills(z) - tail / density(z)
         z += step * (1.0 + step * (0.5 * z + step * (z * z + 0.5) * (1 / 3)))
-    z = if_less(1e-300, tail, if_less(tail, 0.5, z, 0.0), FAR)
+    z = if_less(TINY, tail, if_less(tail, 0.5, z, 0.0), FAR)
     return if_less(share, 0.5, 0.0 - z, z)

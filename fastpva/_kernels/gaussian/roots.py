@@ -4,14 +4,18 @@ import math
 
 import numpy as np
 
-from ..._tolerances import LAST_ROOT_STEP, ROOT_TOLERANCE
+from ..._tolerances import (
+    CLOSED_BRACKET,
+    EDGE_CORRELATION,
+    FLAT_LIKELIHOOD,
+    LAST_ROOT_STEP,
+    ROOT_TOLERANCE,
+)
 from ..compiling.jit import helper, inlined
 from ..compiling.lanes import WIDTH, Lanes, absolute, get, if_less, put, splat, total
 from .normal import exp
 
 _LONGEST_STEP = 0.6
-_FLAT = 1e-10
-_EDGE = 1 - 1e-14
 # Bisection alone needs under 50 steps, and a likelihood that flattens toward +-1 about as many.
 MAX_STEPS = 120
 
@@ -29,7 +33,7 @@ def _halley(
 
     That scale stretches toward +-1 as the likelihood narrows, and no step can leave the interval.
     """
-    if abs(slope) + abs(curve) < _FLAT and abs(rho) > 0.1:
+    if abs(slope) + abs(curve) < FLAT_LIKELIHOOD and abs(rho) > 0.1:
         return math.copysign(1.0, rho), low, high, True
     if slope >= 0:
         low = rho
@@ -44,8 +48,8 @@ def _halley(
     done = abs(step) < LAST_ROOT_STEP and abs(step * twist) < -1e-3 * curve
     if not done and not low < following < high:
         following = 0.5 * (low + high)
-        done = high - low < 1e-13
-    if abs(following) > _EDGE:
+        done = high - low < CLOSED_BRACKET
+    if abs(following) > EDGE_CORRELATION:
         return math.copysign(1.0, following), low, high, True
     return following, low, high, done
 

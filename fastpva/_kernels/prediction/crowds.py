@@ -4,12 +4,11 @@ import math
 
 import numpy as np
 
+from ..._tolerances import HEAD_COUNT_ROUNDING, LONGEST_SCALE
 from ..compiling.jit import helper, kernel
 
 # Whatever is kept rests on at least this many people.
 FEWEST_PEOPLE = 5
-# A column with at most this many values is a scale of answers. So is a whole number up to it.
-MOST_ANSWERS = 12
 # A value that this share of the people have, such as a cap, is nobody's own.
 _COMMON = 0.1
 # A column rests on too few if the four who stand out most hold this share of its variation.
@@ -17,8 +16,7 @@ _NEARLY_ALL = 0.99
 # An end lies this far out toward the furthest value. Further in, predictions lose their tails.
 _OUTWARD = 0.94
 _MOST_SPREADS = 2
-# People are counted in fractions, whose sums are rounded.
-_ENOUGH = FEWEST_PEOPLE - 1e-6
+_ENOUGH = FEWEST_PEOPLE - HEAD_COUNT_ROUNDING
 
 
 @helper
@@ -31,9 +29,9 @@ def _mark_shared(
     for k in range(values.size):
         is_whole = is_whole and values[k] == np.floor(values[k])
         everyone += people[k]
-    least = _ENOUGH if values.size <= MOST_ANSWERS else max(_ENOUGH, _COMMON * everyone)
+    least = _ENOUGH if values.size <= LONGEST_SCALE else max(_ENOUGH, _COMMON * everyone)
     for k in range(values.size):
-        is_answer = is_coded or (is_whole and abs(values[k]) <= MOST_ANSWERS)
+        is_answer = is_coded or (is_whole and abs(values[k]) <= LONGEST_SCALE)
         is_shared[k] = is_answer or people[k] >= least
 
 

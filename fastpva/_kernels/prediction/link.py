@@ -12,6 +12,7 @@ import math
 
 import numpy as np
 
+from ..._tolerances import EMPTY_BIN, LINK_BIAS_ROUNDING
 from ..compiling.jit import helper, kernel
 
 MOMENTS = 4
@@ -36,7 +37,10 @@ def sum_moments(
     scores: np.ndarray, values: np.ndarray, predicted: np.ndarray, shares: np.ndarray,
     ranges: np.ndarray, out: np.ndarray,
 ) -> None:  # fmt: skip
-    """For each column: the predictions' mean and deviation, their error, and the line's slope."""
+    """For each column: the predictions' mean and deviation, their error, and the line's slope.
+
+    slope = Cov(value, score) / Var(score)
+    """
     for j in range(len(scores)):
         low = ranges[j, 0]
         high = ranges[j, 1]
@@ -155,7 +159,7 @@ def _make_rising(curve: np.ndarray, masses: np.ndarray) -> None:
     count = 0
     for k in range(curve.size):
         mean = curve[k]
-        weight = masses[k] + 1e-12
+        weight = masses[k] + EMPTY_BIN
         while count and means[count - 1] > mean:
             count -= 1
             mean = (mean * weight + means[count] * weights[count]) / (weight + weights[count])
@@ -179,7 +183,7 @@ def _match_mean(curve: np.ndarray, masses: np.ndarray, wanted: float) -> None:
         movable = 0.0
         for k in range(curve.size):
             movable += masses[k] * (curve[k] != end)
-        if abs(excess) < 1e-15 or not movable:
+        if abs(excess) < LINK_BIAS_ROUNDING or not movable:
             return
         for k in range(curve.size):
             curve[k] = min(max(curve[k] - excess / movable, 0.0), 1.0)

@@ -33,6 +33,7 @@ def _scores(codes: np.ndarray, tables: np.ndarray, j: int, row: int) -> Lanes:
 
 @kernel
 def expand(codes: np.ndarray, tables: np.ndarray, roots: np.ndarray, out: np.ndarray) -> None:
+    """out[j, row] = tables[j, codes[j, row]] * roots[row]"""
     for j in range(codes.shape[0]):
         for row in range(0, roots.size, WIDTH):
             store(out, (j, row), _scores(codes, tables, j, row) * load(roots, row))

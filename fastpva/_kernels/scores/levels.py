@@ -105,7 +105,10 @@ def cumulative_weights(
 def average_ranks(
     codes: np.ndarray, levels: np.ndarray, weights: np.ndarray, as_normal: bool, out: np.ndarray
 ) -> None:
-    """Average ranks, or with `as_normal` the normal quantiles of rank / (n + 1)."""
+    """Average ranks, or with `as_normal` the normal quantiles of rank / (n + 1).
+
+    A level's rank = the weight of the lower levels + (its own + 1) / 2.
+    """
     score = np.full(codes.shape[1] + WIDTH + 1, 0.5)
     for j in range(codes.shape[0]):
         column = codes[j]

@@ -72,7 +72,11 @@ def score_levels(
     codes: np.ndarray, levels: np.ndarray, weights: np.ndarray, kind: int,
     cumulative: np.ndarray, scores: np.ndarray,
 ) -> None:  # fmt: skip
-    """Fill tables of cumulative weights and scores, which have WIDTH + 1 places to spare."""
+    """Fill tables of cumulative weights and scores, which have WIDTH + 1 places to spare.
+
+    For a level between the normal quantiles a and b, the expected normal score is
+    (phi(a) - phi(b)) / (Phi(b) - Phi(a)).
+    """
     cuts = np.zeros(scores.shape[1] + WIDTH)
     for j in range(codes.shape[0]):
         count = levels[j]

@@ -8,6 +8,7 @@ import math
 
 import numpy as np
 
+from ..._tolerances import TINY
 from ..compiling.jit import helper, kernel
 
 TRACE, DETERMINANT, FROBENIUS = range(3)
@@ -42,7 +43,7 @@ def gain(criterion: int, variance: float, norm: float, cube: float, weight: floa
     if not variance > 0:
         return -np.inf
     if criterion == DETERMINANT:
-        return math.log(max(weight * variance, 1e-300))
+        return math.log(max(weight * variance, TINY))
     explained = norm / variance
     return explained if criterion == TRACE else 2 * cube / variance - explained * explained
 

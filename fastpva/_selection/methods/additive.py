@@ -6,7 +6,8 @@ from ..._prediction.model import Model
 from ..._runtime.parallel import Runner
 from ..._scoring.blocks import build_blocks
 from ..request import Request
-from ..source import Source, from_columns
+from ..sources.base import Source, history_of
+from ..sources.splines import SplineSource
 from .base import SelectionMethod
 
 
@@ -26,8 +27,6 @@ class BySplines(SelectionMethod):
     def source(
         self, columns: ColumnSet, settings: Settings, request: Request, wide: bool, runner: Runner
     ) -> Source:
-        return from_columns(build_blocks(columns, runner), columns, self.name, None, wide)
-
-    def extra_seconds(self, columns: ColumnSet, picks: int) -> float:
-        rows = columns.n_rows
-        return columns.count * (5e-4 + 2e-7 * rows + 1e-8 * picks * min(rows, columns.count))
+        blocks = build_blocks(columns, runner)
+        history = history_of(columns, self.name, None)
+        return SplineSource(blocks=blocks, variances=blocks.diagonal(), **history)

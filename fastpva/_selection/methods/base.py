@@ -11,7 +11,7 @@ from ..._prediction.model import Model
 from ..._runtime.parallel import Runner
 from ..._scoring.scores import wide_is_cheaper
 from ..request import Request
-from ..source import Source
+from ..sources.base import Source
 
 DEFAULT_MODEL = Model("expected normal")
 # What each scale's variance is that of, for printing.
@@ -72,10 +72,6 @@ class SelectionMethod(ABC):
     def source_scale(self) -> str:
         """The scale of the source's variances, against which outcomes are weighed."""
         return self.model.scale
-
-    def extra_seconds(self, columns: ColumnSet, picks: int) -> float:
-        """A rough cost, on one core, beyond that of scoring the columns and searching."""
-        return 0.0
 
     def takes_wide_route(self, columns: ColumnSet, settings: Settings, options: Options) -> bool:
         """It is asked before any work is done, so it can refuse a job at once."""

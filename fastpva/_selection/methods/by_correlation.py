@@ -11,7 +11,9 @@ from ..._runtime.parallel import Runner
 from ..._scoring.scores import Scores, wide_is_cheaper
 from ..partial import partial_covariances
 from ..request import Request
-from ..source import Source, from_columns, from_correlation
+from ..sources.base import Source
+from ..sources.matrix import from_correlation
+from ..sources.scores import ScoreSource
 from ..wide import approximated, is_wide
 from .base import SelectionMethod
 
@@ -47,18 +49,13 @@ class ByCorrelation(SelectionMethod):
         if wide:
             read = columns if is_gram else columns.as_one_array()
             scores = Scores(read, self.model.scale, wide, settings.dtype, runner, is_gram, False)
-            source = from_columns(scores, columns, self.name, scores.levels, wide)
-            return source if is_gram else approximated(source, scores, estimator, settings, runner)
+            source = ScoreSource.of(scores, self.name)
+            return source if is_gram else approximated(source, estimator, settings, runner)
         if columns.roles.covariate_names:
             result = partial_covariances(columns, estimator, settings, runner)
         else:
             result = estimate(columns, estimator, settings, runner)
         return from_correlation(result, request, runner, is_ours=True, is_gram=is_gram)
-
-    def extra_seconds(self, columns: ColumnSet, picks: int) -> float:
-        if self.estimator.gives_gram(columns):
-            return 0.0
-        return columns.count**2 * (1e-6 + 2e-9 * columns.n_rows + 2e-10 * columns.count)
 
     def takes_wide_route(self, columns: ColumnSet, settings: Settings, options: Options) -> bool:
         if options["missing"] == "impute":

@@ -5,7 +5,8 @@ from ..._data.columns import ColumnSet
 from ..._runtime.parallel import Runner
 from ..._scoring.scores import Scores
 from ..request import Request
-from ..source import Source, from_columns
+from ..sources.base import Source
+from ..sources.scores import ScoreSource
 from .base import SelectionMethod
 
 
@@ -15,4 +16,4 @@ class ByScores(SelectionMethod):
     ) -> Source:
         scale = self.model.scale
         scores = Scores(columns, scale, wide, settings.dtype, runner, True, self.allows_for_chance)
-        return from_columns(scores, columns, self.name, scores.levels, wide)
+        return ScoreSource.of(scores, self.name, self.allows_for_chance)

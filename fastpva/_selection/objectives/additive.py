@@ -5,10 +5,10 @@ import numpy as np
 from ..._linalg.readings import EXACT
 from ..._runtime.parallel import Runner
 from ..._scoring.blocks import Blocks
-from ..._tolerances import ADDITIVE_TIE, EXHAUSTED_FUNCTION
+from ..._tolerances import ADDITIVE_TIE, EXHAUSTED_COLUMN, EXHAUSTED_FUNCTION
+from ..objective import Objective
 from ..request import Request
-from .base import Objective
-from .covariance import Tally
+from .tally import Tally
 
 
 class AdditiveGrowth:
@@ -46,7 +46,7 @@ class AdditiveGrowth:
         return Tally(self.initial, self.importance, self.width, EXACT).share(self.finish())
 
     def finish(self) -> np.ndarray:
-        return np.where(self._remaining > 1e-13, self._remaining, 0.0)
+        return np.where(self._remaining > EXHAUSTED_COLUMN, self._remaining, 0.0)
 
     def new_directions(self, j: int) -> np.ndarray:
         block = self.blocks.of(j)

@@ -8,8 +8,8 @@ from ..._kernels.compiling.lanes import padded
 from ..._kernels.search import exchange
 from ..._kernels.search.branch import Tree
 from ..._runtime.memory import require_memory
+from ..objective import Branches
 from ..request import Request
-from .base import Branches
 from .conditional import ResidualMoments
 
 # Beyond this many candidates the floors cost more than they could save.

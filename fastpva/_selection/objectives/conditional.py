@@ -6,12 +6,12 @@ import numpy as np
 
 from ..._kernels.search import exchange
 from ..._linalg.covariance import Covariance
-from ..._linalg.dense import Dense, over_rows
+from ..._linalg.dense import over_rows, working_copy
 from ..._linalg.products import Panels
 from ..._linalg.readings import Readings
 from ..._linalg.residual import residual_after
 from ..._runtime.parallel import Runner
-from ..._tolerances import STALE_MOMENTS
+from ..._tolerances import STALE_MOMENTS, TINY
 
 # Picks count as measured with this many times the rounding noise. That makes a redundant pick
 # harmless, with no case of its own.
@@ -19,7 +19,7 @@ _RIDGE = 16
 
 
 def ridge_of(covariance: Covariance) -> np.ndarray:
-    return _RIDGE * covariance.precision * covariance.diagonal() + 1e-300
+    return _RIDGE * covariance.precision * covariance.diagonal() + TINY
 
 
 def dropping_vectors(
@@ -45,14 +45,13 @@ class ResidualMoments:
         noise: float,
         runner: Runner,
     ) -> None:
-        assert isinstance(covariance, Dense), "what needs this never takes the wide route"
         self.original = covariance
         self.picks = list(picks)
         self.weights = weights
         self.criterion = code
         self.ridge = ridge_of(covariance) + noise
         self.runner = runner
-        self.covariance = covariance.working_copy()
+        self.covariance = working_copy(covariance)
         steps = residual_after(covariance, picks, runner, Readings(noise)).steps
         self.covariance.downdate(steps, runner)
         self._dropping: dict[int, np.ndarray] = {}

@@ -8,42 +8,12 @@ from ..._kernels.search import rounds
 from ..._linalg.readings import Readings
 from ..._linalg.residual import Residual
 from ..._runtime.parallel import Runner
+from ..objective import Branches, Objective
 from ..request import Request
-from ..source import Source
-from .base import Branches, Objective
 from .branching import plant
 from .conditional import ResidualMoments
-
-
-def first_of(usable: np.ndarray) -> int:
-    """Once all that has importance is explained, every gain is 0. Ties go to the first column."""
-    return int(usable.argmax()) if usable.any() else -1
-
-
-class Tally:
-    """Turns residual variances into the figures that are reported."""
-
-    def __init__(
-        self, initial: np.ndarray, importance: np.ndarray, width: int, readings: Readings
-    ) -> None:
-        self.picks = 0
-        self._importance = importance[:width]
-        self._whole = np.einsum("j,j->", self._importance, initial[:width])
-        self._is_read_exactly = not readings.stated
-        self._is_unknown = np.ones(initial.size, bool)
-
-    def add(self, j: int) -> None:
-        """Nothing is left of a pick, unless its readings really will have an error."""
-        self.picks += 1
-        self._is_unknown[j] = not self._is_read_exactly
-
-    def remaining(self, variances: np.ndarray, rounding: np.ndarray) -> np.ndarray:
-        return np.where((variances > rounding) & self._is_unknown, variances, 0.0)
-
-    def share(self, remaining: np.ndarray) -> float:
-        """Of the data's columns. The share of outcomes is given apart."""
-        left = np.einsum("j,j->", self._importance, remaining[: self._importance.size])
-        return float(1 - left / self._whole)
+from .readable import Readable
+from .tally import Tally
 
 
 class ResidualGrowth:
@@ -92,7 +62,11 @@ class CovarianceObjective(Objective):
     code: ClassVar[int]
 
     def __init__(
-        self, source: Source, request: Request, readings: Readings, listing: Objective | None = None
+        self,
+        source: Readable,
+        request: Request,
+        readings: Readings,
+        listing: Objective | None = None,
     ) -> None:
         self.source = source
         self.importance = request.importance

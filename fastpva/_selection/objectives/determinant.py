@@ -4,6 +4,7 @@ import numpy as np
 
 from ..._kernels.search import exchange
 from ..._runtime.parallel import Runner
+from ..._tolerances import TINY
 from ..request import Request
 from .conditional import ridge_of
 from .covariance import CovarianceObjective, ResidualGrowth
@@ -25,7 +26,7 @@ class Determinant(CovarianceObjective):
         covariance = self.source.covariance(runner)
         block = covariance.rows(np.array(picks, int), runner)[:, picks]
         block[np.diag_indices(len(picks))] += ridge_of(covariance)[picks] + self.noise
-        weights = np.maximum(self.importance[picks], 1e-300)
+        weights = np.maximum(self.importance[picks], TINY)
         return -float(np.linalg.slogdet(block)[1] + np.log(weights).sum())
 
 

@@ -5,8 +5,8 @@ import time
 from ..._kernels.search.branch import explore
 from ..._runtime.parallel import Runner
 from ..._runtime.progress import reporter
-from ..._tolerances import LEAST_IMPROVEMENT
-from ..objectives.base import Objective
+from ..._tolerances import LEAST_IMPROVEMENT, LEAST_LOSS
+from ..objective import Objective
 from ..request import Request
 
 # Multiplications between looks at the clock: some tens of milliseconds.
@@ -23,7 +23,7 @@ def exact(
     include = request.constraints.include
     least = objective.loss(start, runner)
     tree.best_loss[0] = least - objective.loss(include, runner)
-    tolerance = LEAST_IMPROVEMENT * max(abs(least), 1e-3 * branches.scale)
+    tolerance = LEAST_IMPROVEMENT * max(abs(least), LEAST_LOSS * branches.scale)
     allowance = _SLICE // (tree.weights.size + 32)
     depth = explore(tree, 0, 0, tolerance)  # compiles, which should not use up the time
     began = time.perf_counter()

@@ -6,8 +6,8 @@ import numpy as np
 
 from ..._runtime.parallel import Runner
 from ..._runtime.progress import reporter
-from ..._tolerances import TARGET_ROUNDING
-from ..objectives.base import Objective
+from ..._tolerances import LEAST_COST, TARGET_ROUNDING
+from ..objective import Objective
 from ..request import Request
 
 
@@ -40,7 +40,7 @@ def _walk(objective: Objective, request: Request, runner: Runner, per_cost: bool
     limit = request.most_picks
     costs = constraints.costs
     # It multiplies a positive gain: 1, or the largest cost over the column's.
-    value = 1 / np.maximum(costs / costs.max(), 1e-9) if per_cost else np.ones(costs.size)
+    value = 1 / np.maximum(costs / costs.max(), LEAST_COST) if per_cost else np.ones(costs.size)
     picks: list[int] = []
     explained: list[float] = []
     stopped = "q" if q else "all"

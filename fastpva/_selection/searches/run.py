@@ -7,7 +7,7 @@ import numpy as np
 
 from ..._runtime.parallel import Runner
 from ..constraints import ConstraintError
-from ..objectives.base import Objective
+from ..objective import Objective
 from ..request import Request
 from .exact import exact
 from .greedy import PickSequence, greedy, reaches, walk

@@ -6,7 +6,7 @@ from ..._kernels.compiling.lanes import WIDTH
 from ..._runtime.parallel import Runner
 from ..._runtime.progress import reporter
 from ..._tolerances import LEAST_IMPROVEMENT
-from ..objectives.base import Exchanges, Objective
+from ..objective import Exchanges, Objective
 from ..request import Request
 
 # By default, restarts are added until they have done about this many multiplications per sweep.

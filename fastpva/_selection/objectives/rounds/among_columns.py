@@ -4,8 +4,7 @@ import numpy as np
 
 from ...._kernels.compiling.lanes import WIDE, WIDTH
 from ...._kernels.search.rounds import LUCK, NORM, VARIANCE
-from ...._linalg.dense import Dense
-from ...._linalg.factor import Factor
+from ...._linalg.covariance import ByColumns
 from ...._linalg.products import add_product
 from ...._linalg.residual import Residual, with_more_rows
 from ...._runtime.parallel import Runner
@@ -26,7 +25,7 @@ class AmongColumns:
 
     def __init__(
         self,
-        covariance: Dense | Factor,
+        covariance: ByColumns,
         runner: Runner,
         importance: np.ndarray | None = None,
         luck: np.ndarray | None = None,
@@ -43,10 +42,8 @@ class AmongColumns:
         self._half_changes = [np.zeros((WIDTH, self._residual.size)) for _ in range(others)]
 
     @property
-    def _base(self) -> Dense | Factor:
-        base = self._residual.covariance
-        assert isinstance(base, Dense | Factor)
-        return base
+    def _base(self) -> ByColumns:
+        return self._residual.covariance
 
     def moments(self) -> tuple[np.ndarray, np.ndarray]:
         out = np.zeros((3, self._residual.size))

@@ -20,7 +20,7 @@ from ...._linalg.readings import Readings
 from ...._runtime.parallel import Runner, spans
 from ...._tolerances import MOST_NORM_DRIFT, NORM_DRIFT, WIDEST_GAIN_TIE
 from ...request import Request
-from ..covariance import Tally, first_of
+from ..tally import Tally, first_of
 from .remainder import Pool, Remainder
 
 # Summing all the norms afresh costs about as much as doing so for this share of them, one by one.

@@ -6,9 +6,9 @@ from typing import ClassVar, Protocol
 
 import numpy as np
 
-from ..._kernels.search.branch import Tree
-from ..._runtime.parallel import Runner
-from ..request import Request
+from .._kernels.search.branch import Tree
+from .._runtime.parallel import Runner
+from .request import Request
 
 
 class Growth(Protocol):

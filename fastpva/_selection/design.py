@@ -1,0 +1,105 @@
+"""What was asked of a selection, as plain values."""
+
+from collections.abc import Hashable
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from .job import Job
+from .methods import SELECTION_METHODS
+from .request import Request
+from .sources.base import Source
+
+
+@dataclass(frozen=True)
+class SelectionDesign:
+    """What was asked of a selection, and how its rows were treated.
+
+    Attributes
+    ----------
+    n_variables : int
+        How many columns vary, and are neither outcomes nor covariates.
+    representation : str
+        How the method represents the variables, in sentences. It is empty for a matrix.
+    greedy_rule : str
+        What the method adds to a plain greedy search, as the end of a sentence.
+    has_substitutes : bool
+        Whether the method can give substitutes and coefficients.
+    included, excluded : list
+        The variables that had to be picked, and those that could not be.
+    limits : dict
+        For each subscale, the fewest picks and the most, which is None if there is no limit.
+    target, budget, noise : float or None
+        Those options.
+    outcome_weight : float
+        That option.
+    has_importance : bool
+        Whether the variables differ in importance.
+    is_weighted : bool
+        Whether the rows have unequal sampling weights.
+    observations : float or None
+        How many observations the rows stand for, if they have counts.
+    gaps : str or None
+        How the search treated gaps: "complete", "impute", "mean" or "pairwise". None without any.
+    predicted_share_of : str or None
+        What a held-out share is a share of. It is None for a matrix.
+    """
+
+    n_variables: int
+    representation: str
+    greedy_rule: str
+    has_substitutes: bool
+    included: list[Hashable]
+    excluded: list[Hashable]
+    limits: dict[Hashable, tuple[int, int | None]]
+    target: float | None
+    budget: float | None
+    noise: float | None
+    outcome_weight: float
+    has_importance: bool
+    is_weighted: bool = False
+    observations: float | None = None
+    gaps: str | None = None
+    predicted_share_of: str | None = None
+
+
+def design_of(source: Source, request: Request) -> SelectionDesign:
+    rules = request.constraints
+    width = source.width
+    analysed = source.varies[:width]
+    if source.roles:
+        analysed = analysed & ~source.roles.set_aside
+    method = SELECTION_METHODS[source.method] if source.method else None
+    limits = zip(rules.labels, rules.least.tolist(), rules.most.tolist(), strict=False)
+    return SelectionDesign(
+        n_variables=int(analysed.sum()),
+        representation=method.description if method else "",
+        greedy_rule=method.greedy_description if method else "",
+        has_substitutes=method is None or method.has_covariance,
+        included=[source.names[j] for j in rules.include],
+        excluded=[source.names[j] for j in np.flatnonzero(~rules.eligible[:width] & analysed)],
+        limits={label: (least, most if most < width else None) for label, least, most in limits},
+        target=request.target,
+        budget=rules.budget if np.isfinite(rules.budget) else None,
+        noise=request.options["noise"],
+        outcome_weight=request.options["outcome_weight"],
+        has_importance=bool(analysed.any() and np.ptp(request.importance[:width][analysed])),
+    )
+
+
+def _gaps(job: Job, gaps_as_mean: bool) -> str | None:
+    missing = job.request.options["missing"]
+    if missing != "complete" and job.columns.varying().complete:
+        return None
+    return "mean" if gaps_as_mean else missing
+
+
+def with_rows(design: SelectionDesign, job: Job, gaps_as_mean: bool) -> SelectionDesign:
+    sampling = job.columns.weights.sampling()
+    return replace(
+        design,
+        is_weighted=sampling.is_weighted,
+        observations=sampling.observations,
+        gaps=_gaps(job, gaps_as_mean),
+        predicted_share_of=job.predicted_share_of,
+    )

@@ -1,0 +1,36 @@
+"""What greedy searches on a covariance report after each pick."""
+
+import numpy as np
+
+from ..._linalg.readings import Readings
+
+
+def first_of(usable: np.ndarray) -> int:
+    """Once all that has importance is explained, every gain is 0. Ties go to the first column."""
+    return int(usable.argmax()) if usable.any() else -1
+
+
+class Tally:
+    """Turns residual variances into the figures that are reported."""
+
+    def __init__(
+        self, initial: np.ndarray, importance: np.ndarray, width: int, readings: Readings
+    ) -> None:
+        self.picks = 0
+        self._importance = importance[:width]
+        self._whole = np.einsum("j,j->", self._importance, initial[:width])
+        self._is_read_exactly = not readings.stated
+        self._is_unknown = np.ones(initial.size, bool)
+
+    def add(self, j: int) -> None:
+        """Nothing is left of a pick, unless its readings really will have an error."""
+        self.picks += 1
+        self._is_unknown[j] = not self._is_read_exactly
+
+    def remaining(self, variances: np.ndarray, rounding: np.ndarray) -> np.ndarray:
+        return np.where((variances > rounding) & self._is_unknown, variances, 0.0)
+
+    def share(self, remaining: np.ndarray) -> float:
+        """Of the data's columns. The share of outcomes is given apart."""
+        left = np.einsum("j,j->", self._importance, remaining[: self._importance.size])
+        return float(1 - left / self._whole)

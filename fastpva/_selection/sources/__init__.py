@@ -1,0 +1,1 @@
+"""What picks are chosen from. Each kind of source gives the objective that reads it."""
