@@ -36,6 +36,7 @@ CorrelationMethod = Literal["latent", "pearson", "spearman", "copula", "polychor
 Method = Literal["predictive", CorrelationMethod, "covariance", "additive"]
 # Each is the name of a file in `_selection/objectives`.
 Criterion = Literal["trace", "determinant", "frobenius"]
+Missing = Literal["auto", "planned", "pairwise", "complete", "impute"]
 ZeroCells = Literal["shrink", "half", "none"]
 # A reading with an error of more deviations than this tells nothing.
 _MOST_NOISE = 1000
@@ -75,9 +76,11 @@ class Estimating(Seeded, total=False):
     ordinal: Annotated[Columns, Option(None, None,
         "The columns that polychoric treats as ordinal, or True for all. The default is ordered "
         "categories and columns with at most 12 distinct values.")]
-    missing: Annotated[Literal["pairwise", "complete", "impute"], Option("pairwise", None,
-        "Whether to use every observed value, only the rows with no gap, or to fill gaps once by "
-        "predictive mean matching.")]
+    missing: Annotated[Missing, Option("auto", None,
+        "The default uses every observed value, and expects the same gaps in new rows. Planned "
+        "says that the gaps are by design, and that everyone will answer the picks. The rest: "
+        "pairwise takes each correlation from its own rows alone; complete uses only the rows "
+        "with no gap; and impute fills gaps once by predictive mean matching.")]
     zero_cells: Annotated[ZeroCells, Option("shrink", None,
         "The rule for a latent or polychoric pair whose estimate would be 1 or -1.")]
     dtype: Annotated[FloatType | None, Option(None, float_type,
@@ -176,6 +179,9 @@ class Shortening(Picking, total=False):
         "plainly show.")]
     min_answered: Annotated[float, Option(0.5, share,
         "The share of a scale's items that a row must answer to get a score.")]
+    missing: Annotated[Literal["auto", "planned"], Option("auto", None,
+        "The default expects the same gaps in new rows, and so avoids an item that is often "
+        "skipped. Planned says that everyone will answer the items that are kept.")]
     longest: Annotated[int | None, Option(None, at_least(1),
         "The greatest length to give figures for. The default is 12, or twice the form's if more.")]
 

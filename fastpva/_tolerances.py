@@ -134,6 +134,14 @@ HEAD_COUNT_ROUNDING = 1e-6
 # A straight line gives its ends back with this much rounding, relative to its range.
 LINE_END_ROUNDING = 1e-9
 
+# --- The model for gaps ---
+
+# Of a variance of 1. It bounds a row's precision where a column is a copy of others.
+LEAST_UNIQUE_VARIANCE = 1e-7
+# The fit ends when a sweep lowers -2 log likelihood by less than this for each loading. Chance
+# alone moves it by about 1 for each.
+SETTLED_DEVIANCE = 0.05
+
 # --- Short forms ---
 
 # Rounding in alpha, in a loading, and in the variance of a sum relative to those of its items.
@@ -142,6 +150,8 @@ RELIABILITY_ROUNDING = 1e-9
 SETTLED_LOADING = 1e-8
 # A share of the items this close below `min_answered` has reached it.
 ANSWERED_ROUNDING = 1e-12
+# The step, relative to the variances, by which the slopes of a figure are found.
+SLOPE_STEP = 1e-7
 # A sum of squares this far below the one that it was subtracted from is rounding.
 SQUARES_ROUNDING = 1e-12
 

@@ -18,6 +18,7 @@ __all__ = ["coverage", "explained", "stability"]
 _MOST_LABELS = 30
 # An overfitted held-out share falls without limit, which would flatten the other curves.
 _LOWEST_SHARE = -0.5
+_GAPS_AS = {"mean": "as the mean", "drawn": "drawn from the model", None: "left out"}
 
 
 def _check(argument: str, value: Any, kind: type) -> None:
@@ -77,7 +78,7 @@ def explained(
     style: dict[str, Any] = {"marker": "o" if largest <= _MOST_LABELS else "", "markersize": 4}
     # A held-out share is only ever drawn beside an in-sample share of the same thing.
     apart = held_out is not None and held_out.share_of != selection.share_of
-    own = "in sample" if not apart else "with gaps as the mean"
+    own = "in sample" if not apart else f"with gaps {_GAPS_AS[selection.gaps_as]}"
     own = "latent share, which cannot be predicted" if selection.is_latent else own
     if bound:
         label = f"principal components ({'bound on the grey line' if apart else 'upper bound'})"
@@ -100,7 +101,8 @@ def explained(
     ax.locator_params(axis="x", integer=True, min_n_ticks=1)
     ax.yaxis.set_major_formatter(_percent())
     ax.set(xlabel="variables picked", ylim=(lowest, 1.05 * ax.dataLim.ymax))
-    ax.set_ylabel(textwrap.fill(f"share of {(held_out or selection).share_of}", 60))
+    rows = f", in new rows {held_out.new_rows}" if held_out and held_out.new_rows else ""
+    ax.set_ylabel(textwrap.fill(f"share of {(held_out or selection).share_of}{rows}", 60))
     ax.grid(alpha=0.25)
     ax.legend(frameon=False)
     return ax

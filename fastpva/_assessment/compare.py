@@ -19,7 +19,16 @@ from .._selection.run import select_from_rows
 from .._tabular import Tabular, View
 from .._types import TableLike
 from .folds import make_folds
-from .held_out import FoldScoring, dropped_share, dropped_words, pooled, score_folds, standard_error
+from .held_out import (
+    FoldScoring,
+    dropped_share,
+    dropped_words,
+    in_new_rows,
+    new_rows_of,
+    pooled,
+    score_folds,
+    standard_error,
+)
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -45,6 +54,8 @@ class Comparison(Tabular):
         If blocks of neighbouring rows were held out together, about how many rows each has.
     outcome_held_out : dict
         By method, the held-out share of the outcomes, if any were given.
+    new_rows : str or None
+        As in `CrossValidation`.
     """
 
     selections: dict[str, Selection]
@@ -55,6 +66,7 @@ class Comparison(Tabular):
     outcome_held_out: dict[str, float]
     dropped_held_out: dict[str, float]
     block_rows: int | None
+    new_rows: str | None
 
     @property
     def methods(self) -> list[str]:
@@ -87,7 +99,8 @@ class Comparison(Tabular):
         adjusted = after_covariates(next(iter(self.selections.values())).covariates)
         if shares:
             scale = SCALE_NAMES[DEFAULT_MODEL.scale]
-            shares.insert(0, f"Predicted in held-out rows, of {scale}{adjusted}:")
+            asked = f"{scale}{adjusted}{in_new_rows(self.new_rows)}"
+            shares.insert(0, f"Predicted in held-out rows, of {asked}:")
         return View(
             f"The picks of each method; all agree on {len(self.common)}",
             {"pick": range(1, size + 1), **picks},
@@ -183,4 +196,5 @@ def compare_methods(
         of_outcomes,
         dropped,
         columns.block_rows if by_fold else None,
+        new_rows_of(job),
     )

@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from .._data.columns import ColumnSet
+from .._data.dealing import deal
 from .._errors import TooLittleDataError
 from .._options import Options
 
@@ -13,17 +14,10 @@ LEAST_ROWS_PER_FOLD = 5
 
 
 def _assign_folds(groups: np.ndarray, folds: int, seed: int) -> np.ndarray:
-    """Largest groups first, in random order among equals, each to the fold with the fewest rows."""
-    sizes = np.bincount(groups)
-    if sizes.size < folds:
-        raise TooLittleDataError(f"folds={folds} is more than the {sizes.size} groups or rows")
-    order = np.random.default_rng(seed).permutation(sizes.size)
-    fold_of_group = np.empty(sizes.size, int)
-    filled = [0] * folds
-    for group in order[np.argsort(-sizes[order], kind="stable")].tolist():
-        fold_of_group[group] = fold = filled.index(min(filled))
-        filled[fold] += int(sizes[group])
-    return fold_of_group[groups]
+    count = int(groups.max()) + 1
+    if count < folds:
+        raise TooLittleDataError(f"folds={folds} is more than the {count} groups or rows")
+    return deal(groups, folds, np.random.default_rng(seed).permutation(count))
 
 
 @dataclass(frozen=True)

@@ -9,7 +9,7 @@ import numpy as np
 
 from .._data.annotations import with_annotations
 from .._declared import declared, documented, read_options
-from .._errors import OptionValueError, TooLittleDataError, check_count, warn_once
+from .._errors import OptionValueError, TooLittleDataError, check_count, counted, warn_once
 from .._options import CrossValidateOptions, Distributed, Options
 from .._prediction.model import Model
 from .._prediction.shares import Shares, predicted_shares
@@ -29,6 +29,8 @@ from .resampling import read_by, share_threads
 
 # Half the last digit of a printed share. Shrunk slopes add that little, quite steadily, by chance.
 _TOO_SMALL = 0.0005
+# The answers to the two questions about gaps are both shown once they are this far apart.
+_LEAST_DIFFERENCE = 0.01
 # The options that a selection leaves open.
 _FOR_A_SELECTION = {"folds", "by", *declared(Distributed)}
 
@@ -45,6 +47,11 @@ class CrossValidation(Tabular):
         Its standard error across the folds.
     dropped_held_out : ndarray
         The same share for the dropped columns alone. It is NaN at a size that drops none.
+    new_rows : str or None
+        Which question the shares answer, if the data have gaps. "with the same gaps" takes new rows
+        to lack what these rows lack. "that answer every pick" is what ``missing="planned"`` asks.
+    planned_held_out : ndarray or None
+        With the first of those, the held-out share that the same picks have under the second.
     in_sample : ndarray
         The mean over the folds, for the same regressions on their training rows.
     by_fold : ndarray
@@ -83,6 +90,8 @@ class CrossValidation(Tabular):
     fingerprint: str
     # Whether a size beyond the largest could be suggested.
     _may_be_larger: bool
+    new_rows: str | None = None
+    planned_held_out: np.ndarray | None = None
     grouped: bool = False
     block_rows: int | None = None
     outcome_held_out: np.ndarray | None = None
@@ -101,13 +110,27 @@ class CrossValidation(Tabular):
         last = (size or self.held_out.size) - 1
         return (
             f"{self.held_out[last]:.1%} (standard error {self.held_out_se[last]:.1%}) of "
-            f"{self.share_of}, their own included{dropped_words(self.dropped_held_out[last])}"
+            f"{self.share_of}{in_new_rows(self.new_rows)}, their own included"
+            f"{dropped_words(self.dropped_held_out[last])}"
         )
+
+    @property
+    def _planned_if_different(self) -> np.ndarray | None:
+        planned = self.planned_held_out
+        is_same = planned is None or abs(planned[-1] - self.held_out[-1]) < _LEAST_DIFFERENCE
+        return None if is_same else planned
 
     @property
     def notes(self) -> list[str]:
         """What a reader of the shares should know about the rows, a sentence each."""
-        return blocks_note(self.block_rows, "held out")
+        notes = blocks_note(self.block_rows, "held out")
+        if (planned := self._planned_if_different) is not None:
+            notes.append(
+                f"If new rows answer every pick, and every column counts in every row, the same "
+                f"{counted(planned.size, 'pick')} should predict {planned[-1]:.1%}. To pick for "
+                "that, say that the gaps are planned."
+            )
+        return notes
 
     def _view(self) -> View:
         shares = {
@@ -116,6 +139,8 @@ class CrossValidation(Tabular):
             "standard_error": self.held_out_se,
             "dropped_held_out": self.dropped_held_out,
         }
+        if (planned := self._planned_if_different) is not None:
+            shares["planned_held_out"] = planned
         if self.outcome_in_sample is not None and self.outcome_held_out is not None:
             shares["outcomes_in_sample"] = self.outcome_in_sample
             shares["outcomes_held_out"] = self.outcome_held_out
@@ -125,7 +150,7 @@ class CrossValidation(Tabular):
             {"size": self.sizes, **shares},
             {"size": "d", **dict.fromkeys(shares, ".1%")},
             [
-                f"Shares are of {self.share_of}.",
+                f"Shares are of {self.share_of}{in_new_rows(self.new_rows)}.",
                 "The picks count as predicted, except in the share of the dropped columns.",
                 *self.notes,
                 self._suggestion(),
@@ -185,10 +210,8 @@ def _score_fold(shared: tuple[Job, FoldScoring, int], fold: int) -> list[Shares]
     importances = [job.request.importance]
     if training.roles.outcome_names:
         importances.append(outcome_importance(training, model.scale))
-    return [
-        predicted_shares(training, testing, subsets, model, each, runner, groups)
-        for each in importances
-    ]
+    model = replace(model, planned=job.is_planned)
+    return predicted_shares(training, testing, subsets, model, importances, runner, groups)
 
 
 def score_folds(job: Job, how: FoldScoring, runner: Runner) -> list[tuple[Shares, ...]]:
@@ -229,6 +252,24 @@ def dropped_share(folds: Sequence[Shares]) -> np.ndarray:
     totals = sum((each.totals - each.own_totals).sum(axis=1) for each in folds)
     whole = sum(each.totals.sum(axis=1) for each in folds)
     return 1 - errors / np.where(totals > EMPTY_TOTAL * whole, totals, np.nan)
+
+
+def new_rows_of(job: Job) -> str | None:
+    """Which question about gaps the held-out shares answer."""
+    if job.columns.varying().complete:
+        return None
+    return "that answer every pick" if job.is_planned else "with the same gaps"
+
+
+def in_new_rows(new_rows: str | None) -> str:
+    return f", in new rows {new_rows}" if new_rows else ""
+
+
+def _planned_share(folds: Sequence[Shares]) -> np.ndarray | None:
+    """A fold whose training rows have no gaps has only one answer."""
+    if not any(each.planned for each in folds):
+        return None
+    return pooled([each.planned or each for each in folds]).mean(axis=0)
 
 
 def dropped_words(share: float) -> str:
@@ -330,6 +371,8 @@ def _cross_validate(job: Job, checked: Options, runner: Runner) -> CrossValidati
         fingerprint=job.fingerprint(),
         fold_of_row=every_row,
         share_of=job.predicted_share_of,
+        new_rows=new_rows_of(job),
+        planned_held_out=_planned_share(found),
         grouped=is_grouped,
         block_rows=job.columns.block_rows,
         by_group=_within_groups(found, labels),

@@ -34,6 +34,7 @@ def _run(arguments: argparse.Namespace) -> None:
             "names": result.names,
             "matrix": [without_nan(row.tolist()) for row in result.matrix],
             "kinds": result.kinds,
+            "modelled": result.modelled,
             "method": result.method,
             "notes": data.notes + result.summary(),
         }

@@ -92,6 +92,8 @@ def _as_json(
         "held_out_se": held_out and held_out.held_out_se.tolist(),
         "dropped_explained": selection.dropped_explained,
         "dropped_held_out": held_out and _listed(held_out.dropped_held_out),
+        "new_rows": held_out and held_out.new_rows,
+        "planned_held_out": held_out and _listed(held_out.planned_held_out),
         "block_rows": held_out and held_out.block_rows,
         "outcome_explained": _listed(selection.outcome_explained),
         "outcome_held_out": held_out and _listed(held_out.outcome_held_out),

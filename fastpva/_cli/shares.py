@@ -22,10 +22,12 @@ def beside_held_out(selection: Selection, held_out: CrossValidation | None, sent
     summary = len(view.notes) - len(selection.notes)
     if held_out is not None:
         if held_out.share_of != selection.share_of:
-            own = "latent_share" if selection.is_latent else "gaps_as_mean"
+            own = "latent_share" if selection.is_latent else f"gaps_as_{selection.gaps_as}"
             columns[own], columns["in_sample"] = columns.pop("in_sample"), held_out.in_sample
         columns["held_out"] = held_out.held_out
         columns["dropped_held_out"] = held_out.dropped_held_out
+        if "planned_held_out" in (shown := view_of(held_out).columns):
+            columns["planned_held_out"] = shown["planned_held_out"]
         if held_out.outcome_held_out is not None:
             columns["outcomes_in_sample"] = columns.pop("outcomes_in_sample")
             columns["outcomes_held_out"] = held_out.outcome_held_out

@@ -60,6 +60,8 @@ def _plain(value: Any) -> Any:
     """With null for an undefined figure."""
     if isinstance(value, Figures | Lengths):
         return {field.name: _plain(getattr(value, field.name)) for field in fields(value)}
+    if isinstance(value, dict):
+        return {key: _plain(each) for key, each in value.items()}
     if isinstance(value, np.ndarray):
         return np.where(np.isnan(value), np.array(None), value).tolist()
     return value

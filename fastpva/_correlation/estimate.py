@@ -20,6 +20,7 @@ from .result import Correlation, FlaggedPairs
 from .support import PairEvidence
 from .tiles import Rectangle, Square, fill_matrix
 from .two_tables import side_by_side
+from .with_model import with_model
 
 # Scores, codes and level weights, at their largest.
 _WORKING_BYTES_PER_VALUE = 28
@@ -90,7 +91,7 @@ def estimate(
         errors = np.full(matrix.shape, np.nan)
     names = columns.names[:split] if split else columns.names
     other_names = columns.names[split:] if split else None
-    return Correlation(
+    pairwise = Correlation(
         matrix=whole,
         names=names,
         kinds=kinds[:height],
@@ -103,6 +104,7 @@ def estimate(
         other_names=other_names,
         other_kinds=kinds[split:] if split else None,
     )
+    return with_model(pairwise, columns, method, settings, runner)
 
 
 @documented

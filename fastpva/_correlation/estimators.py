@@ -28,13 +28,15 @@ class Settings:
     ordinal: np.ndarray | None  # a mask, or None to go by the rule
     zero_cells: int
     dtype: np.dtype
+    missing: str = "pairwise"
     # If not 0, only the pairs of the columns before it with the rest are wanted.
     split: int = 0
 
     @classmethod
     def of(cls, options: Estimating, columns: ColumnSet) -> "Settings":
         ordinal = declared_ordinal(columns, options["ordinal"])
-        return cls(ordinal, ZERO_CELL_RULES[options["zero_cells"]], np.dtype(options["dtype"]))
+        rule = ZERO_CELL_RULES[options["zero_cells"]]
+        return cls(ordinal, rule, np.dtype(options["dtype"]), options["missing"])
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -1,7 +1,7 @@
 """The result of `correlation`."""
 
 from collections.abc import Hashable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, overload
 
 import numpy as np
@@ -79,6 +79,11 @@ class FlaggedPairs(Sequence[FlaggedPair]):
         """The positions of the pairs that have no estimate, one pair per row."""
         return self._entries[self._entries[:, 2] <= max(_UNDEFINED), :2]
 
+    def without(self, marked: np.ndarray) -> "FlaggedPairs":
+        """Without the pairs that a mask of the matrix marks."""
+        rows, columns = self._entries[:, :2].T
+        return FlaggedPairs(self._entries[~marked[rows, columns]], self._names, self._others)
+
     def summary(self, undefined_as: str) -> list[str]:
         notes = []
         for flag in np.unique(self._entries[:, 2]) if len(self) else ():
@@ -118,6 +123,9 @@ class Correlation(Tabular):
         The column names of `other`, if that was given; y0, y1, ... for an array.
     other_kinds : list or None
         Their kinds.
+    modelled : list
+        The columns whose gaps follow the other answers, and whose correlations therefore come from
+        the model for gaps.
     """
 
     matrix: np.ndarray
@@ -131,6 +139,7 @@ class Correlation(Tabular):
     _support: PairEvidence | None
     other_names: list[Hashable] | None = None
     other_kinds: list[str] | None = None
+    modelled: list[Hashable] = field(default_factory=list)
 
     @property
     def constant(self) -> list[Hashable]:

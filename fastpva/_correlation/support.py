@@ -48,6 +48,8 @@ class PairEvidence:
     # [column, row / 8]: a bit for each value that is present; None without gaps.
     present: np.ndarray | None
     observed: np.ndarray  # [column]: its weight; 0 for a constant column
+    # Whether the model for gaps has made up for the rows that pairs lack.
+    is_planned: bool = False
 
     @classmethod
     def of(cls, columns: ColumnSet, efficiency: np.ndarray) -> "PairEvidence":
@@ -75,7 +77,7 @@ class PairEvidence:
         return words.reshape(-1, WIDTH, words.shape[1]).transpose(0, 2, 1).copy()
 
     def _shared(self, which: np.ndarray) -> np.ndarray:
-        if self.present is None:
+        if self.present is None or self.is_planned:
             return np.full((which.size, self.observed.size), self.weights.sum())
         if (self.weights == self.weights[0]).all():
             counts = np.empty((which.size, padded(len(self.present))))
@@ -103,8 +105,11 @@ class PairEvidence:
         )
         for start, stop in spans(at_risk.size, _BLOCK):
             which = at_risk[start:stop]
-            effective = self._shared(which) * np.outer(self.efficiency[which], self.efficiency)
-            yield which, np.minimum(effective / threshold, 1.0)
+            yield which, self.discounts_of(which)
+
+    def discounts_of(self, which: np.ndarray) -> np.ndarray:
+        effective = self._shared(which) * np.outer(self.efficiency[which], self.efficiency)
+        return np.minimum(effective / self.threshold(), 1.0)
 
 
 def shrink_thin_pairs(

@@ -46,6 +46,22 @@ class Schema:
             f"but {len(self.names)} were fitted: {listed(self.names)}"
         )
 
+    def present_in(self, data: Any) -> list[int]:
+        """The places of its columns that new rows have. Without names, they must have all."""
+        layer = layer_in(data, self.layer) if is_annotated(data) else None
+        names = read_block(self._needed(data), self.label, True, layer).names
+        if self.is_labelled and is_labelled(names):
+            there = set(names)
+            if not (found := [k for k, name in enumerate(self.names) if name in there]):
+                raise ValueError(f"{self.label} has none of the columns {listed(self.names)}")
+            return found
+        if len(names) != self.width:
+            raise ValueError(
+                f"{self.label} has {counted(len(names), 'column')} and no names, so it needs all "
+                f"{self.width}, with NaN for what a row lacks"
+            )
+        return list(range(self.width))
+
     def _needed(self, data: Any) -> Any:
         """Without the other columns, which may be dates or anything else unreadable."""
         if not self.is_labelled or isinstance(data, np.ndarray | list | tuple | Table):

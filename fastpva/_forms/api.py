@@ -5,6 +5,7 @@ from typing import Unpack
 
 import numpy as np
 
+from .._data.weights import Weights
 from .._declared import documented, read_options
 from .._errors import OptionValueError, counted, listed, warn_once
 from .._files.record import FileRecord
@@ -13,16 +14,15 @@ from .._tolerances import RELIABILITY_ROUNDING
 from .._types import BySubscale, ScoringKey, TableLike
 from .answers import read_form
 from .design import design_of
-from .moments import Pairwise
-from .picking import Scale
+from .moments import Moments
+from .picking import Scale, answer_rates
 from .reliability import loadings
 from .result import ShortForm
 from .scales import read_scales
-from .scoring import unscored_note
 from .study import FormJob
 
 
-def _against_key(scales: list[Scale], items: list[Pairwise]) -> dict[Hashable, list[Hashable]]:
+def _against_key(scales: list[Scale], items: list[Moments]) -> dict[Hashable, list[Hashable]]:
     """By the common factor, since an item's total misleads when several are keyed wrongly."""
     return {
         scale.name: [scale.items[j] for j in found]
@@ -31,25 +31,27 @@ def _against_key(scales: list[Scale], items: list[Pairwise]) -> dict[Hashable, l
     }
 
 
-def _gap_notes(scales: list[Scale], items: list[Pairwise]) -> list[str]:
-    notes = [
-        f"In the scale {scale.name!r}, too few shared answers to relate {counted(pairs, 'pair')} "
-        "of items, which count as unrelated."
-        for scale, moments in zip(scales, items, strict=True)
-        if (pairs := int(np.isnan(moments.varying().correlation).sum()) // 2)
-    ]
-    return notes + unscored_note({scale.name: scale.total for scale in scales})
+def _gap_notes(scales: list[Scale], items: list[Moments]) -> list[str]:
+    notes = []
+    for scale, moments in zip(scales, items, strict=True):
+        is_seen = (~np.isnan(scale.values[moments.varies])).astype(np.float32)
+        if pairs := int((is_seen @ is_seen.T == 0).sum()) // 2:
+            notes.append(
+                f"In the scale {scale.name!r}, nobody answered both items of "
+                f"{counted(pairs, 'pair')}, so the model for gaps alone relates them."
+            )
+    return notes
 
 
-def _skipped_note(scales: list[Scale], picks: list[list[int]], shares: np.ndarray) -> list[str]:
-    """Pairwise alpha credits an item as if all had answered it, so `min_alpha` can favour one."""
+def _skipped_note(scales: list[Scale], picks: list[list[int]], weights: Weights) -> list[str]:
+    """Alpha credits an item as if all had answered it, so `min_alpha` can favour one."""
     found = {
         scale.items[j]: None
         for scale, own in zip(scales, picks, strict=True)
         for j in own
-        if shares @ np.isnan(scale.answers[:, j]) > 0.5
+        if not scale.is_planned and answer_rates(scale.values, weights)[j] < 0.5
     }
-    note = f"Kept, though most rows lack it, which alpha and omega ignore: {listed(list(found))}."
+    note = f"Kept, though most rows lack it, which the figures ignore: {listed(list(found))}."
     return [note] if found else []
 
 
@@ -122,7 +124,8 @@ def short_form(
     columns = answers.columns
     notes = list(answers.notes)
     scales = read_scales(answers, per_scale, checked, notes)
-    items = [Pairwise.of(scale.answers, columns.weights) for scale in scales]
+    study = FormJob(scales, columns, checked)
+    items = [each.items for each in study.whole]
     against = _against_key(scales, items)
     doubts = [
         f"Running against the scale {scale!r} as keyed: {listed(found)}. Check the key's signs."
@@ -130,15 +133,14 @@ def short_form(
     ]
     notes += [*doubts, *_gap_notes(scales, items)]
 
-    study = FormJob.of(scales, columns, checked)
-    chosen = study.picks()
+    chosen = [each.picks for each in study.whole]
     short = [sorted(own.short[s.length]) for s, own in zip(scales, chosen, strict=True)]
     usual = [sorted(own.item_total[s.length]) for s, own in zip(scales, chosen, strict=True)]
     full = study.on_every_row([list(range(len(scale.items))) for scale in scales])
     in_sample = study.on_every_row(short, full)
     _require_alpha(scales, in_sample.alpha, doubts)
-    notes += _skipped_note(scales, short, columns.weights.shares)
-    (held_out, lengths), (item_total, item_total_lengths) = study.held_out(full, chosen)
+    notes += _skipped_note(scales, short, columns.weights)
+    (held_out, lengths), (item_total, item_total_lengths) = study.held_out(full)
     warn_once(notes)
     scoring = answers.scoring.only(short)
     return ShortForm(
@@ -159,6 +161,6 @@ def short_form(
         n_rows=columns.n_rows,
         folds=checked["folds"],
         notes=tuple(notes),
-        design=design_of(scales, short, columns),
+        design=design_of(study, short, columns),
         file=FileRecord.of(data, scoring.schema.names, scoring.range_of_item),
     )

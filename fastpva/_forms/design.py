@@ -6,9 +6,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from .._data.columns import ColumnSet
-from .._data.weights import Weights
 from .._runtime.parallel import Runner
-from .picking import Scale, scale_objective
+from .picking import Scale
+from .study import FormJob, Picked
 
 
 @dataclass(frozen=True)
@@ -20,9 +20,10 @@ class Substitute:
     loss: float
 
 
-def _substitutes(scale: Scale, picks: list[int], weights: Weights) -> Iterator[Substitute]:
+def _substitutes(scale: Scale, picks: list[int], picked: Picked) -> Iterator[Substitute]:
     """For each item, the best exchange that keeps the constraints and `min_alpha`."""
-    objective = scale_objective(scale, np.arange(len(scale.total)), weights)
+    objective = picked.objective
+    assert objective
     now = objective.loss(picks, Runner())
     for j in picks:
         losses = objective.losses(objective.marks([k for k in picks if k != j]))[0]
@@ -44,6 +45,8 @@ class FormDesign:
         Whether the rows have unequal sampling weights.
     observations : float or None
         How many observations the rows stand for, if they have counts.
+    has_gaps : bool
+        Whether the figures rest on the model for gaps.
     is_grouped : bool
         Whether groups of rows were held out together.
     block_rows : int or None
@@ -60,6 +63,7 @@ class FormDesign:
     n_items: int
     is_weighted: bool
     observations: float | None
+    has_gaps: bool
     is_grouped: bool
     block_rows: int | None
     included: list[Hashable]
@@ -68,7 +72,8 @@ class FormDesign:
     substitutes: list[Substitute]
 
 
-def design_of(scales: list[Scale], picks: list[list[int]], columns: ColumnSet) -> FormDesign:
+def design_of(study: FormJob, picks: list[list[int]], columns: ColumnSet) -> FormDesign:
+    scales = study.scales
     rules = [(scale, scale.request.constraints) for scale in scales]
     included = {scale.items[j] for scale, own in rules for j in own.include}
     barred = {scale.items[j] for scale, own in rules for j in np.flatnonzero(~own.eligible)}
@@ -78,6 +83,7 @@ def design_of(scales: list[Scale], picks: list[list[int]], columns: ColumnSet) -
         len(columns.names),
         sampling.is_weighted,
         sampling.observations,
+        not columns.complete,
         columns.groups is not None and columns.block_rows is None,
         columns.block_rows,
         [name for name in varying if name in included],
@@ -85,7 +91,7 @@ def design_of(scales: list[Scale], picks: list[list[int]], columns: ColumnSet) -
         {scale.name: int(own.least[0]) for scale, own in rules if own.labels},
         [
             each
-            for scale, own in zip(scales, picks, strict=True)
-            for each in _substitutes(scale, own, columns.weights)
+            for scale, own, picked in zip(scales, picks, study.whole, strict=True)
+            for each in _substitutes(scale, own, picked)
         ],
     )

@@ -1,27 +1,16 @@
-"""How good a form is, measured on the scores that it really gives."""
+"""How good a form is, among people who answer all of its scale."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
-from .._data.weights import Weights
-from .moments import Pairwise, means
-from .picking import Scale
+from .moments import Moments
 from .reliability import alpha, omega
-from .scoring import prorated
 
 # The figures that are one number for each scale, as `Figures` and `Lengths` name them.
 MEASURES = ("correlation", "corrected", "with_dropped", "alpha", "omega")
 RELIABILITY = [MEASURES.index("alpha"), MEASURES.index("omega")]
-
-
-@dataclass(frozen=True)
-class Measured:
-    """One scale's figures in the order of `MEASURES`, its length, and its centred scores."""
-
-    figures: np.ndarray
-    length: int
-    scores: np.ndarray
 
 
 def _aligned(picks: list[int], reference: list[int]) -> list[int]:
@@ -30,62 +19,40 @@ def _aligned(picks: list[int], reference: list[int]) -> list[int]:
     return [j if j in picks else next(others) for j in sorted(reference)]
 
 
-def reliability(answers: np.ndarray, weights: Weights) -> tuple[float, float]:
-    items = Pairwise.of(answers, weights)
+def reliability(items: Moments) -> tuple[float, float]:
     return alpha(items), omega(items)
 
 
-def _measured(answers: np.ndarray, scores: np.ndarray, weights: Weights) -> Measured:
-    """The columns of `scores` are the form's, the full scale's and the dropped items'."""
-    between = Pairwise.of(scores, weights)
-    own_alpha, own_omega = reliability(answers, weights)
-    _, correlation, with_dropped = between.correlation[0]
-    short, full, _ = np.sqrt(between.covariance.diagonal())
+def tracking(scores: Moments, own_alpha: float) -> list[float]:
+    """The first three measures, from the form's score, the full one and the dropped items'."""
+    _, correlation, with_dropped = scores.correlation[0]
+    short, full, _ = np.sqrt(scores.covariance.diagonal())
     # Levy's correction takes out the short form's error, which the full score shares.
     corrected = correlation - (1 - own_alpha) * short / (full or np.nan)
-    figures = [correlation, corrected, with_dropped, own_alpha, own_omega]
-    return Measured(np.array(figures), answers.shape[1], scores[:, 0].copy())
+    return [correlation, corrected, with_dropped]
 
 
 @dataclass(frozen=True)
-class ScoredRows:
-    """Rows in parts, each of which may be scored with a form of its own.
+class Parts:
+    """One scale's items in parts of the rows, each of which may be scored with a form of its own.
 
     The parts are pooled before anything is computed, as figures from small parts would be biased.
     """
 
-    parts: list[np.ndarray]
-    # Of the pooled rows.
-    weights: Weights
-    min_answered: float
+    moments: Sequence[Moments]
+    shares: np.ndarray
 
-    def measure(self, scale: Scale, forms: list[list[list[int]]]) -> list[Measured]:
-        """`forms` is [form][part], with the picks by which that part is scored."""
-        every = np.concatenate(self.parts)
+    def measure(self, picks: Sequence[list[int]]) -> np.ndarray:
+        """In the order of `MEASURES`, with each part scored by its own picks."""
         # Different items can be pooled only once each is centred.
-        centres = means(scale.answers[every], self.weights)
-        total = scale.total[every]
-        answers = [np.asfortranarray(scale.answers[rows]) for rows in self.parts]
-
-        def sums(picks: list[list[int]]) -> np.ndarray:
-            return np.concatenate(
-                [
-                    prorated(part[:, own], scale.ranges[own], self.min_answered)
-                    - centres[own].sum()
-                    for part, own in zip(answers, picks, strict=True)
-                ]
-            )
-
-        def one(picks: list[list[int]]) -> Measured:
-            kept = [_aligned(own, picks[0]) for own in picks]
-            dropped = [sorted(set(range(centres.size)) - set(own)) for own in kept]
-            pooled = [part[:, own] - centres[own] for part, own in zip(answers, kept, strict=True)]
-            scores = np.column_stack([sums(kept), total, sums(dropped)])
-            return _measured(np.concatenate(pooled), scores, self.weights)
-
-        return [one(picks) for picks in forms]
-
-    def between(self, scales: list[Measured]) -> np.ndarray:
-        """[scale, scale]: the correlations of their scores."""
-        scores = np.column_stack([each.scores for each in scales])
-        return Pairwise.of(scores, self.weights).correlation
+        centres = self.shares @ np.array([part.means for part in self.moments])
+        items = []
+        scores = []
+        for part, own in zip(self.moments, picks, strict=True):
+            part = Moments(part.means - centres, part.covariance)
+            kept = np.bincount(own, minlength=centres.size)
+            items.append(part.only(_aligned(own, picks[0])))
+            scores.append(part.of_sums(np.array([kept, np.ones(kept.size), 1 - kept])))
+        own_alpha, own_omega = reliability(Moments.pooled(items, self.shares))
+        found = tracking(Moments.pooled(scores, self.shares), own_alpha)
+        return np.array([*found, own_alpha, own_omega])

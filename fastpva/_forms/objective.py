@@ -26,12 +26,12 @@ class UnitWeighted(Objective):
 
     searches = ("greedy", "swap")
 
-    # Among the items, with each gap at its item's mean, so an item earns nothing where skipped.
+    # Among the items, where one that is often skipped earns that much less.
     covariance: np.ndarray
     # Of each item with the full scale's standardised score, on the same rows.
     with_total: np.ndarray
-    # The pairwise covariance, from which alpha is reported.
-    pairwise: np.ndarray
+    # Among the items if everyone answered them, from which alpha is reported.
+    complete: np.ndarray
     min_alpha: float | None
 
     def marks(self, picks: list[int]) -> np.ndarray:
@@ -49,9 +49,9 @@ class UnitWeighted(Objective):
         losses = 1 - self.correlations(kept)
         if self.min_alpha is None:
             return losses
-        own = self.pairwise.diagonal()
+        own = self.complete.diagonal()
         count = int(kept[0].sum()) + 1
-        alpha = alpha_from_sums(count, (kept @ own)[:, None] + own, _variances(self.pairwise, kept))
+        alpha = alpha_from_sums(count, (kept @ own)[:, None] + own, _variances(self.complete, kept))
         # It falls from 1 toward 0 as alpha rises from minus infinity. An undefined alpha is worst.
         shortfall = np.fmin(1 - 1 / (2 - alpha), 1)
         return np.where(alpha >= self.min_alpha, losses, _WORST_TRACKING + shortfall)

@@ -10,8 +10,10 @@ from .._runtime.parallel import Runner
 from .._selection.request import Request
 from .._selection.searches.run import search
 from .._selection.searches.swap import descend
-from .moments import Pairwise, centred
+from .moments import Moments
 from .objective import UnitWeighted
+
+_STANDARD_ERRORS = 3
 
 
 @dataclass(frozen=True)
@@ -20,14 +22,18 @@ class Scale:
 
     name: Hashable
     items: list[Hashable]
-    answers: np.ndarray  # [row, item]
-    ranges: np.ndarray  # [item, 2]
-    total: np.ndarray  # [row]
+    # [item, row]: the keyed answers, less their means.
+    values: np.ndarray
+    # For each item, its place among all the items, and 1 or -1 for its key.
+    members: list[int]
+    signs: np.ndarray
     request: Request
     length: int
     # Those for which figures are wanted. They hold `length`.
     lengths: range
     min_alpha: float | None
+    # Whether everyone will answer the items that are kept.
+    is_planned: bool
 
 
 @dataclass(frozen=True)
@@ -38,19 +44,22 @@ class ItemPicks:
     item_total: dict[int, list[int]]
 
 
-def scale_objective(scale: Scale, rows: np.ndarray, weights: Weights) -> UnitWeighted:
-    answers = scale.answers[rows]
-    total = scale.total[rows]
-    both = np.column_stack([answers, total])
-    both[np.isnan(total)] = np.nan
-    both = centred(both, weights) * np.sqrt(weights.shares)[:, None]
-    products = both.T @ both
-    return UnitWeighted(
-        np.ascontiguousarray(products[:-1, :-1]),
-        products[-1, :-1] / (np.sqrt(products[-1, -1]) or np.inf),
-        Pairwise.of(answers, weights).covariance,
-        scale.min_alpha,
-    )
+def answer_rates(values: np.ndarray, weights: Weights) -> np.ndarray:
+    """How often each item is answered beside a typical one, up to 1. Chance lowers none."""
+    rates = np.einsum("jr,r->j", ~np.isnan(values), weights.shares)
+    typical = np.median(rates[rates > 0]) if rates.any() else 1.0
+    by_chance = _STANDARD_ERRORS * np.sqrt(typical * (1 - min(typical, 1)) / weights.effective_rows)
+    return np.minimum((rates + by_chance) / typical, 1)
+
+
+def scale_objective(scale: Scale, items: Moments, rates: np.ndarray) -> UnitWeighted:
+    """An item that is answered at a lower rate counts as its mean in the other rows."""
+    rates = np.ones(rates.size) if scale.is_planned else rates
+    covariance = items.covariance * np.outer(rates, rates)
+    np.fill_diagonal(covariance, items.covariance.diagonal() * rates)
+    total = items.of_sums(np.ones((1, rates.size))).covariance[0, 0]
+    with_total = items.covariance.sum(axis=0) * rates / (np.sqrt(total) or np.inf)
+    return UnitWeighted(covariance, with_total, items.covariance, scale.min_alpha)
 
 
 def _by_item_total(covariance: np.ndarray, request: Request, length: int) -> list[int]:
@@ -79,9 +88,9 @@ def _one_shorter(objective: UnitWeighted, picks: list[int], request: Request) ->
     return min(allowed, key=lambda each: objective.loss(each, Runner()))
 
 
-def pick(scale: Scale, rows: np.ndarray, weights: Weights, lengths: range) -> ItemPicks:
+def pick(scale: Scale, objective: UnitWeighted) -> ItemPicks:
     """Each other length starts from its neighbour's picks, which is far cheaper than afresh."""
-    objective = scale_objective(scale, rows, weights)
+    lengths = scale.lengths
     request = scale.request
     short = {scale.length: search(objective, request, Runner()).picks}
     steps = [(q, q - 1, _one_longer) for q in lengths if q > scale.length]

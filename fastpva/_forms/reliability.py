@@ -3,7 +3,7 @@
 import numpy as np
 
 from .._tolerances import RELIABILITY_ROUNDING, SETTLED_LOADING
-from .moments import Pairwise
+from .moments import Moments
 
 # Loadings settle in some tens of steps, unless the items share next to nothing.
 _MOST_STEPS = 2000
@@ -12,18 +12,13 @@ _MOST_STEPS = 2000
 def alpha_from_sums(count: int, own: np.ndarray, total: np.ndarray) -> np.ndarray:
     """From the sum of the items' variances, and the variance of their sum.
 
-    It is NaN for one item, for a sum that does not vary, and where pairs from different rows give
-    a variance that no complete answers could.
+    It is NaN for one item, and for a sum that does not vary.
     """
-    possible = (
-        (total > RELIABILITY_ROUNDING * own)
-        & (total <= count * own * (1 + RELIABILITY_ROUNDING))
-        & (count > 1)
-    )
+    possible = (total > RELIABILITY_ROUNDING * own) & (count > 1)
     return count / max(count - 1, 1) * (1 - own / np.where(possible, total, np.nan))
 
 
-def alpha(items: Pairwise) -> float:
+def alpha(items: Moments) -> float:
     """Items that do not vary are left out."""
     covariance = items.varying().covariance
     return float(alpha_from_sums(len(covariance), covariance.trace(), covariance.sum()))
@@ -56,7 +51,7 @@ def _refined(between: np.ndarray, x: np.ndarray) -> np.ndarray:
     return x
 
 
-def loadings(items: Pairwise) -> np.ndarray:
+def loadings(items: Moments) -> np.ndarray:
     """On one common factor, by least squares on the correlations. They sum to 0 or more."""
     between = np.nan_to_num(items.correlation)
     np.fill_diagonal(between, 0)
@@ -67,7 +62,7 @@ def loadings(items: Pairwise) -> np.ndarray:
     return np.where(items.varies, found if found.sum() >= 0 else -found, 0)
 
 
-def omega(items: Pairwise) -> float:
+def omega(items: Moments) -> float:
     """Omega total of the standardised items: the share of their sum that is not unique to one."""
     items = items.varying()
     total = np.nansum(items.correlation)

@@ -15,7 +15,7 @@ from .._text import printable
 from .._types import TableLike
 from .fields import FormFields
 from .saved import form_as_json
-from .tables import FORMATS
+from .tables import figures_view
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -143,8 +143,12 @@ class ShortForm(FormFields, Tabular):
         forms = {"full": self.full, "short": self.held_out, "item-total": self.item_total}
         scales = self.scoring.scales
         tables = [each._view().columns for each in forms.values()]
-        shown = ["items", "correlation", "corrected", "alpha", "omega"]
-        shown += ["between_error"] if len(scales) > 1 else []
+        hidden = {"scale", "with_dropped", "with_dropped_margin"}
+        if len(scales) == 1:
+            hidden.add("between_error")
+        shown = [
+            name for name in tables[0] if name not in hidden and all(name in t for t in tables)
+        ]
         columns = {
             "scale": [scale for scale in scales for _ in forms],
             "form": list(forms) * len(scales),
@@ -159,7 +163,12 @@ class ShortForm(FormFields, Tabular):
             "Item-total is the usual rule: keep the items most correlated with their total.",
             "Correlation is with the full scale; corrected is without the error of shared items.",
         ]
+        if "rows" in shown:
+            legend.append(
+                "The figures are for people who answer every item, with their 95% margins. Rows "
+                "are those that a pair of items shares."
+            )
         if len(scales) > 1:
             legend.append("Between error is the mean change in the correlations with other scales.")
         chosen = [printable(self._described(scale)) for scale in range(len(scales))]
-        return View(title, columns, FORMATS, [*chosen, *legend, *self.notes])
+        return figures_view(title, columns, [*chosen, *legend, *self.notes])

@@ -23,12 +23,22 @@ _LENGTHS = ("lengths", "item_total_lengths")
 
 def _measures_as_json(figures: Figures | Lengths) -> dict[str, Any]:
     measures = {key: numbers_as_json(getattr(figures, key)) for key in _MEASURES}
-    return {"length": figures.length.tolist(), **measures}
+    errors = {key: numbers_as_json(figures.standard_errors[key]) for key in _MEASURES}
+    precision = {"rows": numbers_as_json(figures.rows), "standard_errors": errors}
+    return {"length": figures.length.tolist(), **measures, **precision}
 
 
-def _read_measures(field: Field, count: int) -> dict[str, np.ndarray]:
-    lengths = np.array([each.integer() for each in field["length"].each(count)], int)
-    return {"length": lengths, **{key: field[key].numbers([count], gaps=True) for key in _MEASURES}}
+def _read_measures(field: Field, count: int) -> dict[str, Any]:
+    def numbers(own: Field | None) -> np.ndarray:
+        return own.numbers([count], gaps=True) if own else np.full(count, np.nan)
+
+    errors = field.if_present("standard_errors")
+    return {
+        "length": np.array([each.integer() for each in field["length"].each(count)], int),
+        "rows": numbers(field.if_present("rows")),
+        "standard_errors": {key: numbers(errors and errors[key]) for key in _MEASURES},
+        **{key: numbers(field[key]) for key in _MEASURES},
+    }
 
 
 def _figures_as_json(figures: Figures) -> dict[str, Any]:

@@ -10,14 +10,15 @@ from .._errors import OptionValueError, counted, listed
 from .._options import Options, SelectOptions, ShortFormOptions
 from .._runtime.memory import require_memory
 from .._selection.request import Request, read_request
+from .._tolerances import SQUARES_ROUNDING
 from .answers import Answers, items_named
 from .key import by_scale
+from .moments import centred
 from .picking import Scale
-from .scoring import prorated
 
 # Lengths are shown up to twice the one asked for, and at least this far, as few forms are longer.
 _USUAL_LONGEST = 12
-# The most matrices of a scale's items that are held at once, as its pairwise moments are found.
+# The most matrices of a scale's items that are held at once, as its moments are found.
 _MATRICES = 12
 
 
@@ -91,26 +92,25 @@ def read_scales(
         # No figure depends on the unit, so squares are kept in range by an exact power of two.
         power = -np.frexp(np.nanmax(np.abs(keyed), initial=0))[1]
         keyed = np.ldexp(keyed, power)
-        ranges = np.ldexp(scoring.ranges(k), power)
-        total = prorated(keyed, ranges, scoring.min_answered)
-        if not np.fmin.reduce(total) < np.fmax.reduce(total):
+        values = centred(keyed, answers.columns.weights)
+        if not np.ptp(np.nansum(values, axis=0)) > SQUARES_ROUNDING:
             raise ValueError(
                 f"the scale {name!r} has no total to track: it is the same in all "
-                f"{counted(int((~np.isnan(total)).sum()), 'row')} that answer at least "
-                f"{scoring.min_answered:.0%} of its items"
+                f"{counted(len(keyed), 'row')}"
             )
         longest = max(options["longest"] or max(2 * lengths[k], _USUAL_LONGEST), lengths[k])
         scales.append(
             Scale(
                 name,
                 [answers.columns.names[j] for j in members],
-                keyed,
-                ranges,
-                total,
+                values,
+                members,
+                np.where(is_reversed, -1.0, 1.0),
                 _request(lengths[k], forced, eligible, is_reversed, least, options),
                 lengths[k],
                 range(needed, min(longest, room) + 1),
                 min_alpha,
+                options["missing"] == "planned",
             )
         )
     if lacking:

@@ -11,8 +11,10 @@ from .._runtime.parallel import Runner
 from .._scoring.scales import LevelScale, LikeliestLevel, Polylines, fit_scale
 from .._scoring.splines import Splines
 from .detail import Detail
+from .gaps import GapModel
 from .held_back import Repick, held_back
 from .model import Model
+from .others import Evidence
 from .outputs import BlockFitter, FittedOutputs, Outputs
 from .penalty import TuningSample
 from .people import People
@@ -62,6 +64,7 @@ class Fitted:
         picks: list[int],
         model: Model,
         importance: np.ndarray,
+        gaps: GapModel | None,
         runner: Runner,
         repick: Repick | None = None,
         out: np.ndarray | None = None,
@@ -71,7 +74,7 @@ class Fitted:
         `out` gets their predictions of the training rows, as those were held back.
         """
         sample = TuningSample.of(columns, importance, model)
-        regression = Regression.tuned(columns, picks, [len(picks)], model, sample, runner)
+        regression = Regression.tuned(columns, picks, [len(picks)], model, sample, gaps, runner)
         rows = held_back(columns, regression, model, repick)
         people = People.of(columns)
         detail = Detail.for_columns(len(wanted))
@@ -118,14 +121,27 @@ class Fitted:
     def width(self) -> int:
         return sum(block.columns.size for block in self.outputs)
 
-    def values(self, picked: np.ndarray) -> np.ndarray:
+    def _functions(self, picked: np.ndarray) -> np.ndarray:
+        rows = self.inputs.filled(self.inputs.rows(picked.T))
+        return rows.T[: len(self.inputs.precision)]
+
+    def residuals(self, picked: np.ndarray, values: np.ndarray) -> np.ndarray:
+        """What the picks leave of the scores of these [column, row]. Classes have NaN."""
+        functions = self._functions(picked)
+        out = np.full(values.shape, np.nan)
+        for block in self.outputs:
+            if block.intervals:
+                scores = block.intervals.to_scores(values[block.columns])
+                out[block.columns] = scores - block.coefficients @ functions
+        return out
+
+    def values(self, picked: np.ndarray, evidence: Evidence | None = None) -> np.ndarray:
         """[column, row], from [row, pick]. Categories are codes here."""
         require_memory(24 * len(picked) * self.width, "holding the predictions")
-        rows = self.inputs.filled(self.inputs.rows(picked.T))
-        functions = rows.T[: len(self.inputs.precision)]
+        functions = self._functions(picked)
         out = np.empty((self.width, len(picked)))
         for block in self.outputs:
-            out[block.columns] = block.predict(functions)
+            out[block.columns] = block.predict(functions, evidence)
         return out
 
     def _gap_covariances(self, picked: np.ndarray) -> list[tuple[np.ndarray, ...]]:
@@ -140,10 +156,10 @@ class Fitted:
             if terms.size
         ]
 
-    def interval(self, picked: np.ndarray, level: float) -> np.ndarray:
+    def interval(self, picked: np.ndarray, level: float, evidence: Evidence | None) -> np.ndarray:
         """[2, column, row]. A nominal column has NaN."""
         require_memory(40 * len(picked) * self.width, "holding the intervals")
-        predicted = self.values(picked)
+        predicted = self.values(picked, evidence)
         covariances = self._gap_covariances(picked)
         out = np.full((2, *predicted.shape), np.nan)
         for block in self.outputs:
@@ -158,5 +174,7 @@ class Fitted:
             for rows, terms, covariance in covariances:
                 slopes = block.coefficients[:, terms]
                 unknown[:, rows] = (slopes @ covariance * slopes).sum(axis=1, keepdims=True)
-            out[:, block.columns] = block.intervals.around(predicted[block.columns], unknown, level)
+            narrowing = evidence.of(block.columns).narrowing() if evidence else np.ones((1, 1))
+            centres = predicted[block.columns]
+            out[:, block.columns] = block.intervals.around(centres, unknown, narrowing, level)
         return out

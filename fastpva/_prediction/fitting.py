@@ -14,8 +14,10 @@ from .._runtime.parallel import Runner
 from .._scoring.scales import KINDS, LevelScale
 from .._tolerances import LONGEST_SCALE
 from .fitted import PICK_BINS, Fitted
+from .gaps import GapModel
 from .held_back import Repick
 from .model import Model
+from .others import Others
 from .outcomes import Outcomes
 from .people import People
 from .predictor import Predictor
@@ -58,6 +60,10 @@ class Fitting:
     def _people(self) -> People:
         return People.of(self._columns)
 
+    @lazy
+    def _gaps(self) -> GapModel | None:
+        return GapModel.if_needed(self._columns, self.model, self.runner)
+
     def _ranges(self, model: Model) -> Ranges:
         columns = self._columns
         people = self._people
@@ -75,11 +81,16 @@ class Fitting:
         columns = self._columns
         picks = self.picks
         runner = self.runner
+        gaps = self._gaps
         names = type(columns.names)(columns.names[: columns.width])
-        fitted = Fitted.of(columns, range(len(names)), picks, model, self.importances[0], runner)
+        fitted = Fitted.of(
+            columns, range(len(names)), picks, model, self.importances[0], gaps, runner
+        )
         outcomes = None
         if columns.roles.outcome_names:
-            outcomes = Outcomes.fit(columns, picks, model, self.importances[1], self.repick, runner)
+            outcomes = Outcomes.fit(
+                columns, picks, model, self.importances[1], gaps, self.repick, runner
+            )
         schema = Schema(
             "data",
             [columns.names[j] for j in picks],
@@ -96,6 +107,23 @@ class Fitting:
     @lazy
     def predictor(self) -> Predictor:
         return self._fit(self.model)
+
+    @lazy
+    def _any_gap_model(self) -> GapModel:
+        """Rows with no gaps need one only for `others`."""
+        return self._gaps or GapModel.of(self._columns, self.model, self.runner)
+
+    @lazy
+    def others(self) -> Others:
+        return Others.fit(self._columns, self.model, self._any_gap_model, self.runner)
+
+    def shared_others(self) -> Others:
+        outcomes = self.predictor.outcomes
+        is_thin = outcomes.fitted.thin_columns() if outcomes else np.empty(0, bool)
+        factors = self._any_gap_model.factors.rows.means.T
+        is_own = self._people.are_thin(factors, self._columns.weights.shares)
+        is_own[0] = False
+        return self.others.shared(np.append(self.shared.is_withheld, is_thin), is_own)
 
     def _withheld_picks(self, is_thin: np.ndarray) -> dict[int, np.ndarray | None]:
         """A slope on what a few people have is those people's answers."""

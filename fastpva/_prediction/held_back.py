@@ -63,15 +63,12 @@ class _ByFolds:
         self, columns: ColumnSet, regression: Regression, model: Model, repick: Repick | None
     ) -> None:
         self._folds = []
-        penalties = regression.penalties[-1:]
         for held in folds_of(columns):
             terms = regression.terms
             if repick:
-                picks = repick(np.flatnonzero(~held))
-                terms = Terms.of(columns, picks, model)
-                terms = terms.filled(columns.weights.shares, penalties[0])
-            shares = columns.weights.shares * ~held
-            without = Regression(columns, terms, [terms.picks.size], penalties, shares)
+                terms = Terms.of(columns, repick(np.flatnonzero(~held)), model)
+            without = regression.without_rows(columns, held, terms)
+            terms = without.terms
             functions = (terms.functions + _reading_errors(terms, model))[:, held]
             self._folds.append((held, without, functions))
 

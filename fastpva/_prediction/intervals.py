@@ -14,6 +14,7 @@ from .detail import Detail
 # The chances at which the errors' quantiles are kept.
 _TAIL = np.array([0, 0.001, 0.005, 0.01, 0.025, 0.05, 0.1, 0.16, 0.25, 0.37])
 CHANCES = np.r_[_TAIL, 0.5, 1 - _TAIL[::-1]]
+_VARIANCE_STEPS = 8
 
 
 @dataclass(frozen=True)
@@ -33,10 +34,15 @@ class Intervals:
         is_ordinal: np.ndarray,
         values: np.ndarray,
         predicted: np.ndarray,
+        unknown: np.ndarray | None,
         weights: Weights,
     ) -> "Intervals":
-        """`predicted` are recorded values, for drawn rows that played no part in them."""
-        errors = np.sort(coarse(values) - coarse(predicted), axis=1)
+        """`predicted` are recorded values, for drawn rows that played no part in them.
+
+        `unknown` is any variance that gaps in their picks add, which a complete row will not have.
+        """
+        errors = coarse(values) - coarse(predicted)
+        errors = np.sort(errors if unknown is None else _as_if_complete(errors, unknown), axis=1)
         seen = (~np.isnan(errors)).sum(axis=1)
         effective = seen * min(weights.effective_rows / errors.shape[1], 1)
         widths = np.nan_to_num(np.diff(coarse.inverse().ends)[:, 0])
@@ -66,8 +72,13 @@ class Intervals:
         errors = np.where(which[:, None], 0, self.errors)
         return Intervals(empty, errors, np.where(which, 0, self.variances), self.is_ordinal)
 
-    def around(self, predicted: np.ndarray, unknown: np.ndarray, level: float) -> np.ndarray:
-        """[2, column, row]. `unknown` is the variance that a row's gaps add to the error."""
+    def around(
+        self, predicted: np.ndarray, unknown: np.ndarray, narrowing: np.ndarray, level: float
+    ) -> np.ndarray:
+        """[2, column, row]. `unknown` is the variance that a row's gaps add to the error.
+
+        `narrowing` is the factor on the error that its further answers give.
+        """
         scale = self.to_scores
         tail = (1 - level) / 2
         centres = scale(predicted)
@@ -78,11 +89,25 @@ class Intervals:
         for side, chance in enumerate((tail, 1 - tail)):
             error = np.array([np.interp(chance, CHANCES, each) for each in self.errors])
             widening = NormalDist().inv_cdf(tail) * (1 - 2 * side) * added
-            ends[side] = scale.inverse()(centres + error[:, None] + widening)
+            ends[side] = scale.inverse()(centres + narrowing * (error[:, None] + widening))
         for j in np.flatnonzero(self.is_ordinal & (scale.counts > 0)):
             answers = scale.x[j, 1 : scale.counts[j] + 1]
             ends[:, j] = _as_answers(ends[:, j], answers, predicted[j], tail)
         return ends
+
+
+def _as_if_complete(errors: np.ndarray, unknown: np.ndarray) -> np.ndarray:
+    """An error has the variance v + unknown. It is scaled to its column's v, which EM finds."""
+    is_seen = ~np.isnan(errors)
+    counts = np.maximum(is_seen.sum(axis=1, keepdims=True), 1)
+    squares = np.nan_to_num(errors) ** 2
+    own = np.ones(errors.shape)
+    variances = np.zeros(counts.shape)
+    for _ in range(_VARIANCE_STEPS):
+        expected = own**2 * squares + (1 - own) * variances * is_seen
+        variances = expected.sum(axis=1, keepdims=True) / counts + TINY
+        own = variances / (variances + unknown)
+    return errors * np.sqrt(own)
 
 
 def drawn_rows(weights: Weights, most: int) -> np.ndarray:

@@ -18,6 +18,8 @@ class Model:
     shrinks: bool = True
     # The variance, on that scale, of the error that future readings of the picks will have.
     noise: float = 0.0
+    # Whether new rows will answer everything, whatever gaps the training rows have.
+    planned: bool = False
     # The outcomes, by position, that are predicted as standardised values instead.
     as_recorded: frozenset[int] = frozenset()
     # By pick, the values that count as gaps, because too few people have them. None is for all.

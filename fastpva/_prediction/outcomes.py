@@ -10,8 +10,10 @@ from .._data.roles import OutcomeColumn
 from .._runtime.parallel import Runner
 from .classes import class_chances, fit_mixing
 from .fitted import Fitted
+from .gaps import GapModel
 from .held_back import Repick
 from .model import Model
+from .others import Evidence
 
 
 def _by_outcome(described: list[OutcomeColumn], values: np.ndarray) -> list[np.ndarray]:
@@ -34,13 +36,16 @@ class Outcomes:
         picks: list[int],
         model: Model,
         importance: np.ndarray,
+        gaps: GapModel | None,
         repick: Repick,
         runner: Runner,
     ) -> "Outcomes":
         described = columns.roles.described
         wanted = range(columns.width, len(columns.names))
         held_back = np.empty((len(wanted), columns.n_rows))
-        fitted = Fitted.of(columns, wanted, picks, model, importance, runner, repick, held_back)
+        fitted = Fitted.of(
+            columns, wanted, picks, model, importance, gaps, runner, repick, held_back
+        )
         parts = (_by_outcome(described, x) for x in (held_back, columns.roles.outcomes.T))
         mixings = [
             fit_mixing(own, indicators, columns.weights) if len(own) > 1 else None
@@ -71,9 +76,11 @@ class Outcomes:
             names += classes if each.is_nominal else [each.name]
         return names
 
-    def values(self, picked: np.ndarray) -> list[tuple[OutcomeColumn, np.ndarray]]:
+    def values(
+        self, picked: np.ndarray, evidence: Evidence | None
+    ) -> list[tuple[OutcomeColumn, np.ndarray]]:
         """For each outcome, [1, row] of values, or [class, row] of chances."""
-        parts = _by_outcome(self.described, self.fitted.values(picked))
+        parts = _by_outcome(self.described, self.fitted.values(picked, evidence))
         found = []
         for outcome, part, mixing in zip(self.described, parts, self.mixings, strict=True):
             if mixing is not None:
@@ -83,7 +90,9 @@ class Outcomes:
             found.append((outcome, part))
         return found
 
-    def interval(self, picked: np.ndarray, level: float) -> list[tuple[OutcomeColumn, np.ndarray]]:
+    def interval(
+        self, picked: np.ndarray, level: float, evidence: Evidence | None
+    ) -> list[tuple[OutcomeColumn, np.ndarray]]:
         """For each outcome, [2, its column, row]."""
-        parts = _by_outcome(self.described, self.fitted.interval(picked, level))
+        parts = _by_outcome(self.described, self.fitted.interval(picked, level, evidence))
         return list(zip(self.described, parts, strict=True))

@@ -7,6 +7,8 @@ from typing import cast
 import numpy as np
 
 from .._data.columns import ColumnSet
+from .._lazy import lazy
+from .._linalg.products import inner_products, product
 from .._scoring.scales import (
     KINDS,
     IndicatorScale,
@@ -16,10 +18,12 @@ from .._scoring.scales import (
     Lines,
     Polylines,
 )
+from .._tolerances import TINY
 from .detail import Detail
 from .held_back import HeldBack
 from .intervals import CHANCES, Intervals, drawn_rows
 from .link import fit_link
+from .others import Evidence
 from .people import People
 from .regression import Regression
 from .targets import Targets
@@ -34,8 +38,10 @@ class Outputs:
     # A nominal column has none, and neither has a file that was saved without them.
     intervals: Intervals | None = None
 
-    def predict(self, functions: np.ndarray) -> np.ndarray:
+    def predict(self, functions: np.ndarray, evidence: Evidence | None) -> np.ndarray:
         scores = self.coefficients @ functions
+        if evidence and self.intervals:
+            scores += evidence.of(self.columns).shifts()
         np.clip(scores, self.bounds[:, :1], self.bounds[:, 1:], out=scores)
         return self.to_values(scores)
 
@@ -87,6 +93,11 @@ def _on_scale(grid: Polylines, scale: LevelScale | LinearScale) -> Polylines:
     return replace(grid, y=np.nan_to_num(scale.to_scores(grid.x)))
 
 
+def _mean_of_observed(values: np.ndarray, shares: np.ndarray) -> np.ndarray:
+    masses = np.einsum("jr,r->j", ~np.isnan(values), shares)
+    return np.einsum("jr,r->j", np.nan_to_num(values), shares) / np.maximum(masses, TINY)
+
+
 @dataclass(frozen=True)
 class BlockFitter:
     columns: ColumnSet
@@ -108,6 +119,26 @@ class BlockFitter:
         outputs = Outputs(positions, coefficients, zeros, link, intervals)
         is_thin = ~self.people.can_be_averaged(values)
         return FittedOutputs(outputs, is_thin, np.full(count, np.nan)), np.zeros((count, 1))
+
+    @lazy
+    def _unknown(self) -> np.ndarray | None:
+        terms = self.regression.terms
+        if not (self.regression.expected and terms.has_gaps):
+            return None
+        gram = self.regression.expected.gram
+        return terms.unknown(gram, terms.with_gaps, self.columns.weights.shares)
+
+    def _added_by_gaps(self, coefficients: np.ndarray, rows: np.ndarray) -> np.ndarray | None:
+        """[target, row]: the variance that the gaps in these rows' picks add to an error.
+
+        Its mean is exact, and is shared out among the rows by the squared slopes that they lack.
+        """
+        if self._unknown is None:
+            return None
+        means = np.einsum("jk,jk->j", product(coefficients, self._unknown), coefficients)
+        lacking = np.isnan(self.regression.terms.observed[rows, : len(self._unknown)])
+        parts = inner_products(coefficients**2, lacking.astype(float))
+        return parts * (np.maximum(means, 0) / np.maximum(parts.mean(axis=1), TINY))[:, None]
 
     def fit(self, targets: Targets) -> tuple[FittedOutputs, np.ndarray | None]:
         """With the training rows' scores as they were held back, unless the column is nominal."""
@@ -133,6 +164,9 @@ class BlockFitter:
         # The grid's ends take the place of the extremes, each of which is one person's.
         bounds = coarse.inverse().ends
         scores = self.held_back.scores(targets, coefficients)
+        if self.regression.expected:
+            # The rows that have a column may be unlike the rest. A link must not learn that.
+            scores += _mean_of_observed(targets.scores - scores, weights.shares)[:, None]
         np.clip(scores, bounds[:, :1], bounds[:, 1:], out=scores)
         to_values = coarse.inverse() if isinstance(scale, LevelScale) else scale.to_values
         within = np.clip(scale.values, coarse.ends[:, :1], coarse.ends[:, 1:])
@@ -141,6 +175,7 @@ class BlockFitter:
         link = fit_link(targets, to_values, within, coarse.ends, scores, weights, self.detail.nodes)
         rows = drawn_rows(weights, self.detail.rows)
         drawn = scale.values[:, rows], link(scores[:, rows])
-        intervals = Intervals.fit(wider, grid.is_ordinal, *drawn, weights)
+        unknown = self._added_by_gaps(coefficients, rows)
+        intervals = Intervals.fit(wider, grid.is_ordinal, *drawn, unknown, weights)
         outputs = Outputs(targets.columns, coefficients, bounds, link, intervals)
         return FittedOutputs(outputs, is_thin, means), scores

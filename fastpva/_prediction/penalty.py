@@ -1,23 +1,26 @@
 """Chooses how far the slopes are shrunk, by the errors in training rows that are left out."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from .._data.columns import ColumnSet
+from .._data.dealing import deal
 from .._kernels.compiling.lanes import WIDTH, padded
 from .._kernels.prediction import left_out as kernels
 from .._linalg.products import inner_products, product
+from .._linalg.whitening import whitener_of
 from .._runtime.parallel import Runner
 from .model import Model
 from .targets import Targets, target_blocks
-from .terms import Terms, whitener_of
+from .terms import Terms
 
 # The ridge penalties that are tried, in rows. The first is kept if no error tells them apart.
 # With weights W that sum to 1, k rows add k / n to the diagonal of Z'WZ; see `Terms.ridges`.
 _PENALTIES = np.array(
     [1, 0, 1e-4, 1e-3, 0.01, 0.1, 0.3, 2, 4, 8, 15, 30, 60, 120, 250, 1e3, 1e4, 1e7]
 )
+HIGHEST_PENALTY = _PENALTIES[-1]
 # One penalty serves all the columns, so a sample of them with this many values settles it.
 _SAMPLED_VALUES = 2**15
 _FEWEST_SAMPLED = 16
@@ -31,7 +34,8 @@ def folds_of(columns: ColumnSet) -> list[np.ndarray]:
     numbers = np.unique(groups, return_inverse=True)[1]
     if not numbers.any():  # a single group can only be divided by its rows
         numbers = np.arange(columns.n_rows)
-    return [numbers % _FOLDS == fold for fold in range(min(_FOLDS, numbers.max() + 1))]
+    of_row = deal(numbers, _FOLDS, np.arange(numbers.max() + 1))
+    return [of_row == fold for fold in range(of_row.max() + 1)]
 
 
 def has_groups(columns: ColumnSet) -> bool:
@@ -47,6 +51,7 @@ class TuningSample:
     importance: np.ndarray  # [target]: that of all the columns it stands for
     scores: np.ndarray  # [panel, row, lane]
     bounds: np.ndarray  # [panel, 2, lane]
+    blocks: list[Targets]
 
     @classmethod
     def of(cls, columns: ColumnSet, importance: np.ndarray, model: Model) -> "TuningSample":
@@ -63,7 +68,13 @@ class TuningSample:
         owners = np.concatenate([np.empty(0, int), *(each.owners for each in targets)])
         scores = _as_panels([each.scores for each in targets], columns.n_rows)
         bounds = _as_panels([each.bounds for each in targets], 2)
-        return cls(owners, importance[owners], scores, bounds)
+        return cls(owners, importance[owners], scores, bounds, targets)
+
+    def less(self, predictions: list[np.ndarray]) -> "TuningSample":
+        """With what these predictions of its blocks leave, in place of the scores."""
+        widths = self.bounds[:, 1:] - self.bounds[:, :1]
+        scores = self.scores - _as_panels(predictions, self.scores.shape[1])
+        return replace(self, scores=scores, bounds=np.hstack([-widths, widths]))
 
 
 def _as_panels(blocks: list[np.ndarray], length: int) -> np.ndarray:

@@ -2,7 +2,7 @@
 
 import numbers
 from collections.abc import Hashable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -10,8 +10,20 @@ import numpy as np
 from .._data.containers import table_like
 from .._data.schema import Schema
 from .fitted import Fitted
+from .others import Evidence, Others
 from .outcomes import Outcomes
 from .ranges import Ranges
+
+
+@dataclass(frozen=True)
+class _Given:
+    """What some new rows have."""
+
+    picked: np.ndarray  # [row, pick]
+    # The columns that were read, and [column, row] of their values.
+    columns: list[int] | slice
+    values: np.ndarray
+    evidence: Evidence | None
 
 
 @dataclass(frozen=True)
@@ -27,41 +39,78 @@ class Predictor:
     outcomes: Outcomes | None
     # Whether the picks are read with an error, and so are predicted like any column.
     is_noisy: bool
+    # With this, whatever else a row has is used too.
+    others: Others | None = None
 
     def out_of_range(self, data: Any) -> str | None:
         """In words, if the picks of these rows seem to be recorded in another way."""
         picked = self.picks.read(data, np.zeros(len(self.picks.names), bool), [])
         return self.ranges.problem(picked, self.picks.names)
 
-    def _read(self, data: Any, notes: list[str]) -> np.ndarray:
-        """[row, pick]. What the fit never saw is added to `notes`."""
-        picked = self.picks.read(data, np.zeros(len(self.picks.names), bool), notes)
-        if problem := self.ranges.problem(picked, self.picks.names):
-            notes.append(f"{problem}. Check their units and codes.")
-        return picked
-
-    def _with_picks(self, values: np.ndarray, picked: np.ndarray) -> np.ndarray:
-        positions = self.picks.positions
-        if not self.is_noisy:
-            values[positions] = np.where(np.isnan(picked.T), values[positions], picked.T)
+    def _every_column(self, data: Any, notes: list[str]) -> np.ndarray:
+        """[column, row], with gaps for the columns that the rows lack or that tell nothing."""
+        assert self.others
+        width = len(self.names)
+        every = replace(self.picks, names=self.names, positions=list(range(width)))
+        wanted = self.others.is_used | np.isin(np.arange(width), self.picks.positions)
+        there = [j for j in every.present_in(data) if wanted[j]]
+        schema = replace(
+            every,
+            names=[self.names[j] for j in there],
+            positions=there,
+            categories={k: self.categories[j] for k, j in enumerate(there) if j in self.categories},
+            origins={k: self.origins[j] for k, j in enumerate(there) if j in self.origins},
+        )
+        found = schema.read(data, np.zeros(len(there), bool), notes)
+        values = np.full((width, len(found)), np.nan)
+        values[there] = found.T
         return values
 
+    def _read(self, data: Any, notes: list[str]) -> _Given:
+        """What the fit never saw is added to `notes`."""
+        positions = self.picks.positions
+        if self.others:
+            values = self._every_column(data, notes)
+            picked = values[positions].T
+            residuals = self.fitted.residuals(picked, values)
+            residuals[positions] = 0 * picked.T
+            given = _Given(picked, slice(None), values, self.others.evidence(residuals, positions))
+        else:
+            picked = self.picks.read(data, np.zeros(len(positions), bool), notes)
+            given = _Given(picked, positions, picked.T, None)
+        if problem := self.ranges.problem(picked, self.picks.names):
+            notes.append(f"{problem}. Check their units and codes.")
+        return given
+
+    def _with_given(self, values: np.ndarray, given: _Given) -> np.ndarray:
+        if not self.is_noisy:
+            values[given.columns] = np.where(
+                np.isnan(given.values), values[given.columns], given.values
+            )
+        return values
+
+    def _of_outcomes(self, given: _Given) -> Evidence | None:
+        return given.evidence and given.evidence.of(slice(len(self.names), None))
+
     def predict(self, data: Any, notes: list[str]) -> Any:
-        picked = self._read(data, notes)
-        values = self._with_picks(self.fitted.values(picked), picked)
-        for outcome, part in self.outcomes.values(picked) if self.outcomes else ():
-            if outcome.column is not None:
-                values[outcome.column] = _as_column(part, outcome.width)
+        given = self._read(data, notes)
+        values = self._with_given(self.fitted.values(given.picked, given.evidence), given)
+        if self.outcomes:
+            for outcome, part in self.outcomes.values(given.picked, self._of_outcomes(given)):
+                if outcome.column is not None:
+                    values[outcome.column] = _as_column(part, outcome.width)
         return _as_table(data, values, self.names, self.categories, self.origins)
 
     def predict_interval(self, data: Any, level: float, notes: list[str]) -> tuple[Any, Any]:
-        picked = self._read(data, notes)
-        ends = self.fitted.interval(picked, level)
-        for outcome, part in self.outcomes.interval(picked, level) if self.outcomes else ():
-            if outcome.column is not None and outcome.width == 1:
-                ends[:, outcome.column] = part[:, 0]
+        given = self._read(data, notes)
+        ends = self.fitted.interval(given.picked, level, given.evidence)
+        if self.outcomes:
+            found = self.outcomes.interval(given.picked, level, self._of_outcomes(given))
+            for outcome, part in found:
+                if outcome.column is not None and outcome.width == 1:
+                    ends[:, outcome.column] = part[:, 0]
         lower, upper = (
-            _as_table(data, self._with_picks(x, picked), self.names, self.categories, self.origins)
+            _as_table(data, self._with_given(x, given), self.names, self.categories, self.origins)
             for x in ends
         )
         return lower, upper
@@ -88,17 +137,19 @@ class Predictor:
         return _as_table(data, np.vstack(parts), self.outcome_names, categories, origins)
 
     def predict_outcomes(self, data: Any, notes: list[str]) -> Any:
-        found = self._outcomes.values(self._read(data, notes))
+        given = self._read(data, notes)
+        found = self._outcomes.values(given.picked, self._of_outcomes(given))
         return self._outcome_table(data, [part for _, part in found])
 
     def predict_outcome_interval(
         self, data: Any, level: float, notes: list[str]
     ) -> tuple[Any, Any]:
         """A chance has no interval, so the columns of a nominal outcome are empty."""
-        picked = self._read(data, notes)
+        given = self._read(data, notes)
+        rows = len(given.picked)
         parts = [
-            np.full((2, len(each.categories or ()), len(picked)), np.nan) if each.is_nominal else x
-            for each, x in self._outcomes.interval(picked, level)
+            np.full((2, len(each.categories or ()), rows), np.nan) if each.is_nominal else x
+            for each, x in self._outcomes.interval(given.picked, level, self._of_outcomes(given))
         ]
         lower, upper = (self._outcome_table(data, [x[side] for x in parts]) for side in (0, 1))
         return lower, upper

@@ -6,28 +6,14 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from .._data.columns import ColumnSet
-from .._kernels.compiling.lanes import padded
 from .._kernels.prediction import regression as kernels
 from .._linalg.products import inner_products, product
+from .._linalg.whitening import pad, whitener_of
 from .._scoring.covariates import covariate_functions
 from .._scoring.scales import Lines, Polylines, fit_scale
 from .._scoring.splines import Splines
 from .._tolerances import FILLING_RIDGE
 from .model import Model
-
-
-def pad(array: np.ndarray) -> np.ndarray:
-    """With zeros at the end of each row, up to the kernels' width."""
-    out = np.zeros((*array.shape[:-1], padded(array.shape[-1])))
-    out[..., : array.shape[-1]] = array
-    return out
-
-
-def whitener_of(gram: np.ndarray) -> np.ndarray:
-    """The lower triangular M for which M gram M' = I, but for zeros where a term adds nothing."""
-    out = np.empty((len(gram), padded(len(gram))))
-    kernels.whiten(pad(gram), out)
-    return out[:, : len(gram)]
 
 
 def precision_of(whitener: np.ndarray) -> np.ndarray:
@@ -44,7 +30,7 @@ class Inputs:
     """Turns the picks' recorded values into the terms."""
 
     to_functions: Polylines | Lines | Splines
-    # The inverse of the terms' penalised Gram matrix in the training rows, with gaps as 0.
+    # The inverse of the terms' penalised Gram matrix, as it is expected in the training rows.
     precision: np.ndarray
 
     def rows(self, values: np.ndarray) -> np.ndarray:
@@ -122,8 +108,13 @@ class Terms:
     def gram(self, shares: np.ndarray) -> np.ndarray:
         return inner_products(self.functions, self.functions, weights=shares)
 
-    def filled(self, shares: np.ndarray, penalty: float | np.ndarray) -> "Terms":
-        gram = self.gram(shares)
+    @property
+    def with_gaps(self) -> np.ndarray:
+        """[term, row], with NaN in a gap."""
+        return np.ascontiguousarray(self.observed.T[: self.ends[-1]])
+
+    def filled(self, gram: np.ndarray, penalty: float | np.ndarray) -> "Terms":
+        """With each gap regressed on the row's other terms, by this Gram matrix of theirs."""
         least = np.where(gram.diagonal() > 0, FILLING_RIDGE * gram.diagonal(), 1.0)
         filler = whitener_of(gram + np.diag(least + self.ridges(penalty)))
         inputs = replace(self.inputs, precision=precision_of(filler))
@@ -131,6 +122,14 @@ class Terms:
         if self.has_gaps:
             functions = np.ascontiguousarray(inputs.filled(self.observed).T[: len(functions)])
         return replace(self, inputs=inputs, filler=filler, functions=functions)
+
+    def unknown(self, expected: np.ndarray, terms: np.ndarray, weights: np.ndarray) -> np.ndarray:
+        """The covariance of the gaps, given the rest of their rows, as a mean over some rows.
+
+        `terms` are [term, row], and `expected` is what their Gram matrix would be with no gaps.
+        """
+        filled = self.inputs.filled(pad(terms.T)).T[: len(terms)]
+        return expected - inner_products(filled, filled, weights=weights / weights.sum())
 
     def prior(self, rows: float) -> np.ndarray:
         """For each whitened term, the penalty of a target that lacks all the weight.

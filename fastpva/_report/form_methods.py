@@ -11,6 +11,10 @@ REFERENCES = (
     "Journal of Clinical Psychology 23, 84-86.",
     "McDonald (1999). Test Theory: A Unified Treatment.",
 )
+_WITH_GAPS = (
+    "The figures are those of respondents who answer every item. They came from the covariances "
+    "that a factor model, fitted by likelihood to the observed answers, expects in them."
+)
 
 
 def span(values: np.ndarray, format_spec: str = ".2f") -> str:
@@ -94,6 +98,7 @@ def methods_paragraph(form: ShortForm, design: FormDesign) -> list[str]:
         f"{counted(form.n_rows, 'row')} of data and {SOFTWARE}.",
         *weighting(design),
         *_scoring(form),
+        *([_WITH_GAPS] if design.has_gaps else []),
         "For each scale, items were added and then exchanged to maximise the correlation of their "
         "sum with the full scale's score.",
         *_requirements(form, design),

@@ -22,6 +22,10 @@ _GAPS = {
     "complete": "Only rows without missing values were used.",
     "impute": "Missing values were imputed once, by predictive mean matching.",
     "mean": "In the search, a missing value counted as its variable's mean.",
+    "drawn": "Missing values were taken to be planned. In the search, each was drawn once from a "
+    "factor model that was fitted to the observed values by likelihood.",
+    "modelled": "Missing values were taken to be planned. Each correlation used the rows in which "
+    "both variables had a value, and where those were few, a factor model of all observed values.",
     "pairwise": "Each correlation used the rows in which both variables had a value.",
 }
 
@@ -93,6 +97,8 @@ def _held_out(held_out: CrossValidation, size: int) -> list[str]:
         f"{len(held_out.by_fold)}-fold cross-validation{together}.",
         f"In held-out rows, {counted(size, 'variable')} predicted {held_out.in_words(size)}.",
     ]
+    if held_out.new_rows:
+        sentences.append("The regressions drew on a factor model of all the observed values.")
     if held_out.outcome_held_out is not None and held_out.outcome_held_out_se is not None:
         sentences.append(
             f"Of the outcomes' variance, they predicted {held_out.outcome_held_out[last]:.1%} "
@@ -119,6 +125,11 @@ def methods_paragraph(
     sentences += weighting(design)
     if design.gaps:
         sentences.append(_GAPS[design.gaps])
+    if design.modelled:
+        sentences.append(
+            f"The missing values of {in_words(design.modelled)} depended on the other answers, so "
+            "their correlations were estimated from a factor model of all observed values."
+        )
     if selection.repair:
         sentences.append(str(selection.repair))
     sentences += [

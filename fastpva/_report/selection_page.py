@@ -38,7 +38,8 @@ class SelectionPage:
                 dropped = selection.dropped_explained
                 figures.append((f"{dropped:.1%}", "of the dropped variables alone"))
         else:
-            figures.append((f"{held_out.held_out[last]:.1%}", "predicted in held-out rows"))
+            rows = " ".join(filter(None, ["predicted in held-out rows", held_out.new_rows]))
+            figures.append((f"{held_out.held_out[last]:.1%}", rows))
             if not np.isnan(dropped := held_out.dropped_held_out[last]):
                 figures.append((f"{dropped:.1%}", "of the dropped variables alone"))
             if held_out.outcome_held_out is not None:

@@ -1,4 +1,6 @@
-"""The covariance of the columns' scores, with a gap as the mean. It never needs repair."""
+"""The covariance of the columns' scores. It never needs repair."""
+
+from collections.abc import Callable
 
 import numpy as np
 
@@ -42,8 +44,12 @@ class Scores:
         runner: Runner,
         may_stay_compact: bool,
         may_keep_outcomes: bool = False,
+        fill: Callable[[np.ndarray], None] | None = None,
     ) -> None:
-        """With `may_keep_outcomes`, those in `as_recorded` are standardised instead of scored."""
+        """With `may_keep_outcomes`, those in `as_recorded` are standardised instead of scored.
+
+        A gap counts as the mean, unless `fill` writes over the NaNs of [column, row].
+        """
         self.columns = columns
         self.scale = scale
         self.wide = wide
@@ -55,7 +61,7 @@ class Scores:
         self._adjustment = Adjustment.of(columns, scale) if columns.roles.covariates.size else None
         # The constant and the covariates.
         self.fitted_terms = len(self._adjustment.basis) if self._adjustment else 1
-        is_compact = may_stay_compact and stays_compact(columns)
+        is_compact = may_stay_compact and stays_compact(columns) and not fill
         if is_compact:
             stored = compact_scores(columns, scale, self._adjustment, self._levels, runner)
         else:
@@ -63,6 +69,8 @@ class Scores:
         self.as_recorded = frozenset[int]()
         if may_keep_outcomes:
             self.as_recorded = keep_straight_outcomes(stored, columns, self._adjustment, runner)
+        if fill:
+            stored = self._filled(stored[:], fill, runner)
         depth = stored.shape[1]
         directions = self._directions(depth) if is_compact else np.empty((0, depth))
         with np.errstate(over="ignore", invalid="ignore"):
@@ -102,6 +110,33 @@ class Scores:
 
         runner.map(fill, columns.blocks(), SECONDS_PER_VALUE * out.size, "scores")
         return WrittenColumns(out)
+
+    def _filled(
+        self, written: np.ndarray, fill: Callable[[np.ndarray], None], runner: Runner
+    ) -> Stored:
+        columns = self.columns
+        roots = np.sqrt(columns.weights.shares)
+        scores = np.empty((len(written), roots.size))
+
+        def mark(span: Span) -> None:
+            part = slice(*span)
+            # 0 times a value is 0, and times a gap is a gap.
+            gaps = 0 * columns.block(span)
+            gaps[~written[part].any(axis=1)] = 0
+            np.add(written[part, : roots.size] / roots, gaps, out=scores[part])
+
+        def centre(span: Span) -> None:
+            block = scores[slice(*span)] * roots
+            if self._adjustment:
+                self._adjustment.take_out(block, np.zeros(block.shape, bool))
+            else:
+                block -= np.outer(np.einsum("jr,r->j", block, roots), roots)
+            written[slice(*span), : roots.size] = block
+
+        runner.map(mark, columns.blocks(), SECONDS_PER_VALUE * scores.size)
+        fill(scores)
+        runner.map(centre, columns.blocks(), SECONDS_PER_VALUE * scores.size)
+        return WrittenColumns(written)
 
     def diagonal(self) -> np.ndarray:
         return self.projected.variances

@@ -22,6 +22,8 @@ def _refuse_estimating(result: Correlation, given: SelectOptions, options: Optio
     settled = declared(Estimating).keys() - declared(Seeded).keys() | declared(RowWeights).keys()
     settled |= {"outcomes", "covariates", "outcome_weight", "noise", "groups", "blocks"}
     changed = [name for name in differing(SelectOptions, given) if name in settled]
+    if given.get("missing") == "pairwise" and not result.modelled:
+        changed.remove("missing")
     if given.get("method", result.method) != result.method:
         changed.append("method")
     if options["wide"]:

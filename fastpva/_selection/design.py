@@ -40,7 +40,10 @@ class SelectionDesign:
     observations : float or None
         How many observations the rows stand for, if they have counts.
     gaps : str or None
-        How the search treated gaps: "complete", "impute", "mean" or "pairwise". None without any.
+        How the search treated gaps: "complete", "impute", "mean", "drawn", "pairwise", or
+        "modelled" for pairwise with thin pairs from the model for gaps. None without any.
+    modelled : list
+        The columns whose correlations came from that model, since their gaps follow the answers.
     predicted_share_of : str or None
         What a held-out share is a share of. It is None for a matrix.
     """
@@ -57,6 +60,7 @@ class SelectionDesign:
     noise: float | None
     outcome_weight: float
     has_importance: bool
+    modelled: list[Hashable]
     is_weighted: bool = False
     observations: float | None = None
     gaps: str | None = None
@@ -84,22 +88,25 @@ def design_of(source: Source, request: Request) -> SelectionDesign:
         noise=request.options["noise"],
         outcome_weight=request.options["outcome_weight"],
         has_importance=bool(analysed.any() and np.ptp(request.importance[:width][analysed])),
+        modelled=list(source.modelled),
     )
 
 
-def _gaps(job: Job, gaps_as_mean: bool) -> str | None:
+def _gaps(job: Job, gaps_as: str | None) -> str | None:
     missing = job.request.options["missing"]
     if missing != "complete" and job.columns.varying().complete:
         return None
-    return "mean" if gaps_as_mean else missing
+    if missing == "planned" and not job.method.is_pairwise:
+        return gaps_as or "impute"
+    return gaps_as or {"auto": "pairwise", "planned": "modelled"}.get(missing, missing)
 
 
-def with_rows(design: SelectionDesign, job: Job, gaps_as_mean: bool) -> SelectionDesign:
+def with_rows(design: SelectionDesign, job: Job, gaps_as: str | None) -> SelectionDesign:
     sampling = job.columns.weights.sampling()
     return replace(
         design,
         is_weighted=sampling.is_weighted,
         observations=sampling.observations,
-        gaps=_gaps(job, gaps_as_mean),
+        gaps=_gaps(job, gaps_as),
         predicted_share_of=job.predicted_share_of,
     )

@@ -34,7 +34,7 @@ class SelectionFields:
     kinds: list[str] | None
     flagged: FlaggedPairs | None
     notes: tuple[str, ...]
-    _gaps_as_mean: bool = field(repr=False)
+    gaps_as: str | None
     _kept: Subset | Answered | None = field(repr=False)
     _training: FitWithRows | None = field(default=None, repr=False)
     # A loaded selection has this in place of `_training`.

@@ -38,9 +38,11 @@ class Job:
             columns = read_columns(data, options, allow_nominal=method.takes_nominal)
             report(1)
         check_categories(columns)
-        if options["missing"] == "impute" and (nominal := nominal_columns(columns)):
+        missing = options["missing"]
+        is_imputed = missing == "impute" or (missing == "planned" and not columns.complete)
+        if is_imputed and (nominal := nominal_columns(columns)):
             names = listed([columns.names[j] for j in nominal])
-            raise ValueError(f"missing='impute' needs ordered columns, which {names} is not")
+            raise ValueError(f"missing={missing!r} needs ordered columns, which {names} is not")
         if (
             columns.roles.outcome_names
             and options["outcome_weight"]
@@ -59,7 +61,12 @@ class Job:
 
     @property
     def model(self) -> Model:
-        return self.method.model
+        return replace(self.method.model, planned=self.is_planned)
+
+    @property
+    def is_planned(self) -> bool:
+        """Whether everyone will answer the picks."""
+        return self.request.options["missing"] == "planned"
 
     @property
     def predicted_share_of(self) -> str:

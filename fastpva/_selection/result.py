@@ -26,6 +26,11 @@ from .training import FitWithoutRows, FitWithRows
 
 # A pick is among a variable's main ones if it contributes this share of what the first does.
 _MAIN_SHARE = 0.1
+_GAPS_AS = {
+    None: "",
+    "mean": ", with each gap counted as its column's mean",
+    "drawn": ", with each gap drawn from the model for gaps",
+}
 
 
 def _with_warning(predict: Callable[..., Any], *arguments: Any) -> Any:
@@ -84,6 +89,8 @@ class Selection(SelectionFields, Tabular):
         column is dropped.
     notes : tuple of str
         Everything that was changed or left out, a sentence each.
+    gaps_as : str or None
+        What stood in each gap during the search: "mean", "drawn" from the model, or None.
     design : SelectionDesign or None
         What was asked of the search. A selection that was loaded from a file has none.
     file : FileRecord or None
@@ -109,7 +116,7 @@ class Selection(SelectionFields, Tabular):
         public = {name: value for name, value in vars(self).items() if not name.startswith("_")}
         return replace(self, **copy.deepcopy(public, memo))
 
-    def _without_rows(self) -> "Selection":
+    def _without_rows(self, with_others: bool = False) -> "Selection":
         if self._training is None:
             return self
         return replace(
@@ -117,7 +124,7 @@ class Selection(SelectionFields, Tabular):
             notes=(*self.notes, *self._training.withheld_notes()),
             _kept=None,
             _training=None,
-            _restored=self._training.restored(),
+            _restored=self._training.restored(with_others),
         )
 
     @lazy
@@ -145,7 +152,7 @@ class Selection(SelectionFields, Tabular):
         """What `explained` is a share of."""
         if self.method is None:
             return "the matrix's total variance"
-        gaps = ", with each gap counted as its column's mean" if self._gaps_as_mean else ""
+        gaps = _GAPS_AS[self.gaps_as]
         return SELECTION_METHODS[self.method].share_of + after_covariates(self.covariates) + gaps
 
     @property
@@ -180,14 +187,16 @@ class Selection(SelectionFields, Tabular):
         """
         return self._fit.noise_share if self._fit else None
 
-    def predict(self, data: TableLike) -> Any:
+    def predict(self, data: TableLike, *, others: bool = False) -> Any:
         """Every column in its recorded units, from the picked ones.
 
         Parameters
         ----------
         data : table
             New rows. A table with names needs only the picks, in any order. An array holds either
-            all the columns, or the picks in the order of `names`.
+            all the columns, or the picks in the order of `names`. A row may lack some picks.
+        others : bool, default False
+            Whether to use whatever else the rows have too. Those values come back as they are.
 
         Returns
         -------
@@ -202,15 +211,17 @@ class Selection(SelectionFields, Tabular):
         >>> selection.predict({"a": [2.5]})["b"]
         array([25.])
         """
-        return _with_warning(self._predictor.predict, self._aligned(data))
+        return _with_warning(self._using(self._predictor, others).predict, self._aligned(data))
 
-    def predict_outcomes(self, data: TableLike) -> Any:
+    def predict_outcomes(self, data: TableLike, *, others: bool = False) -> Any:
         """The outcomes, from the picked columns.
 
         Parameters
         ----------
         data : table
             New rows, as for `predict`.
+        others : bool, default False
+            As for `predict`.
 
         Returns
         -------
@@ -226,10 +237,11 @@ class Selection(SelectionFields, Tabular):
         >>> selection.predict_outcomes({"a": [2.5]})["total"].round(1)
         array([25.])
         """
-        return _with_warning(self._outcome_predictor.predict_outcomes, self._aligned(data))
+        predictor = self._using(self._outcome_predictor, others)
+        return _with_warning(predictor.predict_outcomes, self._aligned(data))
 
     def predict_interval(
-        self, data: TableLike, level: float = 0.9, *, outcomes: bool = False
+        self, data: TableLike, level: float = 0.9, *, outcomes: bool = False, others: bool = False
     ) -> tuple[Any, Any]:
         """The range in which each recorded value is expected to lie.
 
@@ -241,6 +253,8 @@ class Selection(SelectionFields, Tabular):
             The share of new values that should lie within their interval.
         outcomes : bool, default False
             Whether the intervals are for the result of `predict_outcomes`, not that of `predict`.
+        others : bool, default False
+            As for `predict`. The intervals are then narrower.
 
         Returns
         -------
@@ -260,8 +274,9 @@ class Selection(SelectionFields, Tabular):
             raise ValueError(f"level must be a number between 0 and 1, such as 0.9, not {level!r}")
         data = self._aligned(data)
         if check_truth("outcomes", outcomes):
-            return _with_warning(self._outcome_predictor.predict_outcome_interval, data, level)
-        return _with_warning(self._predictor.predict_interval, data, level)
+            predictor = self._using(self._outcome_predictor, others)
+            return _with_warning(predictor.predict_outcome_interval, data, level)
+        return _with_warning(self._using(self._predictor, others).predict_interval, data, level)
 
     def out_of_range(self, data: TableLike) -> str | None:
         """In words, if the picks of new rows seem to be in other units or codes. Else None.
@@ -274,6 +289,11 @@ class Selection(SelectionFields, Tabular):
     def outcome_columns(self) -> list[Hashable]:
         """The columns of `predict_outcomes`: an outcome's name, or "name=class" for each class."""
         return self._outcome_predictor.outcome_names if self.outcomes else []
+
+    def _using(self, predictor: Predictor, others: bool) -> Predictor:
+        if check_truth("others", others) and self._fit:
+            return replace(predictor, others=self._fit.others)
+        return predictor
 
     def _aligned(self, data: Any) -> Any:
         return self.file.aligned(data) if self.file else data
@@ -293,7 +313,7 @@ class Selection(SelectionFields, Tabular):
             raise ValueError("this selection has no outcomes: name them with outcomes= in select")
         return self._predictor
 
-    def save(self, path: str | os.PathLike[str]) -> None:
+    def save(self, path: str | os.PathLike[str], *, others: bool = False) -> None:
         """Write a JSON file from which `fastpva.load` can predict. It holds no rows of the data.
 
         A column that fewer than five people set apart is saved as its mean, with a warning.
@@ -302,12 +322,14 @@ class Selection(SelectionFields, Tabular):
         ----------
         path : str or path
             The file, which is written whole or not at all.
+        others : bool, default False
+            Whether to keep what ``predict(data, others=True)`` needs too.
         """
         # The format's code is loaded only by those who save.
         from .._saved.document import write_document
         from .saved import selection_as_json
 
-        shared = self._without_rows()
+        shared = self._without_rows(check_truth("others", others))
         write_document(as_path(path), "selection", selection_as_json(shared), self.file)
         warn_once(shared.notes[len(self.notes) :])
 

@@ -46,7 +46,7 @@ def _searched(source: Source, request: Request, runner: Runner) -> tuple[Picks, 
         flagged=source.flagged,
         notes=(*source.summary(), *shortfalls(path, request), *rows_used_up(path, source)),
         design=design_of(source, request),
-        _gaps_as_mean=source.gaps_as_mean,
+        gaps_as=source.gaps_as,
         # On the wide route it would be as large as the data, and it is quick to make again.
         _kept=None if source.wide else source.subset(path.picks, found.request, runner.threads),
     )
@@ -66,7 +66,7 @@ def select_from_rows(job: Job, runner: Runner) -> Selection:
     training = FitWithRows(job, model, found, runner.threads)
     roles = job.columns.roles
     fields["notes"] = (*fields["notes"], *training.thin_picks_note())
-    fields["design"] = with_rows(fields["design"], job, fields["_gaps_as_mean"])
+    fields["design"] = with_rows(fields["design"], job, fields["gaps_as"])
     return Selection(
         **fields,
         outcomes=roles.outcome_names,

@@ -13,6 +13,7 @@ from .._saved.columns import SavedColumns
 from .._saved.fields import Field, numbers_as_json
 from .._saved.file_record import read_file_record
 from .._saved.labels import labels_as_json, read_labels
+from .._saved.others import others_as_json, read_others
 from .._saved.predictor import predictor_as_json, read_predictor
 from .fields import SelectionFields
 from .methods import SELECTION_METHODS
@@ -88,7 +89,8 @@ def selection_as_json(selection: SelectionFields) -> dict[str, Any]:
         "stopped": selection.stopped,
         "route": selection.route,
         "proved_optimal": bool(selection.proved_optimal),
-        "gaps_as_mean": bool(selection._gaps_as_mean),
+        "gaps_as_mean": selection.gaps_as == "mean",
+        "gaps_drawn": selection.gaps_as == "drawn",
         "n_rows": selection.n_rows,
         "kinds": selection.kinds,
         "left_out": [j for j, name in enumerate(selection.columns) if name in left_out],
@@ -96,7 +98,14 @@ def selection_as_json(selection: SelectionFields) -> dict[str, Any]:
         "flagged": None if flagged is None else _flagged_as_json(flagged),
         "notes": list(selection.notes),
         "model": predictor_as_json(predictor) if predictor else None,
+        "others": others_as_json(fit.kept_others) if fit and fit.kept_others else None,
     }
+
+
+def _read_gaps_as(field: Field) -> str | None:
+    if (drawn := field.if_present("gaps_drawn")) and drawn.truth():
+        return "drawn"
+    return "mean" if field["gaps_as_mean"].truth() else None
 
 
 def read_selection(field: Field, result_type: type[Result]) -> Result:
@@ -112,8 +121,12 @@ def read_selection(field: Field, result_type: type[Result]) -> Result:
     restored = None
     if model:
         predictor = read_predictor(model, columns, picks, outcomes, field["n_rows"].integer(1))
+        others = field.if_present("others")
         restored = FitWithoutRows(
-            predictor, noise.number() if noise else None, field["shuffling"].text()
+            predictor,
+            noise.number() if noise else None,
+            field["shuffling"].text(),
+            kept_others=read_others(others, predictor) if others else None,
         )
     dropped = field.optional("dropped_explained")
     return result_type(
@@ -139,7 +152,7 @@ def read_selection(field: Field, result_type: type[Result]) -> Result:
         outcome_explained=of_outcomes.numbers([len(picks)], gaps=True) if of_outcomes else None,
         dropped_explained=dropped.number() if dropped else None,
         file=read_file_record(field["file"]),
-        _gaps_as_mean=field["gaps_as_mean"].truth(),
+        gaps_as=_read_gaps_as(field),
         _kept=None,
         _restored=restored,
     )

@@ -12,6 +12,7 @@ from .._lazy import lazy
 from .._options import Options
 from .._prediction.fitting import Fitting, Shared
 from .._prediction.model import Model
+from .._prediction.others import Others
 from .._prediction.predictor import Predictor
 from .._prediction.shares import outcome_shares
 from .._runtime.parallel import Runner
@@ -36,6 +37,16 @@ class FitWithoutRows:
     shuffling: str
     # Of the data. A saved file has none.
     fingerprint: str | None = None
+    kept_others: Others | None = None
+
+    @property
+    def others(self) -> Others:
+        if self.kept_others is None:
+            raise ValueError(
+                "this copy of the selection predicts from the picks alone: save the original with "
+                "others=True"
+            )
+        return self.kept_others
 
     @property
     def known_noise_share(self) -> float | None:
@@ -72,9 +83,15 @@ class FitWithRows:
     def shared(self) -> Shared:
         return self._fitting.shared
 
-    def restored(self) -> FitWithoutRows:
-        noise_share = self.known_noise_share
-        return FitWithoutRows(self.shared.predictor, noise_share, self.shuffling, self.fingerprint)
+    @property
+    def others(self) -> Others:
+        return self._fitting.others
+
+    def restored(self, with_others: bool) -> FitWithoutRows:
+        others = self._fitting.shared_others() if with_others else None
+        return FitWithoutRows(
+            self.shared.predictor, self.known_noise_share, self.shuffling, self.fingerprint, others
+        )
 
     @property
     def fingerprint(self) -> str:
@@ -121,7 +138,7 @@ class FitWithRows:
         """A correlation is of the rows that a pair shares, however few those are."""
         columns = self.job.columns
         options = self.job.request.options
-        if not self.job.method.is_pairwise or options["missing"] != "pairwise":
+        if not self.job.method.is_pairwise or options["missing"] not in ("auto", "pairwise"):
             return []
         gappy = np.array([j for j in self.picks if columns.has_gaps[j]], int)
         lacking = gappy[np.isnan(columns.values_of(gappy)) @ columns.weights.shares > 0.5]
@@ -133,7 +150,9 @@ class FitWithRows:
 
     def outcome_shares(self) -> np.ndarray:
         importance = outcome_importance(self.job.columns, self.model.scale)
-        return outcome_shares(self.job.columns, self.picks, self.model, importance)
+        return outcome_shares(
+            self.job.columns, self.picks, self.model, importance, Runner(self.threads)
+        )
 
     @property
     def _shuffles(self) -> int:

@@ -187,7 +187,9 @@ def _replicate(design: _Design, family: Family, n: int, number: int) -> np.ndarr
         paths = [tuple(_picks(design.estimators[label], data, q)) for _, label in cells]
         subsets = sorted({picks[:size] for picks in paths for size in design.sizes})
         tables = read_columns(data), read_columns(new)
-        shares = predicted_shares(*tables, subsets, _LEAST_SQUARES, np.ones(_VARIABLES), Runner())
+        (shares,) = predicted_shares(
+            *tables, subsets, _LEAST_SQUARES, [np.ones(_VARIABLES)], Runner()
+        )
         for picks, size in itertools.product(paths, design.sizes):
             found = frozenset(picks[:size])
             wanted = frozenset(ideal[:size])

@@ -56,9 +56,9 @@ def without_link(selection, training, new, folder):
             precision[gaps][:, gaps], precision[gaps][:, ~gaps] @ row[~gaps]
         )
     (block,) = model["regressions"]
-    predicted = means + (terms @ np.transpose(block["coefficients"])).clip(
-        *np.transpose(block["bounds"])
-    )
+    predicted = means + terms @ np.transpose(block["coefficients"])
+    # The file's bounds are those of a coarse grid, and the folds' are the extremes themselves.
+    predicted = predicted.clip(np.nanmin(training, 0), np.nanmax(training, 0))
     predicted[:, picks] = new[:, picks]
     return predicted
 

@@ -42,18 +42,25 @@ def places(form, scale="s"):
 
 
 def test_alpha_and_omega_are_those_of_psych(bfi):
-    # From psych 2.6.1, on all 2,800 rows with 7 - x for a reversed item:
+    # From psych 2.6.1, on the 2,436 complete rows with 7 - x for a reversed item:
     # alpha(x)$total$raw_alpha and omega(x, nfactors = 1, flip = FALSE)$omega.tot.
-    form = fastpva.short_form(bfi, BFI_KEY, 3, **QUICK)
+    complete = bfi.dropna(subset=bfi.columns[:25])
+    form = fastpva.short_form(complete, BFI_KEY, 3, **QUICK)
     assert_close(
-        form.full.alpha, [0.70301845, 0.72673497, 0.76173282, 0.81396295, 0.60017251], 1e-7
+        form.full.alpha, [0.71584855, 0.73729481, 0.76512244, 0.81694688, 0.60780182], 1e-7
     )
-    assert_close(form.full.omega, [0.722943, 0.731190, 0.764050, 0.818966, 0.616784], 2e-6)
+    assert_close(form.full.omega, [0.734892, 0.742049, 0.767699, 0.822244, 0.622382], 2e-6)
     lengths, kept = dict.fromkeys(BFI_KEY, 4) | {"Agreeable": 3}, ["A1", "A3", "A4"]
-    form = fastpva.short_form(bfi, BFI_KEY, lengths, include=kept, exclude="C1", **QUICK)
+    form = fastpva.short_form(complete, BFI_KEY, lengths, include=kept, exclude="C1", **QUICK)
     for figures in form.in_sample, form.held_out:
-        assert_close(figures.alpha[:2], [0.50466047, 0.69400042], 1e-7)
-        assert_close(figures.omega[:2], [0.550996, 0.698656], 2e-6)
+        assert_close(figures.alpha[:2], [0.52333348, 0.70449132], 1e-7)
+        assert_close(figures.omega[:2], [0.568927, 0.709786], 2e-6)
+
+
+def test_a_few_gaps_leave_alpha_and_omega_near_the_pairwise_ones_of_psych(bfi):
+    form = fastpva.short_form(bfi, BFI_KEY, 3, **QUICK)
+    assert_close(form.full.alpha, [0.703018, 0.726735, 0.761733, 0.813963, 0.600173], 0.002)
+    assert_close(form.full.omega, [0.722943, 0.731190, 0.764050, 0.818966, 0.616784], 0.002)
 
 
 @pytest.mark.parametrize("floor", [False, True])
@@ -163,9 +170,10 @@ def test_include_exclude_and_reversed_items():
     )
 
 
-def test_counts_are_repeated_rows_and_only_the_ratios_of_weights_matter():
+@pytest.mark.parametrize("gaps", [0, 0.1])
+def test_counts_are_repeated_rows_and_only_the_ratios_of_weights_matter(gaps):
     rng, x = np.random.default_rng(7), likert(7, n=80)
-    x[rng.random(x.shape) < 0.1] = np.nan
+    x[rng.random(x.shape) < gaps] = np.nan
     counts = rng.integers(0, 4, 80)
     counted, repeated = one_scale(x, 3, counts=counts), one_scale(x.repeat(counts, axis=0), 3)
     small, large = (one_scale(x, 3, weights=counts * unit) for unit in (1e-3, 1e3))
@@ -174,7 +182,8 @@ def test_counts_are_repeated_rows_and_only_the_ratios_of_weights_matter():
     for name in FIGURES:
         assert_close(getattr(counted.in_sample, name), getattr(repeated.in_sample, name), 1e-6)
         assert_close(getattr(small.held_out, name), getattr(large.held_out, name), 1e-6)
-    assert small.in_sample.correlation == pytest.approx(repeated.in_sample.correlation)
+    # Weights stand for fewer observations than counts, so the model for gaps trusts them less.
+    assert_close(small.in_sample.correlation, repeated.in_sample.correlation, 1e-9 + gaps / 20)
     # With nothing to choose, the pooled folds are the whole sample, with its weights.
     for options in {"counts": counts}, {"weights": counts, "groups": np.arange(80) // 7}:
         whole = one_scale(x, 10, **options)
@@ -225,7 +234,7 @@ def test_constant_items_and_pairs_never_seen_together():
     form = one_scale(x, 5)
     assert (form.left_out, places(form)) == (["x0"], [1, 2, 3, 4, 5])
     assert form.full.alpha == pytest.approx(form.in_sample.alpha)
-    assert "to relate 1 pair of items" in " ".join(form.notes)
+    assert "nobody answered both items of 1 pair" in " ".join(form.notes)
 
 
 def test_threads_change_nothing_and_the_result_prints(bfi):
@@ -276,8 +285,6 @@ def test_bad_requests_are_named(bfi, change, message):
 
 
 def test_a_scale_without_a_total_is_refused():
-    x = likert(10, p=6)
-    x[np.arange(200)[:, None] % 3 != np.arange(6) % 3] = np.nan
-    with pytest.raises(ValueError, match=r"'s' has no total .* 0 rows that answer at least 50%"):
-        one_scale(x, 2)
-    assert one_scale(x, 3, min_answered=0.3).full.correlation == pytest.approx([1])
+    x = likert(10, p=1)
+    with pytest.raises(ValueError, match="'s' has no total to track: it is the same in all 200"):
+        one_scale(np.hstack([x, 6 - x]), 1)

@@ -33,6 +33,16 @@ def empty_margins(levels: np.ndarray) -> Margins:
     )
 
 
+def undo_ties(
+    margins: Margins, rule: int, tile: Tile, values: np.ndarray, flags: np.ndarray
+) -> None:
+    """From the correlations of scores in rows with no gaps, to the latent ones. In place."""
+    guesses = np.zeros(values.shape)
+    invert_by_series(margins, *tile, values, flags, guesses)
+    if flags.max() >= UNSETTLED:
+        inversion.settle(margins, rule, *tile, values, flags, guesses)
+
+
 class Latent(PairEstimator):
     levels: np.ndarray
 
@@ -69,16 +79,13 @@ class Latent(PairEstimator):
 
     def fill(self, tile: Tile, values: np.ndarray, flags: np.ndarray) -> None:
         self.pearson.add_products(tile, values)
-        if self.gapped is not None:
-            shared = self.pearson.correct_for_gaps(tile, values, flags) * self._total_weight
-            shared_rows.mark_boundaries(self.gapped, *tile, values, flags)
+        if self.gapped is None:
+            return undo_ties(self.margins, self.rule, tile, values, flags)
+        shared = self.pearson.correct_for_gaps(tile, values, flags) * self._total_weight
+        shared_rows.mark_boundaries(self.gapped, *tile, values, flags)
         guesses = np.zeros(values.shape)
         invert_by_series(self.margins, *tile, values, flags, guesses)
-        if flags.max() < UNSETTLED:
-            return
-        if self.gapped is None:
-            inversion.settle(self.margins, self.rule, *tile, values, flags, guesses)
-        else:
+        if flags.max() >= UNSETTLED:
             most = max(self.levels[start:stop].max() for start, stop in tile)
             pair = empty_margins(np.full(2, most))
             shared_rows.settle_on_shared_rows(

@@ -23,8 +23,9 @@ class DesignMatrix(NamedTuple):
     """The functions of the picks in the training rows. The first is the constant."""
 
     rows: np.ndarray  # [row, function]
-    weights: np.ndarray  # [row], adding up to 1
+    weights: np.ndarray  # [row], adding up to 1 less the trust in the model for gaps
     gram: np.ndarray  # without a penalty
+    trusted: np.ndarray  # the part of it that comes from that model, and not from `rows`
     ridges: np.ndarray  # [penalty, function]: what is added to its diagonal
     whiteners: np.ndarray  # M, for each penalty
     # Added to the Gram matrix of a target with gaps, in proportion to the weight that it lacks.
@@ -45,6 +46,13 @@ class HeldOutRows(NamedTuple):
     gap_rows: np.ndarray  # [gap], in the order of their functions
     gap_functions: np.ndarray  # [gap]
     fills: np.ndarray  # [size, gap]: its expected value, given the functions of that size
+
+
+class ExpectedRows(NamedTuple):
+    """Sets of rows that are known only by their expected sums of products."""
+
+    grams: np.ndarray  # G: [set, function, function]
+    crosses: np.ndarray  # c: [set, target, function]
 
 
 @helper
@@ -109,10 +117,10 @@ def _gram_where_observed(design: DesignMatrix, target: np.ndarray, out: np.ndarr
     lacking = 0.0
     for a in range(weights.size):
         lacking += weights[a] if np.isnan(target[a]) else 0.0
-    from_gaps = lacking < 0.5
+    from_gaps = lacking < 0.5 * weights.sum()
     for k in range(count):
         for c in range(out.shape[1]):
-            out[k, c] = from_gaps * design.gram[k, c]
+            out[k, c] = design.gram[k, c] if from_gaps else design.trusted[k, c]
     chosen = np.empty((_GATHERED, out.shape[1]))
     amounts = np.empty((count, _GATHERED))
     held = 0
@@ -144,11 +152,25 @@ def _squared_error(
 
 
 @helper
+def _expected_change(
+    slopes: np.ndarray, end: int, gram: np.ndarray, cross: np.ndarray, work: np.ndarray
+) -> float:  # fmt: skip
+    """b'G b - 2 b'c, for the slopes b, which are 0 from `end` on."""
+    for c in range(0, end, WIDTH):
+        store(work, c, -2.0 * load(cross, c))
+    _add_mixture(slopes, (0, end), gram, (0, end), work)
+    change = splat(0.0)
+    for c in range(0, end, WIDTH):
+        change += load(slopes, c) * load(work, c)
+    return total(change)
+
+
+@helper
 def _sweep(
     whitener: np.ndarray, cross: np.ndarray, ends: np.ndarray, sizes: np.ndarray,
     ridges: np.ndarray, is_shared: bool, whitened: np.ndarray, new: HeldOutRows, target: np.ndarray,
     bounds: np.ndarray, work: np.ndarray, slopes: np.ndarray, fitted: np.ndarray,
-    errors: np.ndarray,
+    errors: np.ndarray, grams: np.ndarray, crosses: np.ndarray, j: int, changes: np.ndarray,
 ) -> None:  # fmt: skip
     """One target, for the `sizes` that have one penalty. `whitened` holds only if `is_shared`."""
     functions, _, weights, starts, gap_rows, gap_functions, fills = new
@@ -191,18 +213,21 @@ def _sweep(
             errors[size, group] = _squared_error(
                 predicted, target, weights, starts[group], starts[group + 1], bounds[0], bounds[1]
             )
+        for k in range(len(grams)):
+            changes[size, k] = _expected_change(slopes, end, grams[k], crosses[k, j], predicted)
 
 
 @kernel
 def regress(
     design: DesignMatrix, targets: np.ndarray, has_gaps: np.ndarray, cross: np.ndarray,
-    bounds: np.ndarray, new: HeldOutRows, new_targets: np.ndarray, coefficients: np.ndarray,
-    fitted: np.ndarray, errors: np.ndarray,
+    bounds: np.ndarray, new: HeldOutRows, new_targets: np.ndarray, expected: ExpectedRows,
+    coefficients: np.ndarray, fitted: np.ndarray, errors: np.ndarray, changes: np.ndarray,
 ) -> None:  # fmt: skip
     """Fit each target on the rows that have it, and score its bounded predictions of new rows.
 
     `cross` is [target, function], and `coefficients` gets those of the largest size. `fitted` is
-    [target, size] and `errors` [target, size, group]: sums of squares.
+    [target, size] and `errors` [target, size, group]: sums of squares. `changes` is [target, size,
+    set]: what the slopes add to the target's own squares in the `expected` rows, to give its error.
     """
     gram = np.zeros_like(design.gram)
     penalised = np.zeros_like(design.gram)
@@ -228,6 +253,7 @@ def regress(
                 whitener, cross[j], design.ends, sizes, design.ridges[choice], not has_gaps[j],
                 new.whitened[choice], new, new_targets[j], bounds[j], work,
                 coefficients[j] if is_last else spare_slopes, fitted[j], errors[j],
+                expected.grams, expected.crosses, j, changes[j],
             )  # fmt: skip
 
 

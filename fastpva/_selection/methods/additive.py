@@ -1,6 +1,7 @@
 """Selection in which each pick explains the others through a spline, or through indicators."""
 
 from ..._correlation.estimators import Settings
+from ..._correlation.impute import impute
 from ..._data.columns import ColumnSet
 from ..._prediction.model import Model
 from ..._runtime.parallel import Runner
@@ -27,6 +28,9 @@ class BySplines(SelectionMethod):
     def source(
         self, columns: ColumnSet, settings: Settings, request: Request, wide: bool, runner: Runner
     ) -> Source:
+        if request.options["missing"] == "planned":
+            # A spline needs recorded values, where the model for gaps draws scores.
+            columns = impute(columns.as_one_array(), request.options["seed"], runner)
         blocks = build_blocks(columns, runner)
         history = history_of(columns, self.name, None)
         return SplineSource(blocks=blocks, variances=blocks.diagonal(), **history)

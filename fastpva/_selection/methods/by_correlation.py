@@ -66,6 +66,8 @@ class ByCorrelation(SelectionMethod):
             obstacles.append(f"repair={options['repair']!r}")
         if needs_repair and columns.roles.covariate_names:
             obstacles.append("covariates")
+        if needs_repair and options["missing"] == "planned":
+            obstacles.append("missing='planned'")
         # Unless asked for, scores stand in for the matrix only where they give it exactly.
         is_cheaper = wide_is_cheaper if columns.is_sparse else is_wide
         wide = self._wide_if(not needs_repair and is_cheaper(columns), options, obstacles)

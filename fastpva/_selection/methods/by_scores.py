@@ -1,10 +1,15 @@
 """What the methods share that select from the covariance of the columns' scores."""
 
+from dataclasses import replace
+from functools import partial
+
 from ..._correlation.estimators import Settings
 from ..._data.columns import ColumnSet
+from ..._gaps.draws import draw_gaps
 from ..._runtime.parallel import Runner
 from ..._scoring.scores import Scores
 from ..request import Request
+from ..shuffling import spelled_out
 from ..sources.base import Source
 from ..sources.scores import ScoreSource
 from .base import SelectionMethod
@@ -15,5 +20,15 @@ class ByScores(SelectionMethod):
         self, columns: ColumnSet, settings: Settings, request: Request, wide: bool, runner: Runner
     ) -> Source:
         scale = self.model.scale
-        scores = Scores(columns, scale, wide, settings.dtype, runner, True, self.allows_for_chance)
-        return ScoreSource.of(scores, self.name, self.allows_for_chance)
+        rows = columns.n_rows
+        is_drawn = request.options["missing"] == "planned" and not columns.varying().complete
+        fill = None
+        if is_drawn:
+            # Each of the observations that a row stands for needs a draw of its own.
+            columns = spelled_out(columns)
+            seed = request.options["seed"]
+            fill = partial(draw_gaps, weights=columns.weights, seed=seed, runner=runner)
+        allows = self.allows_for_chance
+        scores = Scores(columns, scale, wide, settings.dtype, runner, True, allows, fill)
+        source = ScoreSource.of(scores, self.name, allows)
+        return replace(source, gaps_as="drawn", n_rows=rows) if is_drawn else source

@@ -34,12 +34,14 @@ class Source(ABC):
     # Whether the caller vouched for the matrix, so that nothing has checked it.
     unchecked: bool = False
     wide: bool = False
-    gaps_as_mean: bool = False
+    # What stands in a gap, if anything does: "mean" or "drawn".
+    gaps_as: str | None = None
     repair: Repair | None = None
     method: str | None = None
     n_rows: int | None = None
     kinds: list[str] | None = None
     flagged: FlaggedPairs | None = None
+    modelled: tuple[Hashable, ...] = ()
     notes: tuple[str, ...] = ()
     roles: Roles | None = None
     outcome_importance: np.ndarray | None = None
@@ -87,7 +89,7 @@ def history_of(columns: ColumnSet, method: str, levels: np.ndarray | None) -> di
     """The fields of a source that has each gap as its column's mean. `levels` is by column."""
     return {
         "names": columns.names,
-        "gaps_as_mean": not columns.varying().complete,
+        "gaps_as": None if columns.varying().complete else "mean",
         "method": method,
         "n_rows": columns.n_rows,
         "kinds": column_kinds(columns, columns.positions, levels),

@@ -86,6 +86,7 @@ def from_correlation(
         n_rows=result.n_rows,
         kinds=result.kinds,
         flagged=result.flagged,
+        modelled=tuple(result.modelled),
         notes=tuple(notes),
     )
 

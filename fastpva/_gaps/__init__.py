@@ -1,0 +1,1 @@
+"""The one model for gaps, which selection, prediction, correlations and short forms share."""

@@ -1,0 +1,1 @@
+"""The steps of the factor model for gaps, whose formulas are in `_gaps/factors.py`."""
