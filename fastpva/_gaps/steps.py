@@ -34,6 +34,7 @@ class Standardised:
 
     values: np.ndarray  # [column, row], with 0 in a gap
     is_gap: np.ndarray
+    weights: np.ndarray  # [row]
     # [column]: the weight of its values, and what they were less and over.
     masses: np.ndarray
     means: np.ndarray
@@ -56,7 +57,7 @@ class Standardised:
             deviations[part] = np.nan_to_num(scale.deviations)
 
         over_rows(scores, fill, runner, passes=8)
-        return cls(values, is_gap, masses, means, deviations, runner)
+        return cls(values, is_gap, weights, masses, means, deviations, runner)
 
     def on_own_scale(self, loadings: Loadings) -> Loadings:
         values = loadings.values * self.deviations[:, None]

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from .._gaps.factors import MOST_FACTORS
+from .._gaps.start import MOST_FACTORS
 from .._gaps.steps import Loadings
 from .._prediction.others import Others
 from .._prediction.predictor import Predictor

@@ -96,7 +96,8 @@ def test_a_plan_estimates_the_pairs_that_nobody_was_asked(method):
     found = fastpva.correlation(rows, method, missing="planned")
     is_apart = np.isnan(pairwise)
     assert is_apart.any() and not found.flagged
-    assert np.abs(found.matrix - np.corrcoef(complete.T))[is_apart].mean() < 0.03
+    truth = np.corrcoef(complete.T)[is_apart]
+    assert np.abs(found.matrix[is_apart] - truth).mean() < 0.25 * np.abs(truth).mean()
     np.testing.assert_array_equal(found.matrix[~is_apart], pairwise[~is_apart])
 
 

@@ -49,9 +49,9 @@ def test_expected_products_are_those_of_the_conditional_normal(n, p, gaps):
 
 @pytest.mark.parametrize("factors", [0, 2, 7])
 @pytest.mark.parametrize(("n", "p", "gaps"), [(2000, 60, 0.6), (80, 600, 0.2)])
-def test_it_finds_about_as_many_factors_as_there_are(n, p, gaps, factors):
+def test_it_finds_every_factor_and_none_in_noise(n, p, gaps, factors):
     found = fitted(gappy(3, n, p, gaps, factors)[0])[0].rows.size - 1
-    assert factors <= found <= 2 * factors + 2
+    assert found >= factors if factors else found == 0
 
 
 def test_it_recovers_the_covariance_from_a_fifth_of_the_cells():

@@ -3,6 +3,8 @@
 from dataclasses import replace
 from functools import partial
 
+import numpy as np
+
 from ..._correlation.estimators import Settings
 from ..._data.columns import ColumnSet
 from ..._gaps.draws import draw_gaps
@@ -14,6 +16,20 @@ from ..sources.base import Source
 from ..sources.scores import ScoreSource
 from .base import SelectionMethod
 
+# A small table is drawn several times over, up to this many values, since that costs little.
+_DRAWN_VALUES = 2**20
+_MOST_DRAWS = 8
+
+
+def _with_copies(columns: ColumnSet) -> ColumnSet:
+    """A row for each draw. An observation's copies share its weight, so they add no evidence."""
+    columns = spelled_out(columns)
+    draws = min(_DRAWN_VALUES // (columns.n_rows * columns.count), _MOST_DRAWS)
+    if draws < 2:
+        return columns
+    rows = np.arange(columns.n_rows).repeat(draws)
+    return columns.with_rows(rows, np.full(rows.size, 1 / draws))
+
 
 class ByScores(SelectionMethod):
     def source(
@@ -24,8 +40,7 @@ class ByScores(SelectionMethod):
         is_drawn = request.options["missing"] == "planned" and not columns.varying().complete
         fill = None
         if is_drawn:
-            # Each of the observations that a row stands for needs a draw of its own.
-            columns = spelled_out(columns)
+            columns = _with_copies(columns)
             seed = request.options["seed"]
             fill = partial(draw_gaps, weights=columns.weights, seed=seed, runner=runner)
         allows = self.allows_for_chance
