@@ -25,3 +25,10 @@ def label_ticks(
         for text in map(printable, names)
     ]
     axis.set_ticks(places, labels, parse_math=False, usetex=False, fontsize="small", **style)
+
+
+def legend_below(ax: Any, columns: int = 2) -> None:
+    """Under the axis's label, where it can cover nothing that is drawn."""
+    place = {"loc": "upper center", "bbox_to_anchor": (0.5, 0), "borderaxespad": 4}
+    for text in ax.legend(frameon=False, ncols=columns, **place).get_texts():
+        text.set_parse_math(False)

@@ -40,8 +40,15 @@ SHARED_TEXT = {
     "n_components": "n_components : int, optional\n    How many to find. The default is all.",
     "end": """end : {'both', 'largest', 'smallest'}, default 'both'
     Which eigenvalues to find. With "both", half of `n_components` come from each end.""",
-    "penalty": """penalty : float or matrix
-    A ridge weight or a semidefinite matrix. It is added to the covariance, so units matter.""",
+    "penalty": """penalty : float or matrix, optional
+    A ridge weight or a semidefinite matrix. It is added to the covariance, so units matter. By
+    default, or with "auto", it is the ridge that does best in held-out rows.""",
+    "curves": """df : float or "auto", optional
+    In place of `penalty`, for a block whose rows are curves: the degrees of freedom of its
+    coefficients, above 2, under a penalty on their roughness. "auto" chooses by held-out rows.
+grid : array, optional
+    The points of those curves. The default is the columns' labels if they are numbers, and
+    otherwise even steps.""",
     "seed": "seed : int or numpy.random.Generator, default 0\n    The source of the draws.",
     "methods": """methods : str, sequence or mapping, optional
     Names of methods, or a mapping from labels to names or to functions. A function takes rows by
@@ -49,7 +56,11 @@ SHARED_TEXT = {
     "settings": """transformations : {'none', 'continuous', 'ordinal'} or a sequence, default all
     How columns are distorted; see `transform`. "polychoric" is run on ordinal ones alone.
 replicates : int, default 1000
-    How many tables to simulate in each setting.""",
+    How many tables to simulate in each setting.
+p : int, optional
+    The number of variables. The default is 10, or the size of `matrix`.
+matrix : table or Correlation, optional
+    The true correlation matrix of every replicate. By default each draws its own.""",
     "paper": "Clark-Boucher and Miller, *Principal variables analysis for non-Gaussian data*.",
 }
 

@@ -173,3 +173,6 @@ VALUE_ROUNDING = 1e-14
 NO_SPREAD = 1e-9
 # A rating scale has at most this many answers, none further from 0. That covers 0 to 10.
 LONGEST_SCALE = 12
+
+# A correlation matrix that was worked out in single precision has a diagonal this close to 1.
+UNIT_DIAGONAL_TOLERANCE = 1e-5

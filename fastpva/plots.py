@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from . import CrossValidation, Selection, Stability
-from ._chart_style import BLUE, GREY, ORANGE, label_ticks
+from ._chart_style import BLUE, GREY, ORANGE, label_ticks, legend_below
 from .toolkit import check_option, documented, require
 
 if TYPE_CHECKING:
@@ -104,7 +104,7 @@ def explained(
     rows = f", in new rows {held_out.new_rows}" if held_out and held_out.new_rows else ""
     ax.set_ylabel(textwrap.fill(f"share of {(held_out or selection).share_of}{rows}", 60))
     ax.grid(alpha=0.25)
-    ax.legend(frameon=False)
+    legend_below(ax)
     return ax
 
 
@@ -201,5 +201,5 @@ def stability(result: Stability, *, most: int = _MOST_LABELS, ax: "Axes | None" 
     ax.set_xlabel(f"share of {len(result.subsets):,} bootstrap samples that pick it")
     if hidden := candidates.size - shown.size:
         ax.set_title(f"{hidden:,} more were picked at least once", loc="right", fontsize="small")
-    ax.legend(frameon=False, loc="lower right")
+    legend_below(ax)
     return ax

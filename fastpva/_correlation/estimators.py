@@ -63,8 +63,6 @@ class Estimator:
     # Whether it treats the columns that are ordinal differently from the rest.
     needs_kinds: bool = False
     has_standard_errors: bool = False
-    # Whether, on normal rows, it varies as Pearson's correlation does.
-    varies_as_pearson: bool = False
 
     def prepare(self, settings: Settings, columns: ColumnSet, runner: Runner) -> PairEstimator:
         if columns.is_sparse:

@@ -19,19 +19,23 @@ def rows_when_spelled_out(columns: ColumnSet) -> float:
     return min(columns.weights.counts.sum(), _MOST_SPELLED_OUT)
 
 
-def spelled_out(columns: ColumnSet) -> ColumnSet:
-    """Each row as often as it is counted, because the copies are shuffled apart."""
-    weights = columns.weights
-    if not weights.has_counts:
-        return columns
+def spelled_rows(weights: Weights) -> tuple[np.ndarray, Weights]:
+    """Each row as often as it is counted, and the weights of those copies."""
     copies = np.ceil(weights.counts * min(_MOST_SPELLED_OUT / weights.counts.sum(), 1))
-    rows = np.repeat(np.arange(columns.n_rows), copies.astype(int))
+    rows = np.repeat(np.arange(copies.size), copies.astype(int))
+    return rows, Weights.of((weights.values / copies)[rows], np.ones(rows.size))
+
+
+def spelled_out(columns: ColumnSet) -> ColumnSet:
+    """With a row for each copy, because the copies are shuffled apart."""
+    if not columns.weights.has_counts:
+        return columns
+    rows, weights = spelled_rows(columns.weights)
     require_memory(3 * rows.size * columns.nbytes / columns.n_rows, "shuffling the counted rows")
-    sampling = (weights.values / copies)[rows]
-    return replace(columns.with_rows(rows), weights=Weights.of(sampling, np.ones(rows.size)))
+    return replace(columns.with_rows(rows), weights=weights)
 
 
-def _rows_of_other_groups(groups: np.ndarray, count: int, rng: np.random.Generator) -> np.ndarray:
+def rows_of_other_groups(groups: np.ndarray, count: int, rng: np.random.Generator) -> np.ndarray:
     """[row, shuffle]. A group takes another's rows in their order, from anywhere and going round.
 
     Going round lets groups of different sizes change places.
@@ -55,7 +59,7 @@ def shuffled(columns: ColumnSet, rng: np.random.Generator) -> ColumnSet:
     parts = []
     for start, stop in spans(source.shape[1], _BLOCK_VALUES // columns.n_rows):
         block = source[:, start:stop].toarray() if columns.is_sparse else source[:, start:stop]
-        block = np.take_along_axis(block, _rows_of_other_groups(groups, stop - start, rng), axis=0)
+        block = np.take_along_axis(block, rows_of_other_groups(groups, stop - start, rng), axis=0)
         parts.append(type(source)(block) if columns.is_sparse else block)
     if not columns.is_sparse:
         return columns.with_values(np.hstack(parts))

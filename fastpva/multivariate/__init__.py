@@ -4,15 +4,8 @@ Every method solves A a = lambda B a, where a'Aa is a variance and a'Ba is what 
 null hypothesis held. The framework is due to Andreas Buja, Deborah Donnell and Werner Stuetzle.
 """
 
-from ._additive import (
-    Ace,
-    AdditiveComponents,
-    Correspondence,
-    ace,
-    additive_pca,
-    mca,
-    transformational_pca,
-)
+from ._ace import Ace, ace
+from ._additive import AdditiveComponents, Correspondence, additive_pca, mca, transformational_pca
 from ._bands import NullBand
 from ._canonical import (
     BlockComponents,
@@ -23,11 +16,13 @@ from ._canonical import (
     generalised_cca,
     penalised_cca,
 )
-from ._diagnostics import Diagnostics, model_diagnostics, null_comparison, selection_diagnostics
+from ._diagnostics import Diagnostics, model_diagnostics, null_comparison
 from ._discriminant import Discriminants, lda, penalised_lda
 from ._functional import FunctionalComponents, functional_pca
+from ._maps import plot_biplot, plot_categories
 from ._plots import plot_spectrum, plot_transformations
 from ._principal import PrincipalComponents, exchangeable_pca, pca
+from ._residual_structure import selection_diagnostics
 from ._results import Components, LinearComponents
 
 __all__ = [
@@ -58,6 +53,8 @@ __all__ = [
     "pca",
     "penalised_cca",
     "penalised_lda",
+    "plot_biplot",
+    "plot_categories",
     "plot_spectrum",
     "plot_transformations",
     "selection_diagnostics",

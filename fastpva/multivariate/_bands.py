@@ -1,26 +1,11 @@
 """What the eigenvalues would be if the null hypothesis held."""
 
-from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
 
+from .._scoring.neighbours import blocks_note
 from .._tabular import Tabular, View
-from ._covariance import Sample
-
-
-@dataclass(frozen=True)
-class Null:
-    """`draw` makes a sample under the null, and `fit(sample, count)[0]` its eigenvalues."""
-
-    kind: str
-    draw: Callable[[np.random.Generator], Sample]
-    fit: Callable[[Sample, int], tuple[np.ndarray, object]]
-
-
-def white_noise(shape: tuple, deviation: float, rng: np.random.Generator) -> Sample:
-    """Centred normal values, in a `shape` of blocks by rows by columns."""
-    return Sample.centring(*deviation * rng.standard_normal(shape))
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -42,9 +27,11 @@ class NullBand(Tabular):
     p_value : float
         The test of the extreme eigenvalue. With both ends, it is twice the smaller of the two.
     kind : str
-        "permutation" of the rows, or "simulation" of normal ones.
+        How the draws came from the rows: by "permutation", "resampling" or "sign changes".
     draws : ndarray, draws by components
         The eigenvalues of each sample under the null.
+    block_rows : int or None
+        If blocks of neighbouring rows were kept together, about how many rows each has.
     """
 
     eigenvalues: np.ndarray
@@ -55,6 +42,7 @@ class NullBand(Tabular):
     p_value: float
     kind: str
     draws: np.ndarray
+    block_rows: int | None
 
     def _view(self) -> View:
         numbers = {"eigenvalue": self.eigenvalues, "lower": self.lower, "upper": self.upper}
@@ -62,6 +50,9 @@ class NullBand(Tabular):
             f"Pointwise {100 * self.level:g}% null band by {self.kind}, {len(self.draws):,} draws",
             {"component": range(len(self.eigenvalues)), **numbers},
             {"component": "d", **dict.fromkeys(numbers, ".4f")},
-            [f"p = {self.p_value:.3g} for the extreme eigenvalue; the others are descriptive."],
+            [
+                f"p = {self.p_value:.3g} for the extreme eigenvalue; the others are descriptive.",
+                *blocks_note(self.block_rows, "drawn"),
+            ],
             most_rows=20,
         )

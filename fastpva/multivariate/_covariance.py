@@ -57,19 +57,31 @@ class Sample:
     """
 
     parts: list[Any]
+    # [row]: with weights, the factors for which the rows' products over n - 1 are the covariance.
+    factors: np.ndarray | None = None
+
+    @lazy
+    def _mass(self) -> float:
+        return self.n_rows if self.factors is None else float((self.factors**2).sum())
 
     @lazy
     def means(self) -> list[np.ndarray]:
-        return [
-            np.bincount(part.indices, part.data, part.shape[1]) / part.shape[0]
-            if sparse.issparse(part)
-            else np.zeros(part.shape[1])
-            for part in self.parts
-        ]
+        def mean(part: Any) -> np.ndarray:
+            if not sparse.issparse(part):
+                return np.zeros(part.shape[1])
+            if self.factors is None:
+                return np.bincount(part.indices, part.data, part.shape[1]) / self._mass
+            return part.T @ self.factors**2 / self._mass
 
-    @classmethod
-    def centring(cls, *parts: np.ndarray) -> "Sample":
-        return cls([part - part.mean(axis=0) for part in parts])
+        return [*map(mean, self.parts)]
+
+    def weighted(self, rows: Any) -> Any:
+        """Values by row, times the rows' factors."""
+        if self.factors is None:
+            return rows
+        if sparse.issparse(rows):
+            return sparse.csr_array(sparse.diags_array(self.factors) @ rows)
+        return (rows.T * self.factors).T
 
     @property
     def n_rows(self) -> int:
@@ -95,27 +107,25 @@ class Sample:
 
     def _centred(self, products: np.ndarray, left: np.ndarray, right: np.ndarray) -> np.ndarray:
         if left.any() and right.any():
-            products -= self.n_rows * np.outer(left, right)
+            products -= self._mass * np.outer(left, right)
         products /= self.n_rows - 1
         return products
 
     @lazy
     def matrix(self) -> np.ndarray:
         means = np.concatenate(self.means)
-        # The functions of a basis sum to 1, so one entry in each row means indicators.
-        if self.is_sparse and all(
-            part.nnz == self.n_rows and part.shape[1] <= _MOST_FOR_BITS for part in self.parts
-        ):
+        if self.is_sparse and self.factors is None and all(map(_are_few_indicators, self.parts)):
             require_square(means.size, 3)
             products = _burt_table([part.indices for part in self.parts], self.sizes)
         else:
-            products = gram(self.joined)
+            products = gram(self.weighted(self.joined))
         return self._centred(products, means, means)
 
     def between(self, i: int, j: int) -> np.ndarray:
         if self.is_sparse and sum(self.sizes) <= _MOST_FOR_WHOLE:
             return self.matrix[self._cuts[i], self._cuts[j]]
-        products: Any = gram(self.parts[i]) if i == j else self.parts[i].T @ self.parts[j]
+        left = self.weighted(self.parts[i])
+        products: Any = gram(left) if i == j else left.T @ self.weighted(self.parts[j])
         if sparse.issparse(products):
             products = products.toarray()
         return self._centred(products, self.means[i], self.means[j])
@@ -125,30 +135,33 @@ class Sample:
             part.power(2).sum(axis=0)
             if sparse.issparse(part)
             else np.einsum("ij,ij->j", part, part)
-            for part in self.parts
+            for part in map(self.weighted, self.parts)
         ]
-        centred = np.concatenate(squares) - self.n_rows * np.concatenate(self.means) ** 2
+        centred = np.concatenate(squares) - self._mass * np.concatenate(self.means) ** 2
         return centred / (self.n_rows - 1)
 
     def scores(self, j: int, coefficients: Any) -> np.ndarray:
-        """The centred block j times `coefficients`, which may be sparse or an operator."""
+        """The centred block j times `coefficients`, which may be sparse or an operator.
+
+        They are `weighted`, so their products over n - 1 are their covariances.
+        """
         require_memory(16 * self.n_rows * coefficients.shape[1], "holding the scores")
-        return self.parts[j] @ coefficients - self.means[j] @ coefficients
+        return self.weighted(self.parts[j] @ coefficients - self.means[j] @ coefficients)
 
     def times(self, vectors: np.ndarray) -> np.ndarray:
-        scores = self.joined @ vectors
-        return self.joined.T @ (scores - scores.mean(axis=0)) / (self.n_rows - 1)
+        scores = self.joined @ vectors - np.concatenate(self.means) @ vectors
+        return self.joined.T @ self.weighted(self.weighted(scores)) / (self.n_rows - 1)
 
     def only(self, kept: np.ndarray) -> "Sample":
-        return self if kept.all() else Sample([self.joined[:, kept]])
-
-    def shuffled(self, rng: np.random.Generator) -> "Sample":
-        """With the rows of each block in an order of their own."""
-        moved = [part[rng.permutation(self.n_rows)] for part in self.parts[1:]]
-        return Sample([self.parts[0], *moved])
+        return self if kept.all() else Sample([self.joined[:, kept]], self.factors)
 
 
 BlockCovariance = CovarianceMatrix | Sample
+
+
+def _are_few_indicators(part: Any) -> bool:
+    """The functions of a basis sum to 1, so one entry in each row means indicators."""
+    return part.nnz == part.shape[0] and part.shape[1] <= _MOST_FOR_BITS
 
 
 def _burt_table(codes: list[np.ndarray], sizes: list[int]) -> np.ndarray:

@@ -2,7 +2,7 @@
 
 from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Annotated, Any, TypedDict
+from typing import Annotated, Any, Literal
 
 import numpy as np
 from scipy import sparse
@@ -13,10 +13,12 @@ from .._declared import Option, at_least
 from .._errors import check_number
 from .._runtime.memory import require_memory
 from .._scoring.bases import Basis, IndicatorBasis, SplineBasis, indicator_basis, spline_basis
+from .._selection.shuffling import spelled_rows
 from .._types import Columns
 from ._covariance import Sample, slices
-from ._input import CompleteRows, require_variation
-from ._whitening import Penalty, weight_for, whiten
+from ._input import ReadBlock, RowOptions, require_variation
+from ._rows import Rows
+from ._whitening import Penalty, with_degrees_of_freedom
 
 _DEFAULT_DF = 4
 # A column's levels or a grid over its range, and a function's values there.
@@ -40,11 +42,18 @@ def _smoothing(basis: Basis, rows: Sample, j: int, df: float) -> Penalty:
         return plain
     rough = Penalty.of(plain.rotate(basis.roughness()), free=1)
     unit = Penalty(plain.directions @ rough.directions, rough.weights)
-    # Whitening S + P, unlike S, is safe however few rows a function covers.
-    root, _ = whiten(unit.rotate(rows.between(j, j)) + np.diag(unit.weights))
-    shares = np.clip(np.linalg.eigvalsh(root.T @ (unit.weights[:, None] * root)), 0, 1 - 1e-15)
-    shares[0] = 0
-    return unit.scaled(weight_for(shares / (1 - shares), df))
+    return with_degrees_of_freedom(unit, rows.between(j, j), [df])[0]
+
+
+def _design(basis: Basis, values: np.ndarray, shares: np.ndarray) -> Any:
+    """[row, function]. A gap has each function's mean, so it adds nothing to a score."""
+    is_seen = ~np.isnan(values)
+    if is_seen.all():
+        return basis.design(values)
+    seen = basis.design(values[is_seen])
+    means = sparse.csr_array((seen.T @ shares[is_seen] / shares[is_seen].sum())[None])
+    places = np.where(is_seen, is_seen.cumsum() - 1, -1)
+    return sparse.csr_array(sparse.vstack([seen, means], format="csr"))[places]
 
 
 @dataclass(frozen=True)
@@ -55,6 +64,8 @@ class AdditiveBasis:
     used: list[int]
     bases: list[Basis]
     means: list[np.ndarray]
+    # Whether the fit had gaps. If so, a gap in a new row adds nothing, and else it gives NaN.
+    had_gaps: bool
 
     @property
     def variables(self) -> list[Hashable]:
@@ -86,13 +97,13 @@ class AdditiveBasis:
         return self.schema.read(data, ignored)[:, self.used]
 
     def evaluate(self, k: int, values: np.ndarray, coefficients: np.ndarray) -> np.ndarray:
-        """Variable k's functions at `values`, given its own coefficients; NaN at a gap."""
+        """Variable k's functions at `values`, given its own coefficients."""
         basis = self.bases[k]
         present = ~np.isnan(values)
         if isinstance(basis, IndicatorBasis):
             unseen = np.setdiff1d(values[present], basis.levels)
             self.schema.refuse_unseen(self.used[k], self.schema.labels(self.used[k], unseen))
-        out = np.full((values.size, *coefficients.shape[1:]), np.nan)
+        out = np.full((values.size, *coefficients.shape[1:]), 0.0 if self.had_gaps else np.nan)
         if present.any():
             out[present] = basis.design(values[present]) @ coefficients
         return out
@@ -117,11 +128,15 @@ class AdditiveBasis:
         return grid, self.evaluate(k, grid, own)
 
 
+_Degrees = float | Mapping[Any, float | None] | Literal["auto"] | None
+
+
 # fmt: off
-class Smoothing(TypedDict, total=False):
-    df: Annotated[float | Mapping[Any, float | None] | None, Option(_DEFAULT_DF, None,
+class Smoothing(RowOptions, total=False):
+    df: Annotated[_Degrees, Option(_DEFAULT_DF, None,
         "Each function's degrees of freedom, not counting the constant: 1 for a straight line, "
-        "None for no penalty. A dict sets it for some columns, and leaves the rest at 4.")]
+        "None for no penalty. A dict sets it for some columns, and leaves the rest at 4. "
+        "For ace, 'auto' chooses it by held-out rows.")]
     knots: Annotated[int, Option(10, at_least(0),
         "The number of interior knots of each cubic spline, which are placed at quantiles.")]
     nominal: Annotated[Columns, Option(None, None,
@@ -147,21 +162,34 @@ def degrees_of_freedom(names: list[Hashable], options: Smoothing) -> list[float 
 
 
 def expand(
-    block: CompleteRows, df: Sequence[float | None], knots: int
-) -> tuple[AdditiveBasis, Sample, list[Penalty]]:
-    """The bases, their values in the block's rows, and their penalties."""
-    require_variation(block.columns.is_constant, block.schema.label)
-    require_memory(120 * block.columns.source.size, "expanding the columns")
-    used = np.flatnonzero(~block.columns.is_constant).tolist()
+    block: ReadBlock, df: Sequence[float | None], knots: int
+) -> tuple[AdditiveBasis, Sample]:
+    """The bases, and their values in the block's rows."""
+    columns = block.columns
+    require_variation(columns.is_constant, block.schema.label)
+    require_memory(120 * columns.source.size, "expanding the columns")
+    used = np.flatnonzero(~columns.is_constant).tolist()
     bases: list[Basis] = []
     designs = []
     for j in used:
-        [values] = block.columns.block((j, j + 1))
+        [values] = columns.block((j, j + 1))
+        seen = values[~np.isnan(values)] if columns.has_gaps[j] else values
         if df[j] is None or j in block.schema.categories:
-            bases.append(indicator_basis(values))
+            bases.append(indicator_basis(seen))
         else:
-            bases.append(spline_basis(values, 0, 1) if df[j] == 1 else spline_basis(values, knots))
-        designs.append(bases[-1].design(values))
-    rows = Sample(designs)
-    penalties = [_smoothing(bases[k], rows, k, df[j] or np.inf) for k, j in enumerate(used)]
-    return AdditiveBasis(block.schema, used, bases, rows.means), rows, penalties
+            if columns.weights.has_counts:  # the knots lie where the copies would put them
+                copies = values[spelled_rows(columns.weights)[0]]
+                seen = copies[~np.isnan(copies)]
+            bases.append(spline_basis(seen, 0, 1) if df[j] == 1 else spline_basis(seen, knots))
+        designs.append(_design(bases[-1], values, columns.weights.shares))
+    rows = Rows(designs, columns.weights, is_centred=True).sample
+    had_gaps = not columns.varying().complete
+    return AdditiveBasis(block.schema, used, bases, rows.means, had_gaps), rows
+
+
+def penalties_of(
+    expansion: AdditiveBasis, rows: Sample, df: Sequence[float | None]
+) -> list[Penalty]:
+    """For each column that is used. `df` is by column of the block."""
+    pairs = enumerate(zip(expansion.bases, expansion.used, strict=True))
+    return [_smoothing(basis, rows, k, df[j] or np.inf) for k, (basis, j) in pairs]

@@ -2,23 +2,25 @@
 
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
-from functools import partial
-from typing import Any, cast
+from typing import Any
 
 import numpy as np
 from scipy import sparse
 
 from .._errors import counted, listed
+from .._lazy import lazy
+from .._linalg.eigen import Eigenpairs
 from .._tolerances import DEVIATION_ROUNDING, ROW_TOLERANCE
-from ._bands import Null
 from ._covariance import BlockCovariance, Sample, slices
+from ._nulls import NEEDS_ROWS, Null, independent_blocks
+from ._rows import Rows, Units
 from ._solver import End, canonical_pairs, eigenpairs
 from ._whitening import Penalty, whiten_block, whiten_rows
 
 
 @dataclass(frozen=True)
 class Independence:
-    """Blocks with their whiteners, which shuffling rows does not change."""
+    """Blocks with their whiteners."""
 
     covariance: BlockCovariance
     roots: list[np.ndarray]
@@ -28,6 +30,7 @@ class Independence:
     notes: list[str]
     # Whether a whitener resolves more than the covariance matrix holds.
     by_rows: bool
+    penalties: Sequence[Penalty | float]
 
     @classmethod
     def of(
@@ -46,7 +49,7 @@ class Independence:
             for j, part in enumerate(covariance.parts):
                 lost = blocks[j].redundant and blocks[j].free < covariance.n_rows - 1
                 if lost and not isinstance(penalties[j], Penalty):
-                    finer = whiten_rows(part, 0.0, ROW_TOLERANCE)
+                    finer = whiten_rows(covariance.weighted(part), 0.0, ROW_TOLERANCE)
                     if finer.free > blocks[j].free:
                         blocks[j] = finer
                         by_rows = True
@@ -62,32 +65,52 @@ class Independence:
                 f"dimensions in {n_rows} rows, so a correlation of 1 between them is automatic; "
                 "use fewer columns or levels, or a penalised method."
             )
-        return cls(covariance, [block.root for block in blocks], free, is_penalised, notes, by_rows)
+        roots = [block.root for block in blocks]
+        return cls(covariance, roots, free, is_penalised, notes, by_rows, penalties)
 
-    def spectrum(self, n_components: int | None, end: End) -> tuple[np.ndarray, np.ndarray, Null]:
-        """The eigenvalues and vectors for A = S + penalty, and their null."""
-        added = None
-        if self.is_penalised:
-            # The whitened penalty is what the whitened covariance lacks of the identity.
-            rest = [
-                np.eye(root.shape[1]) - root.T @ self.covariance.between(j, j) @ root
-                for j, root in enumerate(self.roots)
-            ]
-            added = sparse.csr_array(sparse.block_diag(rest))
-        fit = partial(eigenpairs, roots=self.roots, end=end, added=added, by_rows=self.by_rows)
-        return *fit(self.covariance, n_components), self._null(fit)
+    @lazy
+    def _whitened_penalty(self) -> Any:
+        """It is what the whitened covariance lacks of the identity."""
+        if not self.is_penalised:
+            return None
+        rest = [
+            np.eye(root.shape[1]) - root.T @ self.covariance.between(j, j) @ root
+            for j, root in enumerate(self.roots)
+        ]
+        return sparse.csr_array(sparse.block_diag(rest))
 
-    def _pairs(self, slope: float, sample: Sample, count: int) -> tuple[np.ndarray, object]:
-        singular, parts = canonical_pairs(sample, count, self.roots, self.by_rows)
-        return 1 + slope * singular, parts
+    def spectrum(
+        self, count: int | None, end: End, drawn: BlockCovariance | None = None
+    ) -> Eigenpairs:
+        """For A = S + penalty. A `drawn` covariance with the same blocks can stand for S."""
+        added = self._whitened_penalty
+        covariance = drawn or self.covariance
+        return eigenpairs(covariance, count, self.roots, end, added, by_rows=self.by_rows)
 
-    def pairs(self, count: int | None, slope: float) -> tuple[np.ndarray, list[np.ndarray], Null]:
-        """`canonical_pairs`, and the null of the eigenvalues 1 + slope * singular value."""
-        found = canonical_pairs(self.covariance, count, self.roots, self.by_rows)
-        return *found, self._null(partial(self._pairs, slope))
+    def pairs(
+        self, count: int | None, drawn: BlockCovariance | None = None
+    ) -> tuple[np.ndarray, list[np.ndarray]]:
+        return canonical_pairs(drawn or self.covariance, count, self.roots, self.by_rows)
 
-    def _null(self, fit: Any) -> Null:
-        return Null("permutation", partial(Sample.shuffled, cast(Sample, self.covariance)), fit)
+    def _of_draw(self, rows: Rows) -> "Independence":
+        """Shuffling leaves each block's own covariance as it was, unless rows count unequally."""
+        if rows.weights.are_ones and rows.groups is None and not rows.has_gaps:
+            return self
+        return Independence.of(rows.covariance, range(len(self.roots)), None, self.penalties)
+
+    def null_of_spectrum(self, units: Units | None, end: End) -> Null | str:
+        def fit(rows: Rows, count: int) -> np.ndarray:
+            return self._of_draw(rows).spectrum(count, end, rows.covariance)[0]
+
+        return Null("permutation", units, independent_blocks, fit) if units else NEEDS_ROWS
+
+    def null_of_pairs(self, units: Units | None, slope: float) -> Null | str:
+        """Of the eigenvalues 1 + slope * singular value."""
+
+        def fit(rows: Rows, count: int) -> np.ndarray:
+            return 1 + slope * self._of_draw(rows).pairs(count, rows.covariance)[0]
+
+        return Null("permutation", units, independent_blocks, fit) if units else NEEDS_ROWS
 
     def unit_variates(
         self, singular: np.ndarray, parts: list[np.ndarray]
@@ -101,7 +124,8 @@ class Independence:
         scaled = []
         for j, part in enumerate(parts):
             if isinstance(self.covariance, Sample):
-                spread = self.covariance.scores(j, part).std(axis=0, ddof=1)
+                scores = self.covariance.scores(j, part)
+                spread = np.linalg.norm(scores, axis=0) / np.sqrt(len(scores) - 1)
             else:
                 spread = np.sqrt(np.abs((part * (self.covariance.between(j, j) @ part)).sum(0)))
             # A penalty keeps combinations that do not vary. Their scores are rounding alone.

@@ -1,8 +1,8 @@
 """Pairs up the blocks that a method is given. `_data` reads and checks each of them."""
 
-from collections.abc import Hashable, Mapping
+from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Annotated, Any, Literal, TypedDict
 
 import numpy as np
 
@@ -15,15 +15,19 @@ from .._data.matrix import looks_like_matrix, read_matrix
 from .._data.names import find_columns
 from .._data.schema import Schema
 from .._data.table import Table, columns_at, is_labelled
-from .._errors import InputError, counted, listed
+from .._data.weights import read_counts
+from .._declared import Option, declared, differing
+from .._errors import InputError, OptionValueError, counted, listed
 from .._kernels.correlation.boundary import MIN_ROWS
 from .._linalg.gram import require_square
 from .._linalg.repair import is_semidefinite, repair_indefinite
+from .._options import Grouped, RowWeights
 from .._runtime.memory import require_memory
 from .._runtime.parallel import Runner
-from .._tolerances import RANK_TOLERANCE, SINGLE_RANK_TOLERANCE
+from .._tolerances import RANK_TOLERANCE, SINGLE_RANK_TOLERANCE, TINY
 from .._types import Columns, TableLike, Values
-from ._covariance import BlockCovariance, CovarianceMatrix, Sample
+from ._covariance import BlockCovariance, CovarianceMatrix
+from ._rows import Centre, Rows, Units
 
 # A table or one column; or, beside `data`, which of its columns.
 Block = TableLike | Values | Columns
@@ -32,6 +36,7 @@ Data = TableLike | Correlation
 # Outside this range, products of columns may leave double precision.
 _LEAST_SQUARES = 1e-280
 _MOST_SQUARES = 1e290
+_BY_ROW = ("weights", "counts", "groups")
 
 
 def _schemas(arguments: Mapping[str, Any], source: Table | Correlation) -> list[Schema]:
@@ -51,7 +56,18 @@ def _schemas(arguments: Mapping[str, Any], source: Table | Correlation) -> list[
     return schemas
 
 
-def _tables(arguments: Mapping[str, Any], data: Any) -> list[tuple[Table, Schema]]:
+def lined_up(blocks: Mapping[str, Any]) -> tuple[dict[str, Any], Any]:
+    """With pandas blocks in the order of the first one's index, which is also returned."""
+    rows = next((index for x in blocks.values() if (index := index_of(x)) is not None), None)
+    lined = dict(blocks)
+    for label, x in blocks.items():
+        if rows is not None and index_of(x) is not None and len(x) == len(rows):
+            lined[label] = in_row_order(x, rows, label)
+    return lined, rows
+
+
+def _tables(arguments: Mapping[str, Any], data: Any) -> tuple[list[tuple[Table, Schema]], Any]:
+    """Each block, and any index of their rows."""
     if any(isinstance(value, Correlation) for value in (*arguments.values(), data)):
         raise TypeError(
             "a Correlation was given where rows are needed. Methods on blocks that need "
@@ -59,21 +75,42 @@ def _tables(arguments: Mapping[str, Any], data: Any) -> list[tuple[Table, Schema
         )
     if data is not None:
         whole = read_block(data, "data")
-        return [(columns_at(whole, each.positions), each) for each in _schemas(arguments, whole)]
-    rows = next((index for x in arguments.values() if (index := index_of(x)) is not None), None)
+        schemas = _schemas(arguments, whole)
+        return [(columns_at(whole, each.positions), each) for each in schemas], whole.row_labels
     tables = []
-    for label, x in arguments.items():
-        is_paired = rows is not None and index_of(x) is not None and len(x) == len(rows)
-        table = read_block(in_row_order(x, rows, label) if is_paired else x, label)
+    lined, rows = lined_up(arguments)
+    for label, x in lined.items():
+        table = read_block(x, label)
+        rows = table.row_labels if rows is None else rows
         [schema] = _schemas({label: [True] * len(table.names)}, table)
         names = schema.names if schema.is_labelled else [f"{label}{j}" for j in schema.positions]
         tables.append((table, replace(schema, names=[*names])))
-    return tables
+    return tables, rows
+
+
+# fmt: off
+class _OfRows(TypedDict, total=False):
+    weights: Annotated[Values | None, declared(RowWeights)["weights"]]
+    counts: Annotated[Values | None, declared(RowWeights)["counts"]]
+    missing: Annotated[Literal["auto", "complete"], Option("auto", None,
+        "Whether to use every observed value, or only the rows with no gap.")]
+
+
+class RowOptions(Grouped, _OfRows, total=False):
+    pass
+
+
+class BesideBlocks(_OfRows, total=False):
+    """For a call in which `blocks` already means the blocks of columns."""
+
+    groups: Annotated[Values | None, declared(Grouped)["groups"]]
+    row_blocks: Annotated[bool | None, declared(Grouped)["blocks"]]
+# fmt: on
 
 
 @dataclass(frozen=True)
-class CompleteRows:
-    """A block's rows that have no gap in any block, and how to read new ones."""
+class ReadBlock:
+    """A block's rows that are used, and how to read new ones."""
 
     schema: Schema
     columns: ColumnSet
@@ -83,84 +120,121 @@ class CompleteRows:
         return [self.schema.names[j] for j in np.flatnonzero(self.columns.is_constant)]
 
 
+@dataclass(frozen=True)
+class ReadBlocks:
+    blocks: list[ReadBlock]
+    options: RowOptions
+    notes: list[str]
+
+    def units(self, parts: list[Any]) -> Units:
+        """For these values of the same rows, which are less their observed means, or are bases."""
+        columns = self.blocks[0].columns
+        dense = [part for part in parts if isinstance(part, np.ndarray)]
+        has_gaps = not all(block.columns.varying().complete for block in self.blocks)
+        rows = Rows(parts, columns.weights, columns.groups, not (dense and has_gaps))
+        # The numbers have been copied already. The caller could change the others.
+        recorded = [*dense, *(x.columns.source.copy() for x in self.blocks[len(dense) :])]
+        return Units(rows, recorded, self.options["blocks"])
+
+
 def require_variation(is_constant: np.ndarray, label: str) -> None:
     if is_constant.all():
         raise ValueError(f"every column of {label} is constant or empty")
 
 
+def _usable_rows(
+    tables: list[tuple[Table, Schema]], needed: list[str], notes: list[str]
+) -> np.ndarray:
+    """Those with no gap in the `needed` blocks, and with a value in some block."""
+    rows = len(tables[0][0].values)
+    is_usable = np.ones(rows, bool)
+    is_empty = np.ones(rows, bool)
+    gap_counts: list[tuple[int, Hashable]] = []
+    for table, schema in tables:
+        gaps = np.isnan(table.values)
+        is_empty &= gaps.all(axis=1) if gaps.any() else False
+        if schema.label in needed and gaps.any():
+            gaps[:, gaps.all(axis=0)] = False  # left out, or it would take every row with it
+            is_usable &= ~gaps.any(axis=1)
+            gap_counts += zip(gaps.sum(axis=0).tolist(), schema.names, strict=True)
+    is_usable &= ~is_empty
+    if dropped := int((~is_usable).sum()):
+        notes.append(f"Left out {counted(dropped, 'row')} with gaps, of {rows:,}.")
+    if gap_counts and is_usable.sum() < MIN_ROWS:
+        worst = [name for count, name in sorted(gap_counts, key=lambda each: -each[0]) if count]
+        raise ValueError(
+            f"too few rows: there are {is_usable.sum()} without a gap, and at least {MIN_ROWS} are "
+            f"needed. The most gaps are in {listed(worst)}"
+        )
+    return is_usable
+
+
 def read_blocks(
-    arguments: Mapping[str, Any], data: Any = None
-) -> tuple[list[CompleteRows], list[str]]:
-    """Each argument's complete rows, and notes. With `data`, the arguments name its columns."""
-    tables = _tables(arguments, data)
-    for table, _ in tables:
-        for name in ("weights", "counts"):
-            if table.by_row.get(name) is not None:
-                raise ValueError(
-                    f"the file was read with {name}, which this method cannot use. Read it with "
-                    "that column dropped, or for PCA and CCA fit fastpva.correlation(data), which "
-                    "uses them"
-                )
+    arguments: Mapping[str, Any], data: Any, options: RowOptions, needed: str | None = None
+) -> ReadBlocks:
+    """With `data`, the arguments name its columns. A row with a gap in `needed` is left out."""
+    tables, index = _tables(arguments, data)
     lengths = {schema.label: len(table.values) for table, schema in tables}
     if len(set(lengths.values())) > 1:
         raise ValueError(f"the blocks differ in their numbers of rows: {lengths}")
     require_memory(sum(24 * table.values.size for table, _ in tables), "a copy of the data")
-    gaps = np.hstack([np.isnan(table.values) for table, _ in tables])
-    complete = np.ones(len(gaps), bool)
-    notes = []
-    if gaps.any():
-        gaps[:, gaps.all(axis=0)] = False  # left out, or it would take every row with it
-        complete = np.logical_not(gaps.any(axis=1))
-    if dropped := int((~complete).sum()):
-        notes.append(f"Left out {counted(dropped, 'row')} with gaps, of {complete.size:,}.")
-    if dropped and complete.sum() < MIN_ROWS:
-        names = [name for _, each in tables for name in each.names]
-        counts = gaps.sum(axis=0)
-        worst = [names[j] for j in np.argsort(-counts, kind="stable") if counts[j]]
-        raise ValueError(
-            f"too few rows: there are {complete.sum()} without a gap, and at least {MIN_ROWS} are "
-            f"needed. Leave out the columns with the most gaps ({listed(worst)}), or for PCA and "
-            "CCA fit fastpva.correlation(data), which uses each pair's own rows"
-        )
+    by_row: dict[str, Any] = {"groups": None, "blocks": options["blocks"]}
+    for given in [*(table.by_row for table, _ in tables), options]:
+        by_row |= {name: x for name in _BY_ROW if (x := given.get(name)) is not None}
+    notes: list[str] = []
+    is_complete = options["missing"] == "complete"
+    is_usable = _usable_rows(tables, [x for x in arguments if is_complete or x == needed], notes)
+    counts = in_row_order(by_row.get("counts"), index, "counts")
+    by_row["counts"] = read_counts(counts, is_usable.size) * is_usable
     blocks = []
     for table, schema in tables:
-        columns = read_columns(replace(table, names=schema.names), {"counts": complete}, True)
+        columns = read_columns(replace(table, names=schema.names, row_labels=index), by_row, True)
         coding = replace(schema, categories=columns.categories, origins=columns.origins)
-        blocks.append(CompleteRows(coding, columns))
-    return blocks, notes
+        blocks.append(ReadBlock(coding, columns))
+    return ReadBlocks(blocks, options, [*notes, *columns.notes])
 
 
 @dataclass(frozen=True)
 class Centring:
-    """Turns new rows of a block into centred ones. `means` is None after fitting a matrix."""
+    """Turns new rows of a block into scores. After fitting a matrix, it has only the schema."""
 
     schema: Schema
-    means: np.ndarray | None = None
+    # What was taken from each column before its `centre` was found.
+    origins: np.ndarray | None = None
+    centre: Centre | None = None
 
     def scores(self, data: Any, coefficients: np.ndarray) -> np.ndarray:
-        if self.means is None:
+        if self.centre is None:
             raise ValueError(
                 "this was fitted to a matrix, which does not say how to centre and scale new rows. "
                 "Put them on the matrix's scale, and multiply by the coefficients"
             )
         unused = np.count_nonzero(coefficients, axis=1) == 0
-        return (self.schema.read(data, unused) - self.means) @ coefficients
+        return self.centre.times(self.schema.read(data, unused) - self.origins, coefficients)
 
 
-def centre(block: CompleteRows) -> tuple[np.ndarray, Centring]:
-    source = block.columns.source
-    constant = block.columns.is_constant
+def centred(block: ReadBlock) -> tuple[np.ndarray, np.ndarray]:
+    """The values less their observed means, and those means."""
+    columns = block.columns
+    source = columns.source
+    constant = columns.is_constant
     require_variation(constant, block.schema.label)
-    refuse_nominal(block.columns)
-    totals = np.einsum("ij->j", source, dtype=float)  # quicker than a mean over few columns
-    means = np.where(constant, np.nan_to_num(source[0]), totals / len(source))
+    refuse_nominal(columns)
+    shares = columns.weights.shares
+    if columns.complete:
+        means = np.einsum("ij,i->j", source, shares)
+    else:
+        masses = np.einsum("ij,i->j", ~np.isnan(source), shares)
+        means = np.einsum("ij,i->j", np.nan_to_num(source), shares) / np.maximum(masses, TINY)
+    means[constant] = np.nan_to_num(np.fmax.reduce(source[:, constant]))
     values = np.subtract(source, means, dtype=float)
     values[:, constant] = 0
-    squares = np.einsum("ij,ij->j", values, values)
+    known = values if columns.complete else np.nan_to_num(values)
+    squares = np.einsum("ij,ij->j", known, known)
     if not (fits := constant | ((squares > _LEAST_SQUARES) & (squares < _MOST_SQUARES))).all():
         name = block.schema.names[fits.argmin()]
         raise ValueError(f"column {name!r} is too large or too small to square; rescale it")
-    return values, Centring(block.schema, means)
+    return values, means
 
 
 @dataclass
@@ -172,6 +246,22 @@ class NumericBlocks:
     n_rows: int | None
     left_out: list[Hashable]
     notes: list[str]
+    # None for a matrix.
+    units: Units | None = None
+    # The method of a Correlation.
+    estimator: str | None = None
+
+    @classmethod
+    def of(cls, read: ReadBlocks, bases: Sequence[Any] = ()) -> "NumericBlocks":
+        """The last blocks are given as their `bases`, if any are."""
+        blocks = read.blocks[: len(read.blocks) - len(bases)]
+        values, origins = zip(*map(centred, blocks), strict=True)
+        units = read.units([*values, *bases])
+        rows = units.given
+        schemas = [block.schema for block in blocks]
+        left_out = [name for block in blocks for name in block.constant]
+        centrings = [*map(Centring, schemas, origins, rows.centres)]
+        return cls(rows.covariance, centrings, rows.count, left_out, read.notes, units)
 
     @property
     def names(self) -> list[Hashable]:
@@ -202,22 +292,24 @@ def _from_matrix(arguments: Mapping[str, Any], source: Table | Correlation) -> N
         )
     covariance = CovarianceMatrix(matrix, [len(schema.names) for schema in schemas])
     left_out = [source.names[j] for j in order[constant]]
-    return NumericBlocks(covariance, [*map(Centring, schemas)], n_rows, left_out, notes)
+    estimator = source.method if isinstance(source, Correlation) else None
+    centrings = [*map(Centring, schemas)]
+    return NumericBlocks(covariance, centrings, n_rows, left_out, notes, None, estimator)
 
 
-def read_numeric(arguments: Mapping[str, Any], data: Any = None) -> NumericBlocks:
+def read_numeric(arguments: Mapping[str, Any], data: Any, options: RowOptions) -> NumericBlocks:
     """Like `read_blocks`, but `data`, or a lone argument, may be a Correlation or a matrix."""
     label, source = next(iter(arguments.items())) if len(arguments) == 1 else ("data", data)
     if source is not None:
         source = source if isinstance(source, Correlation) else read_block(source, label)
         if isinstance(source, Correlation) or looks_like_matrix(source):
+            if changed := differing(RowOptions, {k: options.get(k) for k in declared(RowOptions)}):
+                raise OptionValueError(changed[0], f"needs rows, but {label} is a matrix")
             everything = {label: [True] * len(source.names)}
             return _from_matrix(everything if data is None else arguments, source)
-    is_lone = len(arguments) == 1
-    blocks, notes = read_blocks({label: source}) if is_lone else read_blocks(arguments, source)
-    values, centrings = zip(*map(centre, blocks), strict=True)
-    left_out = [name for block in blocks for name in block.constant]
-    return NumericBlocks(Sample([*values]), [*centrings], len(values[0]), left_out, notes)
+    if len(arguments) == 1:
+        return NumericBlocks.of(read_blocks({label: source}, None, options))
+    return NumericBlocks.of(read_blocks(arguments, source, options))
 
 
 @dataclass(frozen=True)

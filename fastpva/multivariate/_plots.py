@@ -5,12 +5,14 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from .._chart_style import legend_below
 from .._data.names import find_columns
 from .._declared import documented
 from .._optional import require
 from .._text import printable
 from .._types import Columns
-from ._additive import Ace, AdditiveComponents
+from ._ace import Ace
+from ._additive import AdditiveComponents
 from ._bands import NullBand
 from ._results import Components
 
@@ -61,7 +63,7 @@ def plot_spectrum(
         label = f"{100 * band.level:g}% null band (p = {band.p_value:.2g})"
         ax.stairs(band.upper, edges, baseline=band.lower, fill=True, color="#F2C078", label=label)
         ax.use_sticky_edges = False
-        ax.legend(frameon=False)
+        legend_below(ax)
     if "Silverman" not in result.method:  # in those forms, 1 is no null value
         ax.axhline(1, color="0.4", linewidth=0.8, linestyle="--")
     ax.locator_params(axis="x", integer=True, min_n_ticks=1)

@@ -1,21 +1,27 @@
 """Principal components against three nulls: uncorrelated, spherical and exchangeable."""
 
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import dataclass, replace
 from functools import partial
-from typing import Any
+from typing import TYPE_CHECKING, Any, Unpack
 
 import numpy as np
 from scipy import sparse
 from scipy.sparse.linalg import aslinearoperator
 
-from .._declared import check_truth
+from .._declared import check_truth, read_options
+from .._errors import OptionValueError
 from .._linalg.eigen import Eigenpairs
 from .._tolerances import RANK_TOLERANCE
-from ._bands import Null, white_noise
-from ._covariance import BlockCovariance, Sample
-from ._input import Data, read_numeric
-from ._results import LinearComponents, shared_fields, warns
+from ._covariance import BlockCovariance
+from ._input import Data, NumericBlocks, RowOptions, read_numeric
+from ._nulls import exchangeable_columns, independent_columns, of_covariance, white_noise
+from ._results import LinearComponents, labelled, null_of, shared_fields, warns
+from ._rows import Rows
 from ._solver import End, eigenpairs
+
+if TYPE_CHECKING:
+    import pandas
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -38,6 +44,10 @@ class PrincipalComponents(LinearComponents):
     explained: np.ndarray
     loadings: np.ndarray
 
+    def loading_frame(self) -> "pandas.DataFrame":
+        """`loadings` as a pandas DataFrame, indexed by `names`."""
+        return labelled(self.loadings, self.names)
+
     def _columns(self) -> dict[str, Any]:
         return {"explained": self.explained}
 
@@ -54,17 +64,24 @@ def _principal(covariance: BlockCovariance, count: int | None, scale: bool) -> E
     return eigenpairs(covariance, count, [sparse.diags_array(reference**-0.5)])
 
 
-def _shuffled_columns(rows: Any, rng: np.random.Generator) -> Sample:
-    return Sample([rng.permuted(rows.joined, axis=0)])
+def _with_varying(numbers: NumericBlocks, varies: np.ndarray) -> NumericBlocks:
+    """For a null, which must leave the constant columns out."""
+    if numbers.units is None or varies.all():
+        return numbers
+    given = numbers.units.given
+    given = replace(given, parts=[given.parts[0][:, varies]])
+    return replace(numbers, units=replace(numbers.units, given=given))
 
 
-def spherical_null(n_rows: int | None, size: int, scale: bool) -> Null:
-    draw = partial(white_noise, (1, n_rows, size), 1.0)
-    return Null("simulation", draw, partial(_principal, scale=scale))
+def _of_varying(solve: Callable[..., Eigenpairs]) -> Callable[[Rows, int], np.ndarray]:
+    """A rare value can be lost in a draw, which leaves its column constant."""
+    return of_covariance(lambda drawn, count: solve(drawn.only(drawn.diagonal() > 0), count))
 
 
 @warns
-def pca(x: Data, n_components: int | None = None, *, scale: bool = True) -> PrincipalComponents:
+def pca(
+    x: Data, n_components: int | None = None, *, scale: bool = True, **options: Unpack[RowOptions]
+) -> PrincipalComponents:
     """Principal components: the weighted sums of the columns that vary most.
 
     Parameters
@@ -74,6 +91,7 @@ def pca(x: Data, n_components: int | None = None, *, scale: bool = True) -> Prin
     scale : bool, default True
         Whether to standardise the columns. If so, the null hypothesis is that they are
         uncorrelated. If not, it is that their variances are equal too.
+    {options}
 
     Returns
     -------
@@ -93,8 +111,10 @@ def pca(x: Data, n_components: int | None = None, *, scale: bool = True) -> Prin
     >>> mv.pca(arrests, 2).explained.round(2)
     array([0.62, 0.25])
     """
-    numbers = read_numeric({"x": x})
+    numbers = read_numeric({"x": x}, None, read_options("pca", RowOptions, options))
     scale = check_truth("scale", scale)
+    if numbers.estimator and not scale:
+        raise OptionValueError("scale", "cannot be False for a Correlation, which has no variances")
     variances = numbers.covariance.diagonal()
     varies = variances > 0
     covariance = numbers.covariance.only(varies)
@@ -104,9 +124,9 @@ def pca(x: Data, n_components: int | None = None, *, scale: bool = True) -> Prin
     unit = 1.0 if scale else variances[varies].mean()
     # S a = lambda B a, so the covariances with the scores need no pass over the data.
     loadings = vectors * np.sqrt(values) * (spreads if scale else unit / spreads)
-    fit = partial(_principal, scale=True)
-    shuffling = Null("permutation", partial(_shuffled_columns, covariance), fit)
-    null = shuffling if scale else spherical_null(numbers.n_rows, size, False)
+    draw = independent_columns if scale else white_noise
+    fit = _of_varying(partial(_principal, scale=scale))
+    null = null_of(_with_varying(numbers, varies), "permutation", draw, fit)
     return PrincipalComponents(
         "Correlation PCA" if scale else "Covariance PCA",
         values,
@@ -144,15 +164,9 @@ def _exchangeable(covariance: BlockCovariance, count: int | None, end: End) -> E
     return eigenpairs(covariance, count, [reflection @ aslinearoperator(scaling)], end)
 
 
-def _exchangeable_sample(rows: Any, rng: np.random.Generator) -> Sample:
-    along, across = np.sqrt(_exchangeable_variances(rows))
-    noise = rng.standard_normal(rows.joined.shape)
-    return Sample.centring(across * noise + (along - across) * noise.mean(axis=1, keepdims=True))
-
-
 @warns
 def exchangeable_pca(
-    x: Data, n_components: int | None = None, *, end: End = "both"
+    x: Data, n_components: int | None = None, *, end: End = "both", **options: Unpack[RowOptions]
 ) -> LinearComponents:
     """Find departures from equal variances and equal covariances.
 
@@ -165,6 +179,7 @@ def exchangeable_pca(
     {x}
     {n_components}
     {end}
+    {options}
 
     Returns
     -------
@@ -178,7 +193,7 @@ def exchangeable_pca(
     >>> mv.exchangeable_pca(covariance).eigenvalues.round(2)
     array([1.76, 0.9 , 0.33])
     """
-    numbers = read_numeric({"x": x})
+    numbers = read_numeric({"x": x}, None, read_options("exchangeable_pca", RowOptions, options))
     varies = numbers.covariance.diagonal() > 0
     if varies.sum() < 2:
         raise ValueError("exchangeable PCA needs at least two columns that vary")
@@ -189,7 +204,8 @@ def exchangeable_pca(
         numbers.notes.append(f"Left out as constant: the {part}.")
     fit = partial(_exchangeable, end=end)
     values, vectors = fit(covariance, n_components)
-    null = Null("simulation", partial(_exchangeable_sample, covariance), fit)
+    varying = _with_varying(numbers, varies)
+    null = null_of(varying, "permutation", exchangeable_columns, _of_varying(fit))
     coefficients = _with_zero_rows(vectors, varies)
     return LinearComponents(
         "Exchangeable PCA", values, end, coefficients, **shared_fields(numbers, null)

@@ -15,9 +15,19 @@ from ._covariance import BlockCovariance, CovarianceMatrix, Sample, slices
 End = Literal["largest", "smallest", "both"]
 
 
+# Up to this rank, the smallest eigenvalues are found directly. They crowd, which slows Lanczos.
+_MOST_FOR_DIRECT = 8000
+
+
+class UpTo(int):
+    """A number of components, of which a problem gives as many as it has."""
+
+
 def component_count(n_components: int | None, most: int) -> int:
     if n_components is None:
         return most
+    if isinstance(n_components, UpTo):
+        return min(int(n_components), most)
     if (count := check_count("n_components", n_components)) > most:
         raise ValueError(
             f"n_components is {count}, but this problem has only {counted(most, 'component')}"
@@ -65,7 +75,8 @@ def eigenpairs(
     require_memory(40 * width * count, f"finding {count:,} components", "Give n_components.")
     transposed = [root.T for root in roots]
     is_wide = rows is not None and (by_rows or width > rows.n_rows)
-    matrix_free = rows is not None and eigen.are_few(count, rank)
+    direct |= end == "smallest" and rank <= _MOST_FOR_DIRECT
+    matrix_free = rows is not None and not direct and eigen.are_few(count, rank)
     if rows and not rows.is_sparse:
         matrix_free &= min(width, rows.n_rows) > eigen.MATRIX_FREE_SIZE or (is_wide and not is_gram)
     source = criterion if matrix_free or is_wide else CovarianceMatrix.whole(criterion.matrix)

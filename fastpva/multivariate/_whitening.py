@@ -1,5 +1,6 @@
 """Finds W with W'BW = I for a reference B, over the directions in which B does not vanish."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -117,6 +118,20 @@ def weight_for(roughness: np.ndarray, df: float) -> float:
     return float(np.exp(optimize.brentq(excess, -200, 200, xtol=PENALTY_TOLERANCE)))
 
 
+def with_degrees_of_freedom(
+    unit: Penalty, covariance: np.ndarray, degrees: Sequence[float]
+) -> list[Penalty]:
+    """The multiples P of a penalty for which the trace of S (S + P)^-1 is each of `degrees`."""
+    rotated = unit.rotate(covariance)
+    # On a par with S, whatever the units. Whitening S + P, unlike S, is safe with few rows.
+    balance = rotated.trace() / unit.weights.sum()
+    root, _ = whiten(rotated + np.diag(balance * unit.weights))
+    shares = np.linalg.eigvalsh(root.T @ (balance * unit.weights[:, None] * root))
+    shares = np.clip(shares, 0, 1 - 8 * _EPSILON)
+    shares[: (unit.weights == 0).sum() - (len(root) - root.shape[1])] = 0
+    return [unit.scaled(balance * weight_for(shares / (1 - shares), df)) for df in degrees]
+
+
 @dataclass(frozen=True)
 class Whitened:
     """A block's whitener, with how many directions are unpenalised and how many were discarded."""
@@ -144,7 +159,9 @@ def whiten_block(covariance: BlockCovariance, j: int, penalty: Penalty | float =
     """For block j of bd(S) + penalty. A number is a ridge."""
     if not isinstance(penalty, Penalty):
         if isinstance(covariance, Sample) and covariance.parts[j].shape[1] > covariance.n_rows:
-            return whiten_rows(covariance.parts[j], penalty, RANK_TOLERANCE**0.5)
+            return whiten_rows(
+                covariance.weighted(covariance.parts[j]), penalty, RANK_TOLERANCE**0.5
+            )
         within = covariance.between(j, j)
         root, discarded = whiten(within + np.diag(penalty * (within.diagonal() > 0)))
         return Whitened(root, 0 if penalty else root.shape[1], discarded.shape[1])

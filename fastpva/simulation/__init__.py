@@ -1,8 +1,9 @@
 """Generators of test data, and the studies of Clark-Boucher and Miller, open to any estimator."""
 
 from .generators import FAMILIES, TRANSFORMATIONS, latent_rows, transform, wishart_correlation
+from .outcomes import Outcome, Study
 from .reproduction import reproduce
-from .studies import Outcome, Study, sample_size_study, subset_size_study
+from .studies import sample_size_study, subset_size_study
 
 __all__ = [
     "FAMILIES",

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from .._optional import require
-from .studies import Study
+from .outcomes import Study
 
 _FAMILY_TITLES = {"gaussian": "Gaussian", "t": "t", "laplace": "Generalised Laplace"}
 _KIND_TITLES = {"none": "untransformed", "continuous": "continuous", "ordinal": "ordinal"}

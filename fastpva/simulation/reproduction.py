@@ -14,7 +14,8 @@ from .._runtime.files import as_path, replacing
 from .._runtime.parallel import Runner
 from .figures import paper_figures
 from .generators import FAMILIES
-from .studies import Study, sample_size_study, subset_size_study
+from .outcomes import Study
+from .studies import sample_size_study, subset_size_study
 
 
 def reproduce(

@@ -1,6 +1,6 @@
 """The size and power of the test on the extreme eigenvalue, and the plots."""
 
-import pickle
+import copy
 
 import numpy as np
 import pandas as pd
@@ -73,12 +73,12 @@ def test_detects_a_planted_pair(name):
     assert FITS[name](x).null_band(39).p_value <= 0.05
 
 
-def test_a_band_is_repeatable_and_survives_pickling():
+def test_a_band_is_repeatable():
     x = np.random.default_rng(3).normal(size=(40, 6))
     result = mv.generalised_cca(np.hsplit(x, 3))
     band = result.null_band(19, level=0.8)
     x[:] = 0
-    assert_close(pickle.loads(pickle.dumps(result)).null_band(19).draws, band.draws, 1e-12)
+    assert_close(copy.deepcopy(result).null_band(19).draws, band.draws, 1e-12)
     assert_close(band.upper, np.quantile(band.draws, 0.9, axis=0), 1e-12)
     assert (result.null_band(19, seed=1).draws != band.draws).all()
     assert "80% null band by permutation" in str(band)

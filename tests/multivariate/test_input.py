@@ -35,7 +35,7 @@ def test_gaps_constants_and_copies_make_one_warning():
     messy = X[LEFT].assign(same=0.1, empty=np.nan, copy=1e9 * (X["a"] - X["b"]))
     messy.loc[:4, "c"] = np.nan
     with pytest.warns(FastPVAWarning, match="5 rows.*1 redundant.*'same', 'empty'") as caught:
-        result = mv.cca(messy, X[RIGHT])
+        result = mv.cca(messy, X[RIGHT], missing="complete")
     assert [warning.filename for warning in caught] == [__file__]
     assert (result.n_rows, result.left_out) == (55, ["same", "empty"])
     assert_close(result.correlations, mv.cca(LEFT, RIGHT, data=X[5:]).correlations, 1e-10)
@@ -174,8 +174,8 @@ def test_unused_categories_are_dropped_and_stay_unseen():
         (lambda: mv.functional_pca(X, form="rice-silverman", penalty=1e18), "swamp"),
         (lambda: mv.selection_diagnostics(fastpva.select(X, 6)), "explain every"),
         (
-            lambda: mv.selection_diagnostics(fastpva.select(X, 2, method="spearman")).null_band(),
-            "pearson",
+            lambda: mv.selection_diagnostics(fastpva.select(X, 2, method="latent")).null_band(),
+            "latent variables",
         ),
     ],
 )
@@ -190,7 +190,7 @@ def test_a_job_too_large_for_memory_is_refused(monkeypatch):
     monkeypatch.setattr(_memory, "machine_bytes", lambda: 10**8)
     for call in (
         lambda: mv.exchangeable_pca(x),
-        lambda: mv.functional_pca(x),
+        lambda: mv.functional_pca(x, penalty=1),
         lambda: mv.mca(x.reshape(-1, 2)),
         lambda: mv.selection_diagnostics(selection),
     ):
@@ -222,8 +222,8 @@ def test_blocks_are_paired_by_their_row_indexes():
 
 def test_too_few_complete_rows_names_the_columns_to_blame():
     gappy = X.assign(b=X.b.where(X.index < 40), e=X.e.where(X.index >= 40))
-    with pytest.raises(ValueError, match=r"most gaps \('e', 'b'\).*fastpva.correlation"):
-        mv.pca(gappy)
+    with pytest.raises(ValueError, match="most gaps are in 'e', 'b'"):
+        mv.pca(gappy, missing="complete")
 
 
 def test_faint_directions_of_spectra_count():

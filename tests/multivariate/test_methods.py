@@ -133,7 +133,7 @@ def test_lda_against_sums_of_squares(penalty):
 def test_functional_forms(seed, weight, n):
     x = sample(seed, n)
     s, rough, eye = np.cov(x.T), weight * differences(9), np.eye(9)
-    v, result = s.trace() / 9, mv.functional_pca(x, penalty=weight)
+    v, result = noise_of(x), mv.functional_pca(x, penalty=weight)
     assert_solves(result, s + rough, v * eye + rough)
     assert result.eigenvalues.size == (np.linalg.eigvalsh(s) > v).sum()
     assert_solves(
@@ -297,6 +297,7 @@ def iterative(monkeypatch):
         monkeypatch.setattr(_eigen, "_LANCZOS_SIZE", 50)
         monkeypatch.setattr(_eigen, "_LANCZOS_SHARE", 0.2)
         monkeypatch.setattr(_eigen, "MATRIX_FREE_SIZE", 50)
+        monkeypatch.setattr("fastpva.multivariate._solver._MOST_FOR_DIRECT", 50)
         monkeypatch.delattr(_eigen, "dense_extremes")
 
     return switch
@@ -335,7 +336,7 @@ def test_iteration_finds_every_copy_of_a_tied_eigenvalue(end, iterative):
 def test_long_curves_against_their_matrices(n):
     x = sample(8, n, 500).cumsum(axis=1) / 30
     s, rough, eye = np.cov(x.T), 50 * differences(500), np.eye(500)
-    assert_solves(mv.functional_pca(x, 2, penalty=50), s + rough, s.trace() / 500 * eye + rough)
+    assert_solves(mv.functional_pca(x, 2, penalty=50), s + rough, noise_of(x) * eye + rough)
     df = np.linalg.inv(eye + rough).trace()
     assert_solves(mv.functional_pca(x, 2, form="silverman", df=df), s, eye + rough)
 
@@ -358,3 +359,7 @@ def test_very_wide_data_never_form_their_covariance():
     assert_allclose(mv.pca(x, 2, scale=False).variances, expected[:2])
     ridge = mv.penalised_cca(x[:, :100_000], x[:, 100_000:], 2, penalty=1e5)
     assert (ridge.penalised_correlations < ridge.correlations).all()
+
+
+def noise_of(curves):
+    return np.diff(curves, 2).var(axis=0, ddof=1).mean() / 6

@@ -82,15 +82,15 @@ def ace_categorical_warpbreaks(data, columns, values, tolerance):
 
 
 def ace_spline_airquality(data, columns, values, tolerance):
-    result = mv.ace(data[columns["x"]], data[columns["y"]], 4, df=None, knots=1)
+    result = mv.ace(data[columns["x"]], data[columns["y"]], 4, df=None, knots=1, missing="complete")
     assert_allclose(1 - result.eigenvalues, values["cor"], rtol=tolerance)
     return result
 
 
 def apc_airquality(data, columns, values, tolerance):
-    result = mv.additive_pca(data[columns["x"]], df=None, knots=1)
+    result = mv.additive_pca(data[columns["x"]], df=None, knots=1, missing="complete")
     assert_allclose(result.eigenvalues[::-1], values["eigenvalues"], rtol=tolerance)
-    other_end = mv.transformational_pca(data[columns["x"]], df=None, knots=1)
+    other_end = mv.transformational_pca(data[columns["x"]], df=None, knots=1, missing="complete")
     assert_allclose(other_end.eigenvalues, values["eigenvalues"], rtol=tolerance)
     return result
 

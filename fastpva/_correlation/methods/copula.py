@@ -18,5 +18,4 @@ method = Estimator(
     description="the correlations of the normal scores of their ranks",
     correlates_scores=True,
     allows_wide=True,
-    varies_as_pearson=True,
 )

@@ -109,5 +109,4 @@ method = Estimator(
     allows_wide=True,
     takes_sparse=True,
     counts_levels=False,
-    varies_as_pearson=True,
 )

@@ -53,8 +53,6 @@ class SelectionMethod(ABC):
     allows_wide = True
     # Whether it treats the columns that are ordinal differently from the rest.
     needs_kinds = False
-    # Whether, on normal rows, its matrix varies as Pearson's correlations do.
-    varies_as_pearson = False
 
     @abstractmethod
     def source(

@@ -35,7 +35,6 @@ class ByCorrelation(SelectionMethod):
         self.is_latent = estimator.is_latent
         self.allows_wide = estimator.allows_wide
         self.needs_kinds = estimator.needs_kinds
-        self.varies_as_pearson = estimator.varies_as_pearson
 
     @property
     def source_scale(self) -> str:
