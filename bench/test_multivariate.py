@@ -73,3 +73,51 @@ def test_few_components(timed, report, shape):
         "times faster",
         (">=", 2),
     )
+
+
+@pytest.mark.parametrize("method", ["pca", "cca", "lda", "mca", "functional_pca", "ace"])
+def test_fit_with_its_chance_level(timed, report, method):
+    x = with_factors(4, 1000, 50)
+    arguments = {
+        "cca": np.hsplit(x, 2),
+        "lda": (x[:, 1:], np.digitize(x[:, 0], [-1, 0, 1])),
+        "mca": (np.digitize(x, [-1.2, -0.4, 0.4, 1.2]),),
+        "ace": (x[:, 1:], x[:, 0]),
+    }.get(method, (x,))
+    seconds = timed(lambda: str(getattr(mv, method)(*arguments)), 3)
+    report(f"{method}, n=1,000, p=50: fitted and printed", seconds, "seconds", ("<=", 1))
+
+
+def test_few_additive_components(report):
+    x = with_factors(5, 5000, 200)
+    whole = best_time(lambda: mv.additive_pca(x), 2)
+    few = best_time(lambda: mv.additive_pca(x, 2), 2)
+    label = "Additive PCA, n=5,000, p=200: 2 components against all"
+    report(label, whole / few, "times faster", (">=", 1))
+
+
+def test_long_curves(report):
+    rng = np.random.default_rng(6)
+    short, long = (rng.standard_normal((200, p)).cumsum(axis=1) for p in (365, 3650))
+    ratio = best_time(lambda: mv.functional_pca(long)) / best_time(lambda: mv.functional_pca(short))
+    report("Functional PCA, n=200: 3,650 points against 365", ratio, "times as long", ("<=", 20))
+
+
+def test_growth_curves_agree_with_fda(report, tmp_path):
+    code = """age <- growth$age
+        basis <- create.bspline.basis(range(age), norder = 6, breaks = age)
+        fit <- pca.fd(smooth.basis(age, growth$hgtf, fdPar(basis, 4, 0.01))$fd, 3)
+        cat(age, growth$hgtf, eval.fd(age, fit$harmonics), fit$scores, fit$values[1:3])"""
+    numbers = run_r("fda", np.zeros((1, 1)), code, tmp_path)
+    ages, heights, curves, scores, variances = np.split(numbers, np.cumsum([31, 54 * 31, 93, 162]))
+    heights = heights.reshape(54, 31)
+    result = mv.functional_pca(heights, 3, grid=ages)
+    for name, ours, theirs in [
+        ("curves", result.curves, curves),
+        ("scores", result.transform(heights), scores),
+    ]:
+        least = np.abs(np.corrcoef(ours.T, theirs.reshape(3, -1)).diagonal(3)).min()
+        report(f"Berkeley growth, 3 components: {name} beside fda", least, "least correlation")
+        assert least > 0.995
+    shares = result.variances / result.variances.sum()
+    np.testing.assert_allclose(shares, variances / variances.sum(), atol=0.002)

@@ -106,3 +106,40 @@ def test_reproduce(tmp_path, capsys):
         "subset_size": 3 * 5 * 16,
     }
     assert "subset-size study" in capsys.readouterr().err
+
+
+def small_study(methods, **options):
+    settings = {"n": 60, "q": 2, "transformations": "continuous", "replicates": 6}
+    return simulation.sample_size_study(methods, **settings | options)
+
+
+def test_a_study_takes_a_true_matrix_or_a_size():
+    truth = np.kron(np.eye(2), 0.9 + 0.1 * np.eye(8))
+    [outcome] = small_study("copula", matrix=truth, n=300).outcomes
+    assert_close(outcome.by_replicate["ree"], 1, 1e-12)  # one pick from each block is ideal
+    shapes = set()
+    small_study({"mine": lambda x: shapes.add(x.shape) or np.corrcoef(x.T)}, p=25)
+    assert shapes == {(60, 25)}
+    with pytest.raises(ValueError, match="3 by 3"):
+        small_study("copula", matrix=truth, p=3)
+
+
+def test_methods_are_compared_in_pairs():
+    study = small_study(["copula", "pearson"])
+    table = study.replicate_frame().pivot(index="replicate", columns="method", values="predicted")
+    assert_close(table.mean(), [outcome.predicted for outcome in study.outcomes], 1e-12)
+    [paired] = study.difference("copula", "pearson").outcomes
+    expected = stats.ttest_rel(table.copula, table.pearson).statistic
+    assert paired.predicted / paired.predicted_se == pytest.approx(expected)
+
+
+def test_a_failing_estimator_names_its_replicate():
+    calls = iter([1, 1, 0])
+    with pytest.raises(ZeroDivisionError, match=r"'mine' failed in replicate 2 .*n=60"):
+        small_study({"mine": lambda x: 1 / next(calls) * np.corrcoef(x.T)})
+
+
+@pytest.mark.parametrize("estimator", [lambda x: np.cov(x.T), lambda x: 2 - np.eye(10)])
+def test_what_is_no_correlation_matrix_is_refused(estimator):
+    with pytest.raises(ValueError, match=r"(?s)correlation.*replicate 0"):
+        small_study({"mine": estimator})

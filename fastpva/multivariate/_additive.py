@@ -77,11 +77,7 @@ class AdditiveComponents(Components):
             The transformed values. A gap gives 0 if the fit had gaps, and otherwise NaN.
         """
         own = self.coefficients[:, self._component(component)]
-        expansion = self._expansion
-        values = expansion.read(x)
-        return np.column_stack(
-            [expansion.evaluate(k, values[:, k], own[cut]) for k, cut in enumerate(expansion.cuts)]
-        )
+        return np.column_stack([*self._expansion.functions(x, own)])
 
     def main_variables(self, component: int = 0) -> list[Hashable]:
         """The variables whose share of a component is over a tenth of the largest, in order."""

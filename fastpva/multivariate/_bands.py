@@ -27,7 +27,7 @@ class NullBand(Tabular):
     p_value : float
         The test of the extreme eigenvalue. With both ends, it is twice the smaller of the two.
     kind : str
-        How the draws came from the rows: by "permutation", "resampling" or "sign changes".
+        How the draws came from the rows: by "permutation" or by "sign changes".
     draws : ndarray, draws by components
         The eigenvalues of each sample under the null.
     block_rows : int or None

@@ -198,7 +198,7 @@ def model_diagnostics(
         numbers.notes.append(f"With {rank} dimensions in {n_rows} rows, zeros are automatic.")
     squares = vectors**2 * fitted.values.diagonal()[:, None]
     fit = of_covariance(partial(_against_model, model, numbers.names, root, end))
-    null = null_of(numbers, "resampling", partial(with_covariance, fitted.values), fit)
+    null = null_of(numbers, "sign changes", partial(with_covariance, fitted.values), fit)
     if rank >= n_rows:
         null = "the rows are too few to be given the model's covariance"
     return Diagnostics(

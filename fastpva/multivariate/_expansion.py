@@ -1,6 +1,7 @@
 """Expands each column in a basis, with the penalty that gives it the smoothness asked for."""
 
-from collections.abc import Hashable, Mapping, Sequence
+import functools
+from collections.abc import Hashable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Annotated, Any, Literal
 
@@ -96,6 +97,17 @@ class AdditiveBasis:
         ignored = np.isin(np.arange(len(self.schema.names)), self.used, invert=True)
         return self.schema.read(data, ignored)[:, self.used]
 
+    def functions(self, data: Any, coefficients: np.ndarray) -> Iterator[np.ndarray]:
+        """Each variable's, in these rows. Rows like those that the fit left out refuse no level."""
+        values = self.read(data)
+        require_memory(24 * len(values) * coefficients[0].size, "holding the scores")
+        is_left_out = np.isnan(values).any(axis=1) & (not self.had_gaps)
+        for k, cut in enumerate(self.cuts):
+            own = values[:, k]
+            if isinstance(basis := self.bases[k], IndicatorBasis):
+                own = np.where(is_left_out & ~np.isin(own, basis.levels), np.nan, own)
+            yield self.evaluate(k, own, coefficients[cut])
+
     def evaluate(self, k: int, values: np.ndarray, coefficients: np.ndarray) -> np.ndarray:
         """Variable k's functions at `values`, given its own coefficients."""
         basis = self.bases[k]
@@ -110,12 +122,7 @@ class AdditiveBasis:
 
     def scores(self, data: Any, coefficients: np.ndarray) -> np.ndarray:
         """[row, component]: the sum of the variables' functions."""
-        values = self.read(data)
-        require_memory(24 * len(values) * coefficients.shape[1], "holding the scores")
-        total = np.zeros((len(values), coefficients.shape[1]))
-        for k, cut in enumerate(self.cuts):
-            total += self.evaluate(k, values[:, k], coefficients[cut])
-        return total
+        return functools.reduce(np.add, self.functions(data, coefficients))
 
     def curve(self, k: int, coefficients: np.ndarray) -> Curve:
         """Variable k's function over its levels (a list) or its range (an array)."""

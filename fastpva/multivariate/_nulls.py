@@ -56,6 +56,10 @@ def _by_unit(rows: Rows, columns: int, rng: np.random.Generator) -> np.ndarray:
     return rng.random((rows.groups.max() + 1, columns))[rows.groups]
 
 
+def _signs(rows: Rows, columns: int, rng: np.random.Generator) -> np.ndarray:
+    return np.where(_by_unit(rows, columns, rng) < 0.5, -1.0, 1.0)
+
+
 def independent_blocks(rows: Rows, rng: np.random.Generator) -> Rows:
     first, *others = rows.parts
     orders = _orders(rows, len(others), rng).T
@@ -104,23 +108,31 @@ def _symmetric_root(matrix: np.ndarray) -> np.ndarray:
     return vectors * np.sqrt(np.maximum(values, 0)) @ vectors.T
 
 
-def with_covariance(wanted: np.ndarray, rows: Rows, rng: np.random.Generator) -> Rows:
-    """Rows are moved as little as gives them that covariance, and drawn with replacement.
+def _resampled_ratio(rows: Rows, values: np.ndarray, rng: np.random.Generator) -> float:
+    """The mean of the values in units that are drawn with replacement, over their own mean."""
+    units = np.arange(rows.count) if rows.groups is None else rows.groups
+    count = units.max() + 1
+    shares = rows.weights.shares
+    drawn = shares * np.bincount(rng.integers(count, size=count), minlength=count)[units]
+    return float(np.average(values, weights=drawn) / (shares @ values))
 
-    This is the bootstrap of Bollen and Stine (1992).
+
+def with_covariance(wanted: np.ndarray, rows: Rows, rng: np.random.Generator) -> Rows:
+    """Rows are whitened by that covariance, their values change signs and places, and it is undone.
+
+    A row keeps its length, so the tails stay as heavy as they were. Whitening by the rows' own
+    covariance would shorten them. The mean square varies as it does when the rows are resampled.
     """
-    sample = without_gaps(rows, rng).sample
     deviations = np.sqrt(np.where(wanted.diagonal() > 0, wanted.diagonal(), 1))
-    units = np.outer(deviations, deviations)
-    root = whiten(sample.matrix / units)[0]
-    turn = _symmetric_root(root @ root.T) @ _symmetric_root(wanted / units)
-    moved = (sample.joined / deviations) @ turn * deviations
-    moved[np.isnan(rows.parts[0])] = np.nan
-    if rows.groups is None:
-        return rows.with_parts([moved]).take(rng.integers(rows.count, size=rows.count))
-    count = rows.groups.max() + 1
-    times = np.bincount(rng.integers(count, size=count), minlength=count)[rows.groups]
-    return rows.with_parts([moved]).take(np.arange(rows.count).repeat(times))
+    correlations = wanted / np.outer(deviations, deviations)
+    root = whiten(correlations)[0]
+    white = (without_gaps(rows, rng).sample.joined / deviations) @ _symmetric_root(root @ root.T)
+    squares = (white**2).mean(axis=1)
+    white *= np.sqrt(_resampled_ratio(rows, squares, rng) / (rows.weights.shares @ squares))
+    places = np.argsort(_by_unit(rows, white.shape[1], rng), axis=1)
+    moved = np.take_along_axis(white, places, axis=1) * _signs(rows, white.shape[1], rng)
+    drawn = moved @ _symmetric_root(correlations) * deviations
+    return rows.with_parts([np.where(np.isnan(rows.parts[0]), np.nan, drawn)])
 
 
 def independent_residuals(picks: np.ndarray, rows: Rows, rng: np.random.Generator) -> Rows:
@@ -131,6 +143,6 @@ def independent_residuals(picks: np.ndarray, rows: Rows, rng: np.random.Generato
     sample = without_gaps(rows, rng).sample
     weighted = sample.weighted(sample.joined)
     fitted = sample.joined[:, picks] @ np.linalg.lstsq(weighted[:, picks], weighted, rcond=None)[0]
-    signs = np.where(_by_unit(rows, fitted.shape[1], rng) < 0.5, -1.0, 1.0)
+    signs = _signs(rows, fitted.shape[1], rng)
     drawn = fitted + signs * (sample.joined - fitted)
     return rows.with_parts([np.where(np.isnan(rows.parts[0]), np.nan, drawn)])

@@ -336,7 +336,8 @@ def test_iteration_finds_every_copy_of_a_tied_eigenvalue(end, iterative):
 def test_long_curves_against_their_matrices(n):
     x = sample(8, n, 500).cumsum(axis=1) / 30
     s, rough, eye = np.cov(x.T), 50 * differences(500), np.eye(500)
-    assert_solves(mv.functional_pca(x, 2, penalty=50), s + rough, noise_of(x) * eye + rough)
+    v = s.trace() / 500
+    assert_solves(mv.functional_pca(x, 2, penalty=50, noise_variance=v), s + rough, v * eye + rough)
     df = np.linalg.inv(eye + rough).trace()
     assert_solves(mv.functional_pca(x, 2, form="silverman", df=df), s, eye + rough)
 
