@@ -79,6 +79,10 @@ class FlaggedPairs(Sequence[FlaggedPair]):
         """The positions of the pairs that have no estimate, one pair per row."""
         return self._entries[self._entries[:, 2] <= max(_UNDEFINED), :2]
 
+    def constant_on_shared(self) -> np.ndarray:
+        """The positions of the pairs in whose shared rows a column is constant."""
+        return self._entries[self._entries[:, 2] == boundary.CONSTANT_ON_SHARED, :2]
+
     def without(self, marked: np.ndarray) -> "FlaggedPairs":
         """Without the pairs that a mask of the matrix marks."""
         rows, columns = self._entries[:, :2].T

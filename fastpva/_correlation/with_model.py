@@ -78,6 +78,13 @@ def with_model(
         where = down[i], across[j]
         _write(np.asarray(result.matrix), layout, where, values[i, j], own[i, j])
         _write(changed, layout, where, np.ones(i.size), np.floor(own[i, j]))
+    # A yes/no gate is constant wherever its follow-ups are asked, so no slope on it can be known.
+    first, second = result.flagged.constant_on_shared().T
+    is_gate = follows[first] != follows[second + (settings.split or 0)]
+    gates = [(first[is_gate], second[is_gate])]
+    for places in gates if settings.split else [*gates, gates[0][::-1]]:
+        np.asarray(result.matrix)[places] = np.nan
+        changed[places] = False
     return _described(result, changed, [columns.names[j] for j in following], bool(thin.size))
 
 

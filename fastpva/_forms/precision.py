@@ -3,6 +3,7 @@
 Each figure is a smooth function of four sums of covariances. A row's influence on a covariance is
 (x[j] x[k] - S[j, k]) / P[j, k] if it has both answers, where P is the share of the rows that do.
 That is the influence on a pairwise estimate, so with heavy gaps the errors are on the safe side.
+A pair that no row has is taken to be out by the size of the covariances that are known.
 """
 
 import numpy as np
@@ -16,6 +17,8 @@ from .reliability import alpha_from_sums
 
 # Groups or rows whose influences are summed. More would change no printed digit.
 _MOST_UNITS = 4000
+# With this error, a 95% interval is wider than the range from 0 to 1.
+_SAYS_NOTHING = 0.25
 
 
 def _smooth_figures(sums: np.ndarray, length: int) -> np.ndarray:
@@ -58,6 +61,15 @@ class Precision:
         expected = (inverses * self._covariance[:, kept]) @ self._is_seen[kept]
         return (inverses @ self._values[kept]) * self._values - expected * self._is_seen
 
+    def _unshared_errors(self, kept: np.ndarray) -> np.ndarray:
+        """Of the four sums. The pairs that no row has rest on one model, so they err together."""
+        is_pair = np.outer(self._varies, self._varies) & ~np.eye(self._varies.size, dtype=bool)
+        is_unshared = is_pair & (self._pair_rows == 0)
+        known = self._covariance[is_pair & ~is_unshared]
+        size = np.sqrt(np.mean(known**2)) if known.size else self._covariance.diagonal().mean()
+        with_kept = is_unshared[kept].sum(axis=0)
+        return size * np.array([with_kept[kept].sum(), with_kept.sum(), is_unshared.sum(), 0])
+
     def rows(self, picks: list[int]) -> float:
         """The mean number of rows that a kept item shares with another item of the scale."""
         is_pair = np.outer(self._varies[picks], self._varies)
@@ -85,6 +97,8 @@ class Precision:
         by_row = slopes.T @ influences * self._shares
         errors = np.zeros(len(MEASURES))
         errors[:-1] = [np.linalg.norm(np.bincount(self._units, each)) for each in by_row]
+        unshared = np.abs(self._unshared_errors(kept) @ slopes)
+        errors[:-1] = np.where(unshared < _SAYS_NOTHING, np.hypot(errors[:-1], unshared), np.nan)
         # 1 - omega is taken to vary by the same share as 1 - alpha.
         own_alpha, own_omega = figures[RELIABILITY]
         errors[-1] = errors[-2] * (1 - own_omega) / ((1 - own_alpha) or np.inf)

@@ -141,7 +141,7 @@ class Fitted:
         functions = self._functions(picked)
         out = np.empty((self.width, len(picked)))
         for block in self.outputs:
-            out[block.columns] = block.predict(functions, evidence)
+            out[block.columns] = block.linked(block.scores(functions, evidence))
         return out
 
     def _gap_covariances(self, picked: np.ndarray) -> list[tuple[np.ndarray, ...]]:
@@ -159,9 +159,9 @@ class Fitted:
     def interval(self, picked: np.ndarray, level: float, evidence: Evidence | None) -> np.ndarray:
         """[2, column, row]. A nominal column has NaN."""
         require_memory(40 * len(picked) * self.width, "holding the intervals")
-        predicted = self.values(picked, evidence)
+        functions = self._functions(picked)
         covariances = self._gap_covariances(picked)
-        out = np.full((2, *predicted.shape), np.nan)
+        out = np.full((2, self.width, len(picked)), np.nan)
         for block in self.outputs:
             if isinstance(block.to_values, LikeliestLevel):
                 continue
@@ -174,7 +174,10 @@ class Fitted:
             for rows, terms, covariance in covariances:
                 slopes = block.coefficients[:, terms]
                 unknown[:, rows] = (slopes @ covariance * slopes).sum(axis=1, keepdims=True)
+            scores = block.scores(functions, evidence)
             narrowing = evidence.of(block.columns).narrowing() if evidence else np.ones((1, 1))
-            centres = predicted[block.columns]
-            out[:, block.columns] = block.intervals.around(centres, unknown, narrowing, level)
+            centres = block.linked(scores)
+            out[:, block.columns] = block.intervals.around(
+                centres, scores, unknown, narrowing, level
+            )
         return out

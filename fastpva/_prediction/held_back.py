@@ -41,7 +41,11 @@ class _OneAtATime:
         self._prior = regression.terms.prior(columns.weights.counts.sum())
 
     def _leverages_for(self, gaps: np.ndarray) -> np.ndarray:
-        """Where a target has gaps, each term counts for as much more as it is shorter there."""
+        """[target, row]. A leverage is the sum over the whitened terms t of w t^2 / (t'Wt).
+
+        t'Wt is 1 in all the rows. A target with gaps has only the part in its own rows, plus its
+        penalty. The terms are taken to stay orthogonal there.
+        """
         if not gaps.any():
             return self._leverages
         lacking = gaps * self._shares

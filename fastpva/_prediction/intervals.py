@@ -26,6 +26,9 @@ class Intervals:
     variances: np.ndarray  # [column]: the mean squared error
     # [column]: whether its knots are its answers, at which its intervals then end.
     is_ordinal: np.ndarray
+    # [column]: 1 / s, where the link undoes a shrinking of the slopes by s. The terms' penalised
+    # covariance is then 1 / s times their own, so what gaps seem to add is s times too small.
+    stretches: np.ndarray
 
     @classmethod
     def fit(
@@ -35,6 +38,7 @@ class Intervals:
         values: np.ndarray,
         predicted: np.ndarray,
         unknown: np.ndarray | None,
+        stretches: np.ndarray,
         weights: Weights,
     ) -> "Intervals":
         """`predicted` are recorded values, for drawn rows that played no part in them.
@@ -47,7 +51,8 @@ class Intervals:
         effective = seen * min(weights.effective_rows / errors.shape[1], 1)
         widths = np.nan_to_num(np.diff(coarse.inverse().ends)[:, 0])
         variances = np.nansum(errors**2, axis=1) / np.maximum(seen, 1)
-        return cls(coarse, _quantiles(errors, seen, effective, widths), variances, is_ordinal)
+        quantiles = _quantiles(errors, seen, effective, widths)
+        return cls(coarse, quantiles, variances, is_ordinal, stretches)
 
     @classmethod
     def joined(cls, parts: Sequence["Intervals"]) -> "Intervals":
@@ -56,6 +61,7 @@ class Intervals:
             np.concatenate([part.errors for part in parts]),
             np.concatenate([part.variances for part in parts]),
             np.concatenate([part.is_ordinal for part in parts]),
+            np.concatenate([part.stretches for part in parts]),
         )
 
     def rounded(self, detail: Detail) -> "Intervals":
@@ -64,32 +70,45 @@ class Intervals:
             detail.rounded(self.errors),
             detail.rounded(self.variances[:, None])[:, 0],
             self.is_ordinal,
+            detail.rounded(self.stretches[:, None])[:, 0],
         )
 
     def without(self, which: np.ndarray) -> "Intervals":
         """Those columns have none."""
         empty = self.to_scores.flattened(which, np.full(which.size, np.nan))
         errors = np.where(which[:, None], 0, self.errors)
-        return Intervals(empty, errors, np.where(which, 0, self.variances), self.is_ordinal)
+        variances = np.where(which, 0, self.variances)
+        stretches = np.where(which, 1, self.stretches)
+        return Intervals(empty, errors, variances, self.is_ordinal, stretches)
 
     def around(
-        self, predicted: np.ndarray, unknown: np.ndarray, narrowing: np.ndarray, level: float
+        self,
+        predicted: np.ndarray,
+        scores: np.ndarray,
+        unknown: np.ndarray,
+        narrowing: np.ndarray,
+        level: float,
     ) -> np.ndarray:
         """[2, column, row]. `unknown` is the variance that a row's gaps add to the error.
 
-        `narrowing` is the factor on the error that its further answers give.
+        `narrowing` is the factor on the error that its further answers give, and `scores` are the
+        predictions before the link.
         """
         scale = self.to_scores
         tail = (1 - level) / 2
         centres = scale(predicted)
         # What the gaps add is taken to be normal.
         variances = self.variances[:, None]
-        added = np.sqrt(variances + unknown) - np.sqrt(variances)
+        added = np.sqrt(variances + unknown * self.stretches[:, None]) - np.sqrt(variances)
+        # The better the further answers fix a score, the less it needs the link's bend.
+        unbent = (1 - narrowing) * (scores - centres)
+        reaches = np.minimum(unbent, 0), np.maximum(unbent, 0)
         ends = np.empty((2, *predicted.shape))
         for side, chance in enumerate((tail, 1 - tail)):
             error = np.array([np.interp(chance, CHANCES, each) for each in self.errors])
             widening = NormalDist().inv_cdf(tail) * (1 - 2 * side) * added
-            ends[side] = scale.inverse()(centres + narrowing * (error[:, None] + widening))
+            reach = narrowing * (error[:, None] + widening) + reaches[side]
+            ends[side] = scale.inverse()(centres + reach)
         for j in np.flatnonzero(self.is_ordinal & (scale.counts > 0)):
             answers = scale.x[j, 1 : scale.counts[j] + 1]
             ends[:, j] = _as_answers(ends[:, j], answers, predicted[j], tail)

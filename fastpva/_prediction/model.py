@@ -14,7 +14,7 @@ class Model:
     scale: str
     # Whether picks enter through splines.
     curved: bool = False
-    # Whether slopes are shrunk. If not, they are those of least squares.
+    # Whether `predicted_shares` shrinks its slopes. Only the studies turn it off.
     shrinks: bool = True
     # The variance, on that scale, of the error that future readings of the picks will have.
     noise: float = 0.0

@@ -38,12 +38,14 @@ class Outputs:
     # A nominal column has none, and neither has a file that was saved without them.
     intervals: Intervals | None = None
 
-    def predict(self, functions: np.ndarray, evidence: Evidence | None) -> np.ndarray:
+    def scores(self, functions: np.ndarray, evidence: Evidence | None) -> np.ndarray:
         scores = self.coefficients @ functions
         if evidence and self.intervals:
             scores += evidence.of(self.columns).shifts()
-        np.clip(scores, self.bounds[:, :1], self.bounds[:, 1:], out=scores)
-        return self.to_values(scores)
+        return scores
+
+    def linked(self, scores: np.ndarray) -> np.ndarray:
+        return self.to_values(np.clip(scores, self.bounds[:, :1], self.bounds[:, 1:]))
 
 
 @dataclass(frozen=True)
@@ -98,6 +100,13 @@ def _mean_of_observed(values: np.ndarray, shares: np.ndarray) -> np.ndarray:
     return np.einsum("jr,r->j", np.nan_to_num(values), shares) / np.maximum(masses, TINY)
 
 
+def _stretches(to_scores: Polylines, link: Polylines, scores: np.ndarray) -> np.ndarray:
+    """How much wider the link makes the spread of these predicted scores, or 1."""
+    spreads = np.nan_to_num(scores).std(axis=1)
+    linked = np.nan_to_num(to_scores(link(scores))).std(axis=1)
+    return np.maximum(linked / np.where(spreads > 0, spreads, np.inf), 1)
+
+
 @dataclass(frozen=True)
 class BlockFitter:
     columns: ColumnSet
@@ -114,7 +123,9 @@ class BlockFitter:
         zeros = np.zeros((count, 2))
         link = Polylines(zeros, np.outer(np.nan_to_num(value), [0, 1]), 1 - np.isnan(value))
         errors = np.zeros((count, CHANCES.size))
-        intervals = Intervals(link.inverse(), errors, np.zeros(count), np.ones(count, bool))
+        intervals = Intervals(
+            link.inverse(), errors, np.zeros(count), np.ones(count, bool), np.ones(count)
+        )
         coefficients = np.zeros((count, len(self.regression.terms.functions)))
         outputs = Outputs(positions, coefficients, zeros, link, intervals)
         is_thin = ~self.people.can_be_averaged(values)
@@ -176,6 +187,7 @@ class BlockFitter:
         rows = drawn_rows(weights, self.detail.rows)
         drawn = scale.values[:, rows], link(scores[:, rows])
         unknown = self._added_by_gaps(coefficients, rows)
-        intervals = Intervals.fit(wider, grid.is_ordinal, *drawn, unknown, weights)
+        stretches = _stretches(wider, link, scores[:, rows])
+        intervals = Intervals.fit(wider, grid.is_ordinal, *drawn, unknown, stretches, weights)
         outputs = Outputs(targets.columns, coefficients, bounds, link, intervals)
         return FittedOutputs(outputs, is_thin, means), scores

@@ -48,12 +48,12 @@ class Predictor:
         return self.ranges.problem(picked, self.picks.names)
 
     def _every_column(self, data: Any, notes: list[str]) -> np.ndarray:
-        """[column, row], with gaps for the columns that the rows lack or that tell nothing."""
+        """[column, row], with gaps for the columns that the rows lack, and for unused classes."""
         assert self.others
         width = len(self.names)
         every = replace(self.picks, names=self.names, positions=list(range(width)))
         wanted = self.others.is_used | np.isin(np.arange(width), self.picks.positions)
-        there = [j for j in every.present_in(data) if wanted[j]]
+        there = [j for j in every.present_in(data) if wanted[j] or j not in self.categories]
         schema = replace(
             every,
             names=[self.names[j] for j in there],

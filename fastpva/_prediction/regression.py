@@ -94,17 +94,12 @@ class Regression:
         sizes: Sequence[int],
         model: Model,
         late_penalty: float,
-        gaps: GapModel | None,
     ) -> "Regression":
         """Least squares, but for a penalty on the terms that come after half the rows."""
         terms = Terms.of(columns, picks, model)
         penalties = late_penalty * (2 * np.arange(terms.ends[-1]) > columns.weights.effective_rows)
-        expected = ExpectedSums.in_training(gaps, terms) if gaps else None
-        terms = terms.filled(
-            expected.gram if expected else terms.gram(columns.weights.shares), penalties
-        )
-        by_size = np.tile(penalties, (len(sizes), 1))
-        return cls(columns, terms, sizes, by_size, None, expected, 1.0 if expected else 0.0)
+        terms = terms.filled(terms.gram(columns.weights.shares), penalties)
+        return cls(columns, terms, sizes, np.tile(penalties, (len(sizes), 1)))
 
     @classmethod
     def tuned(

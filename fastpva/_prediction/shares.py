@@ -52,10 +52,7 @@ def _regressions(
         else:
             runs.append([subset])
     if not model.shrinks:
-        return [
-            Regression.plain(columns, run[-1], [0, *map(len, run)], model, 0.0, gaps)
-            for run in runs
-        ]
+        return [Regression.plain(columns, run[-1], [0, *map(len, run)], model, 0.0) for run in runs]
     sample = TuningSample.of(columns, importance, model)
     return [
         Regression.tuned(columns, run[-1], [0, *map(len, run)], model, sample, gaps, runner)
@@ -133,16 +130,15 @@ def outcome_shares(
     columns: ColumnSet, picks: list[int], model: Model, importance: np.ndarray, runner: Runner
 ) -> np.ndarray:
     """In sample, after each pick. Picks beyond half the rows are shrunk, not to use them up."""
+    if model.planned and not columns.complete:
+        # No row need have all the picks, so there is no least-squares fit to report.
+        subsets = [picks[: size + 1] for size in range(len(picks))]
+        return predicted_shares(columns, columns, subsets, model, [importance], runner)[0].in_sample
     sizes = range(len(picks) + 1)
-    gaps = GapModel.if_needed(columns, model, runner) if model.planned else None
-    regression = Regression.plain(columns, picks, sizes, model, LEAST_FOR_OUTCOMES, gaps)
+    regression = Regression.plain(columns, picks, sizes, model, LEAST_FOR_OUTCOMES)
     left = np.zeros(len(sizes))
     for block in target_blocks(columns, np.flatnonzero(importance), model):
         targets = Targets.of(columns, block, model)
-        squares = targets.squares
-        if gaps:
-            completed = gaps.training.completed(targets.scores, gaps.model_of(targets.scores))
-            squares = gaps.training.squares(completed)
-        unexplained = squares[:, None] - regression.fit_alone(targets).fitted
+        unexplained = targets.squares[:, None] - regression.fit_alone(targets).fitted
         left += importance[targets.owners] @ unexplained
     return 1 - left[1:] / left[0]

@@ -75,6 +75,7 @@ def _intervals_as_json(intervals: Intervals) -> dict[str, Any]:
         "errors": numbers_as_json(intervals.errors),
         "variances": numbers_as_json(intervals.variances),
         "ordinal": numbers_as_json(intervals.is_ordinal),
+        "stretches": numbers_as_json(intervals.stretches),
     }
 
 
@@ -178,11 +179,13 @@ def _read_inputs(field: Field, picks: int) -> Inputs:
 
 def _read_intervals(field: Field, count: int) -> Intervals:
     field["to_scores"]["type"].choice(["polylines"])
+    stretches = field.if_present("stretches")
     return Intervals(
         _read_polylines(field["to_scores"], count),
         field["errors"].numbers([count, CHANCES.size]),
         field["variances"].numbers([count]),
         field["ordinal"].counts(count, 1).astype(bool),
+        stretches.numbers([count]) if stretches else np.ones(count),
     )
 
 

@@ -280,7 +280,7 @@ def functional_pca(
     >>> from fastpva import multivariate as mv
     >>> years = data("nottem")["value"].to_numpy().reshape(20, 12)
     >>> mv.functional_pca(years, 2, df=6).eigenvalues.round(2)
-    array([2.78, 2.03])
+    array([3.95, 2.89])
     """
     check_choice("form", form, _FORMS)
     if noise_variance is not None:

@@ -101,12 +101,11 @@ def test_an_open_document_cell_past_the_limits_is_refused(tmp_path, rows, column
 
 
 @pytest.mark.parametrize("role", ["weights", "counts"])
-def test_a_files_weights_are_used_or_refused(tmp_path, role):
+def test_a_files_weights_are_used(tmp_path, role):
     data = fastpva.read(saved(tmp_path, CLEAN.assign(w=AMOUNTS % 4)), **{role: "w"})
-    with pytest.raises(ValueError, match=f"read with {role}"):
-        multivariate.pca(data)
-    with pytest.raises(ValueError, match=f"read with {role}"):
-        multivariate.cca(["q1", "q2"], ["q3", "q4"], data=data)
+    spread = np.cov(CLEAN.T, aweights=AMOUNTS % 4)
+    shares = np.linalg.eigvalsh(spread)[::-1] / spread.trace()
+    assert multivariate.pca(data, scale=False).explained == pytest.approx(shares)
     found = fastpva.correlation(data, "pearson", other=pd.DataFrame({"m": AMOUNTS})).matrix
     expected = np.cov(CLEAN.q1, AMOUNTS, aweights=AMOUNTS % 4)
     assert found[0, 0] == pytest.approx(expected[0, 1] / np.sqrt(expected.diagonal().prod()))
