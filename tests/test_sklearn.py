@@ -3,14 +3,16 @@
 import numpy as np
 import pandas as pd
 import pytest
+from sklearn.covariance import graphical_lasso
 from sklearn.impute import SimpleImputer
 from sklearn.linear_model import LinearRegression
+from sklearn.metrics import average_precision_score
 from sklearn.model_selection import GridSearchCV
 from sklearn.pipeline import make_pipeline
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
 import fastpva
-from fastpva.sklearn import PVASelector
+from fastpva.sklearn import LatentCovariance, PVASelector
 
 from .helpers import assert_close, factor_data, mixed_data
 from .naive_prediction import ridge_predictions, scored
@@ -18,7 +20,7 @@ from .naive_prediction import ridge_predictions, scored
 FRAME = pd.DataFrame(mixed_data(0, 90, 6, gaps=0.05, noise=0.5), columns=list("abcdef"))
 
 
-@parametrize_with_checks([PVASelector()])
+@parametrize_with_checks([PVASelector(), LatentCovariance()])
 def test_estimator_checks(estimator, check):
     check(estimator)
 
@@ -95,3 +97,38 @@ def test_masked_values_are_gaps():
     np.testing.assert_array_equal(found.selection_.explained, expected.selection_.explained)
     np.testing.assert_array_equal(found.transform(masked), expected.transform(data))
     np.testing.assert_array_equal(found.predict_dropped(masked), expected.predict_dropped(data))
+
+
+def test_the_latent_covariance_recovers_a_network_better_than_pearsons():
+    rng = np.random.default_rng(0)
+    precision = np.eye(15) - 0.48 * (np.eye(15, k=1) + np.eye(15, k=-1))
+    truth = np.linalg.inv(precision)
+    rows = rng.multivariate_normal(np.zeros(15), truth, 3000) / np.sqrt(truth.diagonal())
+    shifts = np.resize([1.6, 1.6, -1.6], 15)
+    answers = np.digitize(rows + shifts, [-0.6, -0.2, 0.2, 0.6])
+    pairs = np.triu_indices(15, 1)
+    found = []
+    for matrix in LatentCovariance().fit(answers).covariance_, np.corrcoef(answers.T):
+        edges = np.abs(graphical_lasso(matrix, 0.03, max_iter=500, enet_tol=1e-8)[1][pairs])
+        found.append(average_precision_score(precision[pairs] != 0, edges))
+    assert found[0] > 0.99 > found[1]
+
+
+@pytest.mark.filterwarnings("ignore::fastpva.FastPVAWarning")
+def test_the_latent_covariance_is_positive_definite_on_wide_rows_with_gaps():
+    fitted = LatentCovariance().fit(np.c_[mixed_data(1, 20, 40, gaps=0.2), np.ones(20)])
+    assert np.linalg.eigvalsh(fitted.covariance_)[0] == pytest.approx(0.001)
+    assert_close(fitted.covariance_ @ fitted.precision_, np.eye(41), 1e-9)
+
+
+def test_the_latent_covariance_follows_the_order_of_categories():
+    codes = mixed_data(2, 200, 2).clip(max=2).astype(int)
+    words = pd.DataFrame(
+        {
+            k: pd.Categorical.from_codes(codes[:, j], ["low", "mid", "high"], True)
+            for j, k in enumerate("ab")
+        }
+    )
+    fitted, plain = (LatentCovariance().fit(x) for x in (words, codes))
+    assert_close(fitted.covariance_, plain.covariance_, 1e-12)
+    assert_close(fitted.mahalanobis(words), plain.mahalanobis(codes), 1e-12)

@@ -4,12 +4,26 @@ import argparse
 from pathlib import Path
 from typing import Any, get_args
 
-from .. import correlation, read
+import numpy as np
+
+from .. import Correlation, correlation, read
 from ..toolkit import CorrelationMethod, require
 from .account import account_json, account_text
 from .file_flags import add_file_flags, read_arguments
 from .option_flags import add_flags, given_options, own_options
 from .output import TABLES, check_destination, print_json, without_nan, write_table
+
+# The tables that can be written beside the matrix.
+_EXTRAS = {
+    "standard_errors": "a table of the standard errors",
+    "thresholds": "a table of the ordinal columns' thresholds",
+    "pairs": "a line for each pair: its rows, standard error, interval and p-value",
+    "covariance": "the covariance of the thresholds and the correlations",
+}
+
+
+def _flag(name: str) -> str:
+    return "--" + name.replace("_", "-")
 
 
 def _labelled(matrix: Any, names: list[str]) -> Any:
@@ -18,17 +32,53 @@ def _labelled(matrix: Any, names: list[str]) -> Any:
     return frame
 
 
+def _thresholds(result: Correlation) -> Any:
+    lines = [
+        (name, number, value)
+        for name, values in result.thresholds.items()
+        for number, value in enumerate(values, 1)
+    ]
+    return require("pandas", "cli").DataFrame(lines, columns=["column", "number", "threshold"])
+
+
+def _pairs(result: Correlation, level: float) -> Any:
+    first, second = np.triu_indices(len(result.names), 1)
+    names = np.array(result.names, object)
+    lower, upper = result.interval(level)
+    figures: dict[str, Any] = {
+        "rows": result.pair_rows,
+        "correlation": result.matrix,
+        "standard_error": result.standard_errors,
+        "lower": lower,
+        "upper": upper,
+        "p_value": result.p_values,
+    }
+    columns = {name: matrix[first, second] for name, matrix in figures.items()}
+    return require("pandas", "cli").DataFrame(
+        {"first": names[first], "second": names[second], **columns}
+    )
+
+
 def _run(arguments: argparse.Namespace) -> None:
-    output = arguments.output
-    errors = arguments.standard_errors
-    check_destination("-o", output, TABLES)
-    check_destination("--standard-errors", errors, TABLES)
+    check_destination("-o", arguments.output, TABLES)
+    for name in _EXTRAS:
+        check_destination(_flag(name), getattr(arguments, name), TABLES)
+    if not 0 < arguments.level < 1:
+        raise ValueError(f"--level must be between 0 and 1, not {arguments.level}")
     data = read(arguments.file, **read_arguments(arguments))
     options = given_options(arguments, data, correlation)
-    result = correlation(data, arguments.method, standard_errors=bool(errors), **options)
-    for path, matrix in (output, result.matrix), (errors, result.standard_errors):
-        if path:
-            write_table(path, _labelled(matrix, data.names))
+    has_errors = bool(arguments.standard_errors or arguments.pairs)
+    result = correlation(data, arguments.method, standard_errors=has_errors, **options)
+    tables = {
+        "output": lambda: _labelled(result.matrix, data.names),
+        "standard_errors": lambda: _labelled(result.standard_errors, data.names),
+        "thresholds": lambda: _thresholds(result),
+        "pairs": lambda: _pairs(result, arguments.level),
+        "covariance": lambda: _labelled(result.covariance(True), result.covariance_labels(True)),
+    }
+    for name, table in tables.items():
+        if path := getattr(arguments, name):
+            write_table(path, table())
     if arguments.json:
         found = {
             "names": result.names,
@@ -53,7 +103,8 @@ def register(commands: Any) -> None:
         help="Default: latent.",
     )
     add_flags(parser.add_argument_group("the estimate"), own_options(correlation))
-    parser.add_argument(
-        "--standard-errors", type=Path, metavar="FILE", help="a table of them, for polychoric"
-    )
+    group = parser.add_argument_group("further tables")
+    for name, meaning in _EXTRAS.items():
+        group.add_argument(_flag(name), type=Path, metavar="FILE", help=meaning)
+    group.add_argument("--level", type=float, default=0.95, help="of the intervals (default 0.95)")
     parser.set_defaults(run=_run)

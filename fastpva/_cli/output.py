@@ -29,6 +29,9 @@ _OUTPUTS = {
     "save": "--save",
     "report": "--report",
     "standard_errors": "--standard-errors",
+    "thresholds": "--thresholds",
+    "pairs": "--pairs",
+    "covariance": "--covariance",
 }
 
 

@@ -20,6 +20,7 @@ from .result import Correlation, FlaggedPairs
 from .support import PairEvidence
 from .tiles import Rectangle, Square, fill_matrix
 from .two_tables import side_by_side
+from .uncertainty import Uncertainty
 from .with_model import with_model
 
 # Scores, codes and level weights, at their largest.
@@ -54,7 +55,6 @@ def estimate(
     method: Estimator,
     settings: Settings,
     runner: Runner,
-    standard_errors: bool = False,
     out: Any = None,
 ) -> Correlation:
     size = len(columns.names)
@@ -84,11 +84,6 @@ def estimate(
     if estimator is not None:
         for j in positions[: estimator.n_ordinal]:
             kinds[j] = "ordinal"
-    errors = None
-    if standard_errors and estimator is not None:
-        errors = estimator.standard_errors(matrix, flagged, runner, layout)
-    elif standard_errors:
-        errors = np.full(matrix.shape, np.nan)
     names = columns.names[:split] if split else columns.names
     other_names = columns.names[split:] if split else None
     pairwise = Correlation(
@@ -98,7 +93,7 @@ def estimate(
         method=method.name,
         n_rows=columns.n_rows,
         flagged=FlaggedPairs(flagged, names, other_names),
-        standard_errors=errors,
+        standard_errors=None,
         notes=columns.notes,
         _support=None if split else PairEvidence.of(columns, efficiency),
         other_names=other_names,
@@ -129,7 +124,7 @@ def correlation(
         More columns for the same rows. Only the pairs of a column of `data` with a column of
         `other` are then estimated, and the matrix is the former by the latter.
     standard_errors : bool, default False
-        Whether to add them, for the ordinal pairs of "polychoric".
+        Whether to add them. Intervals and covariances do not need this.
     out : ndarray, optional
         An array or memory map of the matrix's shape, which is filled tile by tile.
     {options}
@@ -155,9 +150,7 @@ def correlation(
     check_choice("method", method, ESTIMATORS)
     checked: CorrelationOptions = read_options("correlation", CorrelationOptions, options)
     estimator = ESTIMATORS[method]
-    if check_truth("standard_errors", standard_errors) and not estimator.has_standard_errors:
-        able = [repr(each.name) for each in ESTIMATORS.values() if each.has_standard_errors]
-        raise ValueError(f"standard_errors needs method={' or '.join(able)}, not {method!r}")
+    standard_errors = check_truth("standard_errors", standard_errors)
     split = 0
     if other is not None:
         data, split = side_by_side(data, other, checked["layer"])
@@ -170,7 +163,19 @@ def correlation(
         settings = replace(settings, dtype=dtype)
     bytes_per_pair = settings.dtype.itemsize * (out is None) + 8 * standard_errors
     require_matrix(columns, bytes_per_pair, "Give a memory map as out=.", split)
-    columns = fill_gaps(columns, checked, runner)
-    result = estimate(columns, estimator, settings, runner, standard_errors, out)
+    columns = estimator.readable(fill_gaps(columns, checked, runner))
+    result = estimate(columns, estimator, settings, runner, out)
+    rows = Uncertainty(
+        columns.detached(runner),
+        estimator,
+        settings,
+        runner.threads,
+        np.array(result.kinds + (result.other_kinds or [])) == "ordinal",
+        result.matrix,
+        result.flagged.positions(),
+        result._from_model,
+    )
+    errors = rows.standard_errors(runner) if standard_errors else None
+    result = replace(result, standard_errors=errors, _rows=rows)
     warn_once(result.summary())
     return result

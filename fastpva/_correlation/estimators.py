@@ -11,6 +11,7 @@ from .._kernels.correlation import boundary
 from .._options import Estimating
 from .._runtime.parallel import Runner
 from .chunked import Chunked
+from .influence.base import Influences
 from .kinds import declared_ordinal
 from .tiles import PairEstimator
 
@@ -62,7 +63,8 @@ class Estimator:
     counts_levels: bool = True
     # Whether it treats the columns that are ordinal differently from the rest.
     needs_kinds: bool = False
-    has_standard_errors: bool = False
+    # Prepares the same columns for standard errors, if it has them.
+    influences: Callable[[Settings, ColumnSet, Runner], Influences] | None = None
 
     def prepare(self, settings: Settings, columns: ColumnSet, runner: Runner) -> PairEstimator:
         if columns.is_sparse:

@@ -41,12 +41,6 @@ class PairEstimator(ABC):
         """For each column, the share of its latent variance that an estimate can draw on."""
         return np.ones(self.positions.size)
 
-    def standard_errors(
-        self, matrix: np.ndarray, flagged: np.ndarray, runner: Runner, layout: "MatrixLayout"
-    ) -> np.ndarray:
-        """Of the estimates in `matrix`, with NaN for a pair that has none."""
-        return np.full(matrix.shape, np.nan)
-
     def segments(self) -> list[Span]:
         """Runs of columns that no tile may straddle."""
         return [(0, self.positions.size)]

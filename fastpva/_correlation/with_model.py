@@ -99,12 +99,11 @@ def _described(
         )
     if has_thin:
         notes.append("Pairs that few rows share are estimated with the model for gaps.")
-    if result.standard_errors is not None:
-        result.standard_errors[changed] = np.nan
     return replace(
         result,
         flagged=result.flagged.without(changed),
         modelled=following,
+        _from_model=changed,
         notes=tuple(notes),
         _support=result._support and replace(result._support, is_planned=has_thin),
     )

@@ -138,6 +138,18 @@ def stored_index(schema: Any) -> list[str]:
     return [name for name in about.get("index_columns", ()) if isinstance(name, str)]
 
 
+def _plain_numbers(frame: nw.DataFrame[Any]) -> np.ndarray | None:
+    """A Polars frame of numbers in one piece, which is far quicker than column by column."""
+    if not (frame.implementation.is_polars() and all(frame.shape)):
+        return None
+    native = frame.to_native()
+    kinds = set(map(str, native.dtypes))
+    if not kinds <= {"Float64", "Float32", "Int64", "Int32", "Int16", "Int8", "UInt8"}:
+        return None
+    values = native.to_numpy().astype(float, copy=False)
+    return None if "Int64" in kinds and (np.abs(values) >= EXACT_INTEGERS).any() else values
+
+
 def read_frame(data: Any) -> Table | None:
     """The table, or None if `data` is no data frame."""
     if is_pandas_dataframe(data):
@@ -158,13 +170,13 @@ def read_frame(data: Any) -> Table | None:
         return None
     index = stored_index(getattr(data, "schema", None))
     # The second test finds an unnamed index whose record was lost, as in Polars.
-    kept = [
-        each
-        for each in frame.iter_columns()
-        if each.name not in index and not each.name.startswith("__index_level_")
-    ]
+    names = [x for x in frame.columns if x not in index and not x.startswith("__index_level_")]
+    if len(names) == frame.shape[1] and (values := _plain_numbers(frame)) is not None:
+        return Table(values, names)
+    wanted = set(names)
+    kept = [each for each in frame.iter_columns() if each.name in wanted]
     columns = [_read(series, series.name) for series in kept]
-    return assemble(columns, [series.name for series in kept], len(frame))
+    return assemble(columns, names, len(frame))
 
 
 def frame_names(data: Any) -> list[Hashable] | None:

@@ -6,6 +6,7 @@ import numpy as np
 
 from .._data.columns import ColumnSet
 from .._errors import TooLittleDataError
+from .._linalg.products import inner_products, product
 from .._tolerances import COVARIATE_RANK_TOLERANCE, TINY
 from .scales import LINEAR_SCALES, fit_scale
 
@@ -69,6 +70,13 @@ class UnseenLevels:
         return values
 
 
+def _solved(gram: np.ndarray, products: np.ndarray) -> np.ndarray:
+    """For eigenvalues from 0 to 1. A direction that lives in the gaps alone is left out."""
+    values, vectors = np.linalg.eigh(gram)
+    values[values < COVARIATE_RANK_TOLERANCE] = np.inf
+    return np.einsum("ka,a->k", vectors, np.einsum("ka,k->a", vectors, products) / values)
+
+
 @dataclass(frozen=True)
 class Adjustment:
     """Works on scores that have been multiplied by the roots of the rows' shares of the weight."""
@@ -90,12 +98,16 @@ class Adjustment:
     def _fitted_without(self, rows: np.ndarray, products: np.ndarray) -> np.ndarray:
         """A column's coefficients, from its products with the basis in all the other rows."""
         lacking = self.basis[:, rows]
-        gram = np.eye(len(lacking)) - np.einsum("kr,lr->kl", lacking, lacking)
-        return np.linalg.pinv(gram, COVARIATE_RANK_TOLERANCE, hermitian=True) @ products
+        if lacking.shape[1] >= len(lacking):
+            return _solved(np.eye(len(lacking)) - inner_products(lacking, lacking), products)
+        # (I - L L')^-1 = I + L (I - L'L)^-1 L', which is smaller where the gaps are few.
+        among_gaps = np.eye(lacking.shape[1]) - product(lacking.T, lacking)
+        amounts = _solved(among_gaps, np.einsum("kr,k->r", lacking, products))
+        return products + np.einsum("kr,r->k", lacking, amounts)
 
     def coefficients(self, scores: np.ndarray, gaps: np.ndarray) -> np.ndarray:
         """[column, direction], each from the rows that the column has. Gaps hold 0."""
-        found = np.einsum("jr,kr->jk", scores, self.basis)
+        found = inner_products(scores, self.basis)
         for j in np.flatnonzero(gaps.any(axis=1)):
             found[j] = self._fitted_without(gaps[j], found[j])
         return found
@@ -112,5 +124,5 @@ class Adjustment:
     def take_out(self, scores: np.ndarray, gaps: np.ndarray) -> None:
         """In place. A column that the covariates determine becomes exactly 0."""
         before = np.einsum("jr,jr->j", scores, scores)
-        scores -= np.einsum("jk,kr->jr", self.coefficients(scores, gaps), self.basis) * ~gaps
+        scores -= product(self.coefficients(scores, gaps), self.basis) * ~gaps
         scores[np.einsum("jr,jr->j", scores, scores) <= COVARIATE_RANK_TOLERANCE * before] = 0

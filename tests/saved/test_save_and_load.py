@@ -268,7 +268,8 @@ def test_an_edit_with_a_right_checksum_is_refused_or_still_has_the_right_shapes(
                 assert "edited.json is damaged: content" in str(error)
                 refused += 1
                 continue
-            is_shape = edit in ("drop", "repeat") and "model" in parents
+            is_optional = (key, edit) == ("stretches", "drop")
+            is_shape = edit in ("drop", "repeat") and "model" in parents and not is_optional
             assert not is_shape, (parents, key, edit)
             assert str(loaded)
     assert refused > 300

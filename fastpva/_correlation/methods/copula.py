@@ -3,6 +3,8 @@
 from ..._data.columns import ColumnSet
 from ..._runtime.parallel import Runner
 from ..estimators import Estimator, Settings
+from ..influence.base import Influences
+from ..influence.scores import OfNormalRanks
 from ..tiles import PairEstimator
 from .ranked import Ranked
 
@@ -11,9 +13,14 @@ def _pairs(settings: Settings, columns: ColumnSet, runner: Runner) -> PairEstima
     return Ranked(columns, runner, as_normal=True)
 
 
+def _influences(settings: Settings, columns: ColumnSet, runner: Runner) -> Influences:
+    return OfNormalRanks(columns, runner)
+
+
 method = Estimator(
     name="copula",
     pairs=_pairs,
+    influences=_influences,
     scale="normal ranks",
     description="the correlations of the normal scores of their ranks",
     correlates_scores=True,

@@ -11,6 +11,8 @@ from ..._kernels.gaussian.hermite import MAX_TERMS
 from ..._runtime.parallel import Runner, Span
 from ..._scoring.coding import Coded, code_columns
 from ..estimators import Estimator, Settings
+from ..influence.base import Influences
+from ..influence.latent import OfLatent
 from ..tiles import PairEstimator, Tile
 from .pearson import Pearson
 
@@ -97,9 +99,14 @@ def _pairs(settings: Settings, columns: ColumnSet, runner: Runner) -> PairEstima
     return Latent(columns, runner, settings.zero_cells)
 
 
+def _influences(settings: Settings, columns: ColumnSet, runner: Runner) -> Influences:
+    return OfLatent(columns, runner)
+
+
 method = Estimator(
     name="latent",
     pairs=_pairs,
+    influences=_influences,
     scale="expected normal",
     description="the estimated correlations of the normal variables that were taken to underlie "
     "them",

@@ -14,7 +14,10 @@ from ..._runtime.parallel import Runner, Span
 from ..._scoring.coding import SECONDS_PER_VALUE
 from ..._tolerances import ROW_SHARE_ROUNDING
 from ..estimators import Estimator, Settings
+from ..influence.base import Influences
+from ..influence.scores import OfValues
 from ..tiles import PairEstimator, Tile
+from .small_integers import SmallIntegers
 
 # Writes the scores of a block of columns, NaN for gaps, into the start of each row of its second
 # argument.
@@ -97,12 +100,17 @@ class Pearson(PairEstimator):
 
 
 def _pairs(settings: Settings, columns: ColumnSet, runner: Runner) -> PairEstimator:
-    return Pearson(columns, runner)
+    return SmallIntegers.of(columns, runner) or Pearson(columns, runner)
+
+
+def _influences(settings: Settings, columns: ColumnSet, runner: Runner) -> Influences:
+    return OfValues(columns, runner)
 
 
 method = Estimator(
     name="pearson",
     pairs=_pairs,
+    influences=_influences,
     scale="standard",
     description="their Pearson correlations",
     correlates_scores=True,

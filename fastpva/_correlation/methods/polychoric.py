@@ -5,13 +5,15 @@ import numpy as np
 from ..._data.columns import ColumnSet
 from ..._errors import listed
 from ..._kernels.compiling.jit import read_only
-from ..._kernels.correlation import polychoric, polyserial, standard_errors
+from ..._kernels.correlation import polychoric, polyserial
 from ..._kernels.correlation.polychoric import MOST_LEVELS
 from ..._runtime.parallel import Runner, Span
 from ..._scoring.coding import code_columns
 from ..estimators import Estimator, Settings
+from ..influence.base import Influences
+from ..influence.two_step import OfTwoSteps
 from ..kinds import ordinal_by_rule
-from ..tiles import MatrixLayout, PairEstimator, Square, Tile
+from ..tiles import PairEstimator, Tile
 from .ordinals import prepare_ordinals
 from .pearson import Pearson
 
@@ -82,43 +84,24 @@ class Polychoric(PairEstimator):
             if not self.pearson.complete:
                 self.centred.refit_with_own_margins(shifted, values)
 
-    def standard_errors(
-        self, matrix: np.ndarray, flagged: np.ndarray, runner: Runner, layout: MatrixLayout
-    ) -> np.ndarray:
-        """For the pairs of ordinal columns that carry no flag; NaN elsewhere."""
-        out = np.full(matrix.shape, np.nan)
-        squares = self.weights.values**2 / self.weights.counts
 
-        def run(tile: Tile) -> None:
-            i, j = np.meshgrid(*(np.arange(*span) for span in tile), indexing="ij", sparse=True)
-            rows, columns = layout.places(self.positions[i], self.positions[j])
-            wanted = (i < j) & (rows >= 0) & (columns >= 0)
-            places = rows[wanted], columns[wanted]
-            estimates, errors = np.full((2, *wanted.shape), np.nan)
-            estimates[wanted] = matrix[places]
-            standard_errors.fill_tile(self.ordinals, squares, *tile, estimates, errors)
-            out[places] = errors[wanted]
-
-        tiles = [tile for tile in layout.tiles(self) if tile[1][0] < self.n_ordinal]
-        runner.map(run, tiles, 50 * self.seconds(tiles), "standard errors")
-        out[flagged[:, 0], flagged[:, 1]] = np.nan
-        if isinstance(layout, Square):
-            for j in range(len(out)):
-                out[j, :j] = out[:j, j]
-        return out
-
-
-def _pairs(settings: Settings, columns: ColumnSet, runner: Runner) -> PairEstimator:
+def _pairs(settings: Settings, columns: ColumnSet, runner: Runner) -> Polychoric:
     return Polychoric(columns, runner, settings.ordinal, settings.zero_cells, settings.split)
+
+
+def _influences(settings: Settings, columns: ColumnSet, runner: Runner) -> Influences:
+    estimator = _pairs(settings, columns, runner)
+    ordinals = estimator.ordinals if estimator.n_ordinal else None
+    return OfTwoSteps(estimator, estimator.codes, ordinals, columns, runner)
 
 
 method = Estimator(
     name="polychoric",
     pairs=_pairs,
+    influences=_influences,
     scale="expected normal",
     description="their polychoric correlations, with polyserial or Pearson correlations where one "
     "or both of a pair were continuous",
     is_latent=True,
     needs_kinds=True,
-    has_standard_errors=True,
 )

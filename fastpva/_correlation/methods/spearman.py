@@ -7,6 +7,8 @@ from ..._kernels.correlation import spearman as kernels
 from ..._runtime.parallel import Runner
 from ..._scoring.coding import code_columns
 from ..estimators import Estimator, Settings
+from ..influence.base import Influences
+from ..influence.scores import OfRanks
 from ..tiles import PairEstimator, Tile
 from .pearson import gather_gaps
 from .ranked import Ranked
@@ -40,9 +42,14 @@ def _pairs(settings: Settings, columns: ColumnSet, runner: Runner) -> PairEstima
     return PairwiseSpearman(columns, runner)
 
 
+def _influences(settings: Settings, columns: ColumnSet, runner: Runner) -> Influences:
+    return OfRanks(columns, runner)
+
+
 method = Estimator(
     name="spearman",
     pairs=_pairs,
+    influences=_influences,
     scale="ranks",
     description="their Spearman correlations",
     correlates_scores=True,

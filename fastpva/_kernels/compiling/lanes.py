@@ -53,7 +53,7 @@ def _lanes_among(kinds: Any) -> _LanesType:
     return next((kind for kind in kinds if isinstance(kind, _LanesType)), _LANES)
 
 
-def _repeat(builder: Any, scalar: Any, width: int = WIDTH) -> Any:
+def repeated(builder: Any, scalar: Any, width: int = WIDTH) -> Any:
     vector = ir.Constant(ir.VectorType(scalar.type, width), ir.Undefined)
     first = builder.insert_element(vector, scalar, _INDEX(0))
     return builder.shuffle_vector(first, vector, ir.Constant(ir.VectorType(_INDEX, width), None))
@@ -64,7 +64,7 @@ def _as_lanes(context: Any, builder: Any, signature: Any, values: Any) -> list[A
     return [
         value
         if isinstance(kind, _LanesType)
-        else _repeat(builder, context.cast(builder, value, kind, types.float64), width)
+        else repeated(builder, context.cast(builder, value, kind, types.float64), width)
         for kind, value in zip(signature.args, values, strict=True)
     ]
 
@@ -194,7 +194,7 @@ get_wide, put_wide = _flat_access(_WIDE)
 def _splat_to(kind: _LanesType) -> Any:
     def repeat(typing: Any, value: Any) -> Any:
         def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-            return _repeat(builder, values[0], kind.vector.count)
+            return repeated(builder, values[0], kind.vector.count)
 
         return kind(types.float64), generate
 
@@ -300,7 +300,7 @@ def polynomial(typing: Any, value: Any, coefficients: Any) -> Any:
             return result
 
         x = values[0]
-        terms = [_repeat(builder, term) for term in cgutils.unpack_tuple(builder, values[1])]
+        terms = [repeated(builder, term) for term in cgutils.unpack_tuple(builder, values[1])]
         # Even and odd powers run side by side, which halves the chain of dependent operations.
         square = builder.fmul(x, x)
         return horner(x, [horner(square, terms[0::2]), horner(square, terms[1::2])])
@@ -339,7 +339,7 @@ def add_common_bits(typing: Any, tally: Any, word: Any, words: Any) -> Any:
     """Add the number of bits that `word` shares with each lane to a tally held as integers."""
 
     def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        common = builder.and_(_repeat(builder, values[1]), builder.bitcast(values[2], _BITS))
+        common = builder.and_(repeated(builder, values[1]), builder.bitcast(values[2], _BITS))
         counts = _call(builder, "llvm.ctpop", common)
         return builder.bitcast(builder.add(builder.bitcast(values[0], _BITS), counts), _FLOATS)
 
@@ -392,7 +392,7 @@ def add_singles(typing: Any, sums: Any, factor: Any, terms: Any) -> Any:
     """sums + factor * terms in float32, where wide lanes are read as twice as many of those."""
 
     def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        factors = _repeat(builder, builder.fptrunc(values[1], _SINGLES.element), _SINGLES.count)
+        factors = repeated(builder, builder.fptrunc(values[1], _SINGLES.element), _SINGLES.count)
         product = builder.fmul(factors, builder.bitcast(values[2], _SINGLES), flags=_FUSE)
         added = builder.fadd(builder.bitcast(values[0], _SINGLES), product, flags=_FUSE)
         return builder.bitcast(added, _WIDE.vector)

@@ -357,6 +357,15 @@ def _add_tiny_cells(
 
 
 @inlined
+def evaluate(columns: Thresholds, own: tuple, others: int, shape: tuple, work: Work) -> None:
+    """At state[RHO]: the CDF at the corners, and the derivatives from all but the tiny cells."""
+    rho = if_less(0.0, get(work.state, ACTIVE), get(work.state, RHO), 0.0)
+    prepare_slopes(rho, work.point)
+    _start_corners(columns, own, others, shape, rho, work)
+    _sum_cells(columns, own, others, shape, work)
+
+
+@inlined
 def maximise(columns: Thresholds, own: tuple, others: int, shape: tuple, work: Work) -> None:
     """Move state[RHO] from its start to the maximum, in the lanes where state[ACTIVE] is 1.
 
@@ -366,10 +375,7 @@ def maximise(columns: Thresholds, own: tuple, others: int, shape: tuple, work: W
     open_brackets(state)
     for _ in range(MAX_STEPS):
         active = get(state, ACTIVE)
-        rho = if_less(0.0, active, get(state, RHO), 0.0)
-        prepare_slopes(rho, work.point)
-        _start_corners(columns, own, others, shape, rho, work)
-        _sum_cells(columns, own, others, shape, work)
+        evaluate(columns, own, others, shape, work)
         if total(active * get(state, ROUGH)):
             for lane in range(WIDTH):
                 if state[ACTIVE, lane] and state[ROUGH, lane] > 0:

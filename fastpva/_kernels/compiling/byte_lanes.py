@@ -1,0 +1,73 @@
+"""Lanes that are read as 32-bit sums of the products of bytes."""
+
+from typing import Any
+
+from llvmlite import binding, ir
+from numba import config, types
+from numba.core import cgutils
+
+from .lanes import intrinsic, repeated
+
+_WORD = ir.IntType(32)
+_REGISTER = ir.VectorType(_WORD, 16)
+
+
+def _target_has(feature: str) -> bool:
+    """The compiler aborts on an instruction that its target lacks."""
+    stated = getattr(config, "CPU_FEATURES", None)
+    features = binding.get_host_cpu_features().flatten() if stated is None else stated
+    return bool(getattr(config, "ENABLE_AVX", True)) and f"+{feature}" in features.split(",")
+
+
+HAS_BYTE_PRODUCTS = _target_has("avx512vnni")
+
+
+def _lanes_from(builder: Any, first: Any, second: Any, places: range) -> Any:
+    return builder.shuffle_vector(first, second, ir.VectorType(_WORD, len(places))(list(places)))
+
+
+def _by_instruction(builder: Any, sums: Any, left: Any, right: Any) -> Any:
+    """Newer LLVM declares the operands as bytes, and converts this older form by itself."""
+    kind = ir.FunctionType(_REGISTER, [_REGISTER] * 3)
+    function = cgutils.get_or_insert_function(builder.module, kind, "llvm.x86.avx512.vpdpbusd.512")
+    parts = []
+    for first in range(0, sums.type.count, _REGISTER.count):
+        places = range(first, first + _REGISTER.count)
+        operands = [_lanes_from(builder, x, x, places) for x in (sums, left, right)]
+        parts.append(builder.call(function, operands))
+    while len(parts) > 1:
+        places = range(2 * parts[0].type.count)
+        pairs = zip(parts[::2], parts[1::2], strict=True)
+        parts = [_lanes_from(builder, first, second, places) for first, second in pairs]
+    return parts[0]
+
+
+def _portably(builder: Any, sums: Any, left: Any, right: Any) -> Any:
+    """Two products of numbers below 128 fit in 16 bits."""
+    words = sums.type
+    halves = ir.VectorType(ir.IntType(16), 2 * words.count)
+    left, right = (builder.bitcast(x, halves) for x in (left, right))
+    low = builder.mul(*(builder.and_(x, halves(0xFF)) for x in (left, right)))
+    high = builder.mul(*(builder.lshr(x, halves(8)) for x in (left, right)))
+    pairs = builder.bitcast(builder.add(low, high), words)
+    both = builder.add(builder.and_(pairs, words(0xFFFF)), builder.lshr(pairs, words(16)))
+    return builder.add(sums, both)
+
+
+def _adding(emit: Any) -> Any:
+    def add(typing: Any, sums: Any, word: Any, terms: Any) -> Any:
+        def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+            words = ir.VectorType(_WORD, 2 * values[0].type.count)
+            own, right = (builder.bitcast(x, words) for x in (values[0], values[2]))
+            left = repeated(builder, values[1], words.count)
+            return builder.bitcast(emit(builder, own, left, right), values[0].type)
+
+        return sums(sums, types.int32, terms), generate
+
+    return intrinsic(add)
+
+
+# add_bytes(sums, word, terms): to each 32-bit sum, add the products of the word's four bytes with
+# the four bytes of the terms in that place. All bytes are below 128.
+add_bytes_portably = _adding(_portably)
+add_bytes = _adding(_by_instruction if HAS_BYTE_PRODUCTS else _portably)
