@@ -36,6 +36,7 @@ _LOADED_LATE = {
     "._forms.tables": ("Figures", "Lengths"),
     "._report.api": ("report",),
     "._loading": ("load",),
+    "._precompile": ("precompile",),
 }
 
 if TYPE_CHECKING:
@@ -53,6 +54,7 @@ if TYPE_CHECKING:
     from ._forms.tables import Figures, Lengths
     from ._loading import load
     from ._new_rows import read_new
+    from ._precompile import precompile
     from ._report.api import report
 else:
 
@@ -100,6 +102,7 @@ __all__ = [
     "inspect",
     "load",
     "polychoric_from_table",
+    "precompile",
     "rank",
     "read",
     "read_key",

@@ -10,7 +10,7 @@ from concurrent.futures import BrokenExecutor
 
 from .. import DoubtError, FastPVAWarning, __version__
 from ..toolkit import InputError, OptionError, Remedy, printable
-from . import apply, correlate, demo, inspect, reproduce, select, shorten
+from . import apply, correlate, demo, inspect, precompile, reproduce, select, shorten
 from .doubts import doubts_message
 from .option_flags import flag_of
 from .output import refuse_overwriting
@@ -50,7 +50,7 @@ def build_parser() -> argparse.ArgumentParser:
     )
     parser.add_argument("--version", action="version", version=f"fastpva {__version__}")
     commands = parser.add_subparsers(required=True, metavar="COMMAND")
-    for command in select, shorten, apply, inspect, correlate, demo, reproduce:
+    for command in select, shorten, apply, inspect, correlate, demo, precompile, reproduce:
         command.register(commands)
     return parser
 
