@@ -37,6 +37,11 @@ def test_demo(timed, report, tmp_path):
     report("later demos", timed(demo), "s", ("<=", 2))
 
 
+def test_precompile(report, tmp_path):
+    run = python("-m", "fastpva", "precompile", NUMBA_CACHE_DIR=str(tmp_path))
+    report("fastpva precompile, from an empty cache", best_time(run, 1), "s")
+
+
 def interrupted(run, seconds):
     """Press Ctrl-C so long into `run`, and return the moment at which that was."""
     threading.Timer(seconds, os.kill, (os.getpid(), signal.SIGINT)).start()

@@ -43,15 +43,21 @@ def _polychoric() -> None:
 
 
 def _latent() -> None:
-    for data in _awkward(), _answers():
-        correlation(data)
+    for data in _awkward(), np.nan_to_num(_awkward()):
+        select(data, 3, method="latent")
     select(_answers(40, 100), 3, method="latent", wide=True)
 
 
 def _tables() -> None:
-    table = np.array([[9.0, 2], [3, 8]])
-    polychoric_from_table(table)
-    kernels.polychoric_from_table(table, kernels.SHRINK)
+    counts = np.array([[9, 2], [3, 8]])
+    polychoric_from_table(counts)
+    for table in counts, counts.T, counts.astype(float):
+        kernels.polychoric_from_table(table)
+        kernels.polychoric_from_table(table, kernels.SHRINK)
+    kernels.bvn_cdf(0.1, 0.2, 0.3)
+    kernels.average_ranks(np.arange(3.0))
+    for dtype in np.float64, np.float32:
+        kernels.schur_downdate(np.eye(2, dtype=dtype), 0)
 
 
 def _prediction() -> None:
@@ -118,6 +124,10 @@ def precompile(processes: int | None = None) -> None:
     ----------
     processes : int, optional
         How many to compile in at once. The default is one for each core.
+
+    Returns
+    -------
+    None
 
     Examples
     --------

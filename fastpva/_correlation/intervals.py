@@ -4,11 +4,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from .._tolerances import TINY
-
-# A sandwich variance is a mean of squared influences. For two normal variables, their
-# kurtosis is this.
-_KURTOSIS = 9
+# A sandwich variance is a mean of squared influences. For two normal variables their kurtosis is 9,
+# so a mean of m of them varies as a chi-squared variable with 2 m / (9 - 1) degrees of freedom.
+_DEGREES_PER_ROW = 1 / 4
 
 
 @dataclass(frozen=True)
@@ -19,13 +17,10 @@ class FisherScale:
     degrees: np.ndarray
 
     @classmethod
-    def of(
-        cls, matrix: np.ndarray, errors: np.ndarray, second: np.ndarray, fourth: np.ndarray
-    ) -> "FisherScale":
-        """`second` and `fourth` are the sums of those powers of the weights, in the shared rows."""
+    def of(cls, matrix: np.ndarray, errors: np.ndarray, rows: np.ndarray) -> "FisherScale":
+        """`rows` is each pair's effective number."""
         values = np.where(errors > 0, matrix, np.nan).astype(float)
-        degrees = 2 * second**2 / ((_KURTOSIS - 1) * np.maximum(fourth, TINY))
-        return cls(np.arctanh(values), errors / (1 - values**2), degrees)
+        return cls(np.arctanh(values), errors / (1 - values**2), _DEGREES_PER_ROW * rows)
 
     def interval(self, level: float) -> tuple[np.ndarray, np.ndarray]:
         from scipy.special import stdtrit  # SciPy is slow to import

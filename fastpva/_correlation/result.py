@@ -195,9 +195,9 @@ class Correlation(Tabular):
         rows = self._uncertainty
         errors = rows.standard_errors() if self.standard_errors is None else self.standard_errors
         weights = rows.columns.weights
-        each = weights.values / weights.counts
-        powers = (rows.shared(weights.counts * each**power) for power in (2, 4))
-        return FisherScale.of(self.matrix, errors, *powers)
+        squares = rows.shared(weights.values**2 / weights.counts)
+        effective = rows.shared(weights.values) ** 2 / np.where(squares > 0, squares, np.inf)
+        return FisherScale.of(self.matrix, errors, effective)
 
     def interval(self, level: float = 0.95) -> tuple[np.ndarray, np.ndarray]:
         """Confidence intervals for the correlations.

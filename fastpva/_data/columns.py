@@ -26,6 +26,7 @@ from .weights import Weights, negligible, read_counts, read_weights
 
 # Values converted at a time: a block and its working copies stay in the second-level cache.
 _BLOCK_VALUES = 2**16
+_LONG_ROW = 2048
 
 
 @dataclass(frozen=True)
@@ -201,15 +202,26 @@ def refuse_nominal(table: Table | ColumnSet) -> None:
         )
 
 
+def _down_the_rows(combine: np.ufunc, values: np.ndarray) -> np.ndarray:
+    """NumPy is slow on short rows, so several are laid side by side."""
+    rows, width = values.shape
+    together = _LONG_ROW // max(width, 1)
+    if values.flags.c_contiguous and width and 1 < together < rows:
+        whole = rows - rows % together
+        folded = combine.reduce(values[:whole].reshape(-1, together * width))
+        values = np.vstack([folded.reshape(together, width), values[whole:]])
+    return combine.reduce(values)
+
+
 def _extremes(values: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """Each column's least and greatest observed value, and whether it has gaps."""
     if is_sparse(values):
         return sparse_extremes(values)
-    lowest = values.min(axis=0)
+    lowest = _down_the_rows(np.minimum, values)
     has_gaps = lowest != lowest
     if has_gaps.any():
-        return np.fmin.reduce(values), np.fmax.reduce(values), has_gaps
-    return lowest, values.max(axis=0), has_gaps
+        return _down_the_rows(np.fmin, values), _down_the_rows(np.fmax, values), has_gaps
+    return lowest, _down_the_rows(np.maximum, values), has_gaps
 
 
 def _rows_with_gaps(table: Table, roles: Roles) -> np.ndarray:
