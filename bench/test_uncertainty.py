@@ -17,7 +17,8 @@ from . import workloads
 from .conftest import best_time
 from .r_peers import run_r
 
-TABLES = 500
+# By the number of rows.
+TABLES = {200: 2000, 2000: 500}
 KINDS = ("plain", "gaps", "weights")
 # Three pairs that share nothing: for the latent methods, one of each kind.
 PAIRS = ([0, 2, 4], [1, 3, 5])
@@ -27,7 +28,7 @@ def coverage(method, n, rho, kind):
     rng = np.random.default_rng([n, int(10 * rho), KINDS.index(kind)])
     truth = 6 / np.pi * np.arcsin(rho / 2) if method == "spearman" else rho
     held = []
-    for _ in range(TABLES):
+    for _ in range(TABLES[n]):
         x = rng.standard_normal((n, 6))
         x[:, 1::2] = rho * x[:, ::2] + np.sqrt(1 - rho**2) * x[:, 1::2]
         if method in ("latent", "polychoric"):

@@ -312,7 +312,10 @@ class LatentCovariance(EmpiricalCovariance):
         return log_likelihood(self._matrix(self._values(X, reset=False)), self.get_precision())
 
     def mahalanobis(self, X: TableLike) -> np.ndarray:
-        """Squared distances of normal scores, by rank among these rows. A gap counts as 0."""
+        """Squared distances of normal scores, by rank among these three or more rows.
+
+        A gap counts as 0.
+        """
         check_is_fitted(self)
         ranks = rank(self._values(X, reset=False))
         scores = np.nan_to_num(ndtri(ranks / (1 + np.isfinite(ranks).sum(axis=0))))

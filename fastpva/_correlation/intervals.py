@@ -1,4 +1,9 @@
-"""Intervals and tests from standard errors, on Fisher's scale z = artanh(r)."""
+"""Intervals and tests from standard errors, on Fisher's scale z = artanh(r).
+
+A sandwich error collapses where a sample happens to lack the rows that matter, as when two rare
+events never meet. But unrelated columns of any shape have the error 1 / sqrt(rows), so no
+interval is narrower than that one gives, and no p-value smaller.
+"""
 
 from dataclasses import dataclass
 
@@ -13,25 +18,27 @@ _DEGREES_PER_ROW = 1 / 4
 class FisherScale:
     centres: np.ndarray
     errors: np.ndarray
-    # The degrees of freedom of each error.
-    degrees: np.ndarray
+    # Each pair's effective number.
+    rows: np.ndarray
 
     @classmethod
     def of(cls, matrix: np.ndarray, errors: np.ndarray, rows: np.ndarray) -> "FisherScale":
-        """`rows` is each pair's effective number."""
-        values = np.where(errors > 0, matrix, np.nan).astype(float)
-        return cls(np.arctanh(values), errors / (1 - values**2), _DEGREES_PER_ROW * rows)
+        is_known = errors > 0
+        values = np.where(is_known, matrix, np.nan).astype(float)
+        return cls(np.arctanh(values), errors / (1 - values**2), np.where(is_known, rows, 1))
 
     def interval(self, level: float) -> tuple[np.ndarray, np.ndarray]:
-        from scipy.special import stdtrit  # SciPy is slow to import
+        from scipy.special import ndtri, stdtrit  # SciPy is slow to import
 
-        distinct, places = np.unique(self.degrees, return_inverse=True)
-        reaches = (
-            stdtrit(distinct, (1 + level) / 2)[places.reshape(self.errors.shape)] * self.errors
-        )
+        chance = (1 + level) / 2
+        distinct, places = np.unique(self.rows, return_inverse=True)
+        quantiles = stdtrit(_DEGREES_PER_ROW * distinct, chance)[places.reshape(self.rows.shape)]
+        reaches = np.maximum(quantiles * self.errors, ndtri(chance) / np.sqrt(self.rows))
         return np.tanh(self.centres - reaches), np.tanh(self.centres + reaches)
 
     def p_values(self) -> np.ndarray:
-        from scipy.special import stdtr
+        from scipy.special import ndtr, stdtr
 
-        return 2 * stdtr(self.degrees, -np.abs(self.centres) / self.errors)
+        below = -np.abs(self.centres)
+        by_sandwich = stdtr(_DEGREES_PER_ROW * self.rows, below / self.errors)
+        return 2 * np.maximum(by_sandwich, ndtr(below * np.sqrt(self.rows)))

@@ -111,7 +111,11 @@ class FlaggedPairs(Sequence[FlaggedPair]):
 
 def _chosen(argument: str, numbers: np.ndarray, which: Any) -> np.ndarray:
     try:
-        return numbers if which is None else np.ravel(numbers[which])
+        return (
+            numbers
+            if which is None
+            else np.ravel(numbers[list(which) if isinstance(which, tuple) else which])
+        )
     except IndexError:
         raise ValueError(
             f"{argument} must be a slice, a mask or positions among the {numbers.size:,} estimates"
@@ -181,7 +185,9 @@ class Correlation(Tabular):
         cuts = self._uncertainty.cuts
         names = self.names + (self.other_names or [])
         columns, starts = np.unique(cuts.columns, return_index=True)
-        parts = np.split(cuts.quantiles, starts)[1:]
+        parts = np.split(cuts.quantiles.copy(), starts)[1:]
+        if len({names[j] for j in columns}) < columns.size:
+            raise ValueError("an ordinal column of other has the name of one of data; rename it")
         return {names[j]: own for j, own in zip(columns, parts, strict=True)}
 
     @lazy

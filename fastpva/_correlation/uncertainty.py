@@ -8,6 +8,7 @@ import numpy as np
 from .._data.columns import ColumnSet
 from .._kernels.algebra.products import mirror
 from .._lazy import lazy
+from .._linalg.dense import PRECISION
 from .._linalg.products import inner_products, product, symmetric_product
 from .._runtime.memory import require_memory
 from .._runtime.parallel import Runner, Span, spans
@@ -90,6 +91,7 @@ class Uncertainty:
         """The matrix, with NaN where a pair has no influences."""
         require_memory(8 * self.matrix.size + self.matrix.nbytes, "the standard errors")
         values = np.array(self.matrix, float, order="C")
+        values[np.abs(values) > 1 - PRECISION[self.matrix.dtype]] = np.nan
         values[self.flagged[:, 0], self.flagged[:, 1]] = np.nan
         if self.modelled is not None:
             values[self.modelled] = np.nan

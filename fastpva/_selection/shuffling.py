@@ -35,16 +35,22 @@ def spelled_out(columns: ColumnSet) -> ColumnSet:
     return replace(columns.with_rows(rows), weights=weights)
 
 
-def rows_of_other_groups(groups: np.ndarray, count: int, rng: np.random.Generator) -> np.ndarray:
+def rows_of_other_groups(
+    groups: np.ndarray, count: int, rng: np.random.Generator, strata: np.ndarray | None = None
+) -> np.ndarray:
     """[row, shuffle]. A group takes another's rows in their order, from anywhere and going round.
 
-    Going round lets groups of different sizes change places.
+    Going round lets groups of different sizes change places. With `strata`, a number for each
+    group, they do so only within those.
     """
     sizes = np.bincount(groups)
     by_group = np.argsort(groups, kind="stable")
     starts = np.cumsum(sizes) - sizes
     place = np.argsort(by_group) - starts[groups]
     others = rng.permuted(np.tile(np.arange(sizes.size)[:, None], count), axis=0)
+    if strata is not None:
+        in_strata = np.take_along_axis(others, np.argsort(strata[others], axis=0, kind="stable"), 0)
+        others[np.argsort(strata, kind="stable")] = in_strata
     offsets = rng.integers(sizes[others])
     within = (place[:, None] + offsets[groups]) % sizes[others][groups]
     return by_group[starts[others][groups] + within]

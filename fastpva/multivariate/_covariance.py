@@ -19,6 +19,10 @@ _MOST_FOR_WHOLE = 1500
 _MOST_FOR_BITS = 32
 
 
+def as_dense(part: Any) -> np.ndarray:
+    return part.toarray() if sparse.issparse(part) else part
+
+
 def slices(sizes: Sequence[int]) -> list[slice]:
     stops = np.cumsum(sizes).tolist()
     return [slice(stop - size, stop) for size, stop in zip(sizes, stops, strict=True)]
@@ -103,7 +107,9 @@ class Sample:
     def joined(self) -> Any:
         if len(self.parts) == 1:
             return self.parts[0]
-        return sparse.hstack(self.parts, format="csr") if self.is_sparse else np.hstack(self.parts)
+        if self.is_sparse:
+            return sparse.hstack(self.parts, format="csr")
+        return np.hstack([*map(as_dense, self.parts)])
 
     def _centred(self, products: np.ndarray, left: np.ndarray, right: np.ndarray) -> np.ndarray:
         if left.any() and right.any():

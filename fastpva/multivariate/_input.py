@@ -191,6 +191,8 @@ def read_blocks(
         columns = read_columns(replace(table, names=schema.names, row_labels=index), by_row, True)
         coding = replace(schema, categories=columns.categories, origins=columns.origins)
         blocks.append(ReadBlock(coding, columns))
+    if columns.groups is not None and not np.ptp(columns.groups):
+        notes.append("All the rows are in one group, so they are taken as independent.")
     return ReadBlocks(blocks, options, [*notes, *columns.notes])
 
 

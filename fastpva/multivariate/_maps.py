@@ -26,6 +26,8 @@ def _plane(
 ) -> tuple[list[int], Any]:
     if len(components) != 2:
         raise ValueError(f"components must be two numbers, not {len(components)}")
+    if result.eigenvalues.size < 2:
+        raise ValueError("a map needs two components, but this result has one")
     pair = [result._component(each) for each in components]
     if ax is None:
         _, ax = require("matplotlib.pyplot", "plot").subplots(figsize=(7, 6), layout="constrained")

@@ -18,6 +18,8 @@ from ._solver import UpTo
 from ._whitening import whiten
 
 Draw = Callable[[Rows, np.random.Generator], Rows]
+# In fewer, a group too often stays where it is.
+_FEWEST_GROUPS = 8
 NEEDS_ROWS = "a null band needs the rows: a matrix does not say how its estimates would vary"
 
 
@@ -39,14 +41,34 @@ class Null:
     def eigenvalues(self, count: int, rng: np.random.Generator) -> np.ndarray:
         """Of one draw. If it has lost some directions, its last eigenvalue stands for them."""
         values = self.fit(self.draw(self.units.rows, rng), UpTo(count))
+        if (share := self.units.drawn_share) < 1:
+            # Chance spreads eigenvalues around 1 in proportion to 1 / sqrt(n).
+            values = 1 + (values - 1) * np.sqrt(share)
         return np.pad(values, (0, count - values.size), "edge")
+
+
+def _strata(sizes: np.ndarray) -> np.ndarray:
+    """A number for each group. Groups change places only with others of about their size.
+
+    Among groups of one size the permutation is exact. Rarer sizes are pooled with the next.
+    """
+    _, kinds, counts = np.unique(sizes, return_inverse=True, return_counts=True)
+    strata = np.empty(counts.size, int)
+    stratum = filled = 0
+    for kind, count in enumerate(counts):
+        if filled >= _FEWEST_GROUPS and counts[kind:].sum() >= _FEWEST_GROUPS:
+            stratum += 1
+            filled = 0
+        strata[kind] = stratum
+        filled += count
+    return strata[kinds]
 
 
 def _orders(rows: Rows, count: int, rng: np.random.Generator) -> np.ndarray:
     """[row, order]"""
     if rows.groups is None:
         return rng.permuted(np.tile(np.arange(rows.count), (count, 1)), axis=1).T
-    return rows_of_other_groups(rows.groups, count, rng)
+    return rows_of_other_groups(rows.groups, count, rng, _strata(np.bincount(rows.groups)))
 
 
 def _by_unit(rows: Rows, columns: int, rng: np.random.Generator) -> np.ndarray:

@@ -86,7 +86,10 @@ def _splits(rows: Rows) -> Iterator[tuple[Rows, Rows, np.ndarray]]:
     units = np.arange(rows.count) if rows.groups is None else rows.groups
     units = np.unique(units, return_inverse=True)[1]
     if rows.count < _FEWEST_ROWS or units.max() < 1:
-        raise TooLittleDataError(f"holding rows out needs {_FEWEST_ROWS} of them, in two groups")
+        raise TooLittleDataError(
+            f"choosing by held-out rows needs {_FEWEST_ROWS} rows, in at least two groups; "
+            "give penalty or df as a number"
+        )
     of_row = deal(units, FOLDS, np.random.default_rng(0).permutation(units.max() + 1))
     for fold in range(of_row.max() + 1):
         training, held = (np.flatnonzero((of_row == fold) == side) for side in (False, True))

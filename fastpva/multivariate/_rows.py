@@ -17,13 +17,9 @@ from .._linalg.gram import require_square
 from .._runtime.parallel import Runner
 from .._scoring.neighbours import in_blocks
 from .._selection.shuffling import spelled_rows
-from ._covariance import BlockCovariance, CovarianceMatrix, Sample, slices
+from ._covariance import BlockCovariance, CovarianceMatrix, Sample, as_dense, slices
 
 FOLDS = 5
-
-
-def _dense(part: Any) -> np.ndarray:
-    return part.toarray() if sparse.issparse(part) else part
 
 
 @dataclass(frozen=True)
@@ -76,7 +72,7 @@ class Rows:
 
     @lazy
     def _model(self) -> tuple[Factors, Completed]:
-        values = np.hstack([*map(_dense, self.parts)]).T.copy()
+        values = np.hstack([*map(as_dense, self.parts)]).T.copy()
         factors = fit_factors(values, self.weights, Runner.of({}))
         return factors, Completed.of(values, factors.loadings, factors.rows)
 
@@ -164,3 +160,10 @@ class Units:
             return rows
         copies, weights = spelled_rows(rows.weights)
         return replace(rows.take(copies), weights=weights)
+
+    @lazy
+    def drawn_share(self) -> float:
+        """Of the independent observations. Huge counts are spelled out only in part."""
+        if self.rows.groups is not None:
+            return 1.0
+        return float(self.rows.count / self.given.weights.counts.sum())

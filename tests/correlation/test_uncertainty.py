@@ -144,3 +144,31 @@ def test_the_command_writes_them_all(tmp_path):
     assert pairs.iloc[2, :3].tolist() == ["A2", "A3", len(items[["A2", "A3"]].dropna())]
     assert_close(pairs.upper[2], found.interval(0.8)[1][1, 2], 1e-9)
     assert_close(covariance.iloc[:, 1:], found.covariance(thresholds=True), 1e-12)
+
+
+@pytest.mark.parametrize("method", METHODS)
+@pytest.mark.parametrize("kind", ["rare", "lognormal", "mostly zero"])
+def test_p_values_hold_for_unrelated_columns_of_awkward_shapes(method, kind):
+    rng = np.random.default_rng(7)
+    shape = 500, 40
+    x = {
+        "rare": rng.random(shape) < 0.02,
+        "lognormal": rng.lognormal(size=shape),
+        "mostly zero": rng.exponential(size=shape) * (rng.random(shape) < 0.1),
+    }[kind]
+    found = fastpva.correlation(x, method).p_values[np.triu_indices(40, 1)]
+    assert np.mean(found < 0.05) < 0.07
+    assert np.mean(found < 0.001) < 0.01
+
+
+@pytest.mark.parametrize("method", METHODS)
+def test_copies_of_a_column_have_no_standard_error(method):
+    x = np.random.default_rng(8).normal(size=(50, 12))
+    found = fastpva.correlation(x, method, other=x, standard_errors=True)
+    assert np.isnan(found.standard_errors.diagonal()).all()
+
+
+def test_thresholds_refuse_a_name_that_both_tables_have():
+    table = pd.DataFrame({"a": [0, 1, 2] * 9})
+    with pytest.raises(ValueError, match="rename it"):
+        _ = fastpva.correlation(table, other=table).thresholds

@@ -160,3 +160,28 @@ def test_a_pickle_keeps_the_figures_and_no_rows():
     assert str(pickle.loads(stored)) == text
     with pytest.raises(ValueError, match="pickle does not hold"):
         pickle.loads(stored).null_band()
+
+
+def test_groups_of_unequal_sizes_keep_the_level():
+    def fit(rng):
+        groups = np.arange(40).repeat(rng.integers(1, 10, 40))
+        rows = rng.normal(size=(groups.size, 4)) + rng.normal(size=(40, 4))[groups]
+        return mv.pca(rows, 1, groups=groups)
+
+    low, high = binom.interval(0.998, SAMPLES, 0.1)
+    assert low <= rejections(fit) <= high
+
+
+def test_the_band_narrows_with_counts_that_are_too_large_to_spell_out():
+    counts = np.array([1005, 995, 995, 1005]) * 10**4
+    band = mv.cca([0, 0, 1, 1], [0, 1, 0, 1], counts=counts).null_band(39)
+    assert band.p_value == 1 / 40
+    assert (band.median[0] - 1) * np.sqrt(counts.sum()) == pytest.approx(0.674, abs=0.3)
+
+
+@pytest.mark.parametrize("options", [{}, {"df": "auto"}, {"weights": np.arange(150) % 3 + 1.5}])
+def test_penalised_lda_chooses_for_a_tall_table(options):
+    iris = dataset("datasets", "iris")
+    result = mv.penalised_lda(iris.drop(columns="Species"), iris.Species, blocks=False, **options)
+    assert result.chosen
+    assert result.held_out_accuracy > 0.94
