@@ -30,6 +30,9 @@ ONE_THREAD = Runner()
 
 def _strided(matrix: np.ndarray, writeable: bool = False) -> kernels.Strided:
     """All layouts look alike in this form, so the kernels are compiled once."""
+    if min(matrix.strides) < 0:
+        assert not writeable
+        matrix = matrix.copy()  # a step backward would leave the memory that the kernel is given
     if matrix.flags.c_contiguous:
         memory = matrix.reshape(-1)
         steps = (matrix.shape[1], 1)
