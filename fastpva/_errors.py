@@ -154,6 +154,11 @@ def check_count(argument: str, value: Any, least: float = 1, most: float = math.
     return int(value)
 
 
+def check_level(level: float) -> None:
+    if not 0 < check_number("level", level) < 1:
+        raise ValueError(f"level must be between 0 and 1, not {level}")
+
+
 def check_number(argument: str, value: Any) -> float:
     if isinstance(value, bool) or not isinstance(value, numbers.Real):
         raise OptionTypeError(argument, f"must be a number, not {value!r}")

@@ -18,7 +18,7 @@ from .kinds import column_kinds
 from .methods import ESTIMATORS
 from .result import Correlation, FlaggedPairs
 from .support import PairEvidence
-from .tiles import Rectangle, Square, fill_matrix
+from .tiles import fill_matrix
 from .two_tables import side_by_side
 from .uncertainty import Uncertainty
 from .with_model import with_model
@@ -63,7 +63,6 @@ def estimate(
     height, width = _shape(columns, split)
     whole = np.empty((height, width), settings.dtype) if out is None else out
     matrix = np.asarray(whole)
-    layout = Rectangle(split) if split else Square()
     if not split:
         np.fill_diagonal(matrix, 1.0)
     varying = columns.varying()
@@ -77,7 +76,7 @@ def estimate(
     if varying.count:
         estimator = method.prepare(settings, varying, runner)
         efficiency[estimator.positions] = estimator.efficiency()
-        flagged = fill_matrix(estimator, runner, matrix, layout)
+        flagged = fill_matrix(estimator, runner, matrix, settings.layout)
         positions = estimator.positions
         levels = estimator.levels
     kinds = column_kinds(columns, positions, levels)

@@ -13,7 +13,7 @@ from .._runtime.parallel import Runner
 from .chunked import Chunked
 from .influence.base import Influences
 from .kinds import declared_ordinal
-from .tiles import PairEstimator
+from .tiles import MatrixLayout, PairEstimator, Rectangle, Square
 
 ZERO_CELL_RULES = {
     "shrink": boundary.RULE_SHRINK,
@@ -38,6 +38,10 @@ class Settings:
         ordinal = declared_ordinal(columns, options["ordinal"])
         rule = ZERO_CELL_RULES[options["zero_cells"]]
         return cls(ordinal, rule, np.dtype(options["dtype"]), options["missing"])
+
+    @property
+    def layout(self) -> MatrixLayout:
+        return Rectangle(self.split) if self.split else Square()
 
 
 @dataclass(frozen=True, kw_only=True)

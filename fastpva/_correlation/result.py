@@ -7,7 +7,7 @@ from typing import Any, overload
 import numpy as np
 
 from .._declared import check_truth
-from .._errors import check_number, counted, listed
+from .._errors import check_level, counted, listed
 from .._kernels.correlation import boundary
 from .._lazy import lazy
 from .._optional import require
@@ -225,8 +225,7 @@ class Correlation(Tabular):
         >>> [round(float(end[0, 1]), 2) for end in fastpva.correlation(items).interval()]
         [0.52, 0.59]
         """
-        if not 0 < check_number("level", level) < 1:
-            raise ValueError(f"level must be between 0 and 1, not {level}")
+        check_level(level)
         return self._fisher.interval(level)
 
     @lazy

@@ -16,7 +16,6 @@ from .._scoring.coding import code_block
 from .estimators import Estimator, Settings
 from .influence.base import SECONDS_PER_VALUE, Influences
 from .influence.normal import density, quantile
-from .tiles import Rectangle, Square
 
 # Influences that are held at once for a product with vectors.
 _HELD_VALUES = 2**22
@@ -101,8 +100,7 @@ class Uncertainty:
         errors = self._usable()
         split = self.settings.split
         if self.columns.varying().count:
-            layout = Rectangle(split) if split else Square()
-            self._prepared(runner or self._runner).fill_errors(errors, layout)
+            self._prepared(runner or self._runner).fill_errors(errors, self.settings.layout)
         if not split:
             mirror(errors)
             np.fill_diagonal(errors, np.nan)

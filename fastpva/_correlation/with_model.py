@@ -13,7 +13,7 @@ from .estimators import Estimator, Settings
 from .modelled import ModelledPairs
 from .result import Correlation
 from .support import PairEvidence
-from .tiles import MatrixLayout, Rectangle, Square
+from .tiles import MatrixLayout, Square
 
 
 def _thin_columns(evidence: PairEvidence) -> np.ndarray:
@@ -67,7 +67,7 @@ def with_model(
     follows = np.isin(np.arange(columns.count), following)
     rule = settings.zero_cells
     pairs = ModelledPairs(columns.only(order), method, follows[order], is_plain, rule, runner)
-    layout = Rectangle(settings.split) if settings.split else Square()
+    layout = settings.layout
     changed = np.zeros(result.matrix.shape, bool)
     for rows, others, values in pairs.tiles(leading.size):
         i, j = np.nonzero(np.less.outer(np.arange(*rows), np.arange(*others)))

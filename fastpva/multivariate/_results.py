@@ -10,7 +10,7 @@ import numpy as np
 
 from .._data.labels import index_of
 from .._declared import Function, documented, read_options
-from .._errors import MOST_REPEATS, check_count, check_number, counted, listed, warn_once
+from .._errors import MOST_REPEATS, check_count, check_level, counted, listed, warn_once
 from .._lazy import lazy
 from .._optional import require
 from .._options import Running
@@ -169,8 +169,7 @@ class Components(Tabular):
         observed = self.eigenvalues
         end = self.end
         draws = check_count("draws", draws, most=MOST_REPEATS)
-        if not 0 < check_number("level", level) < 1:
-            raise ValueError(f"level must be between 0 and 1, not {level}")
+        check_level(level)
         read_options("null_band", Running, {"progress": progress})
         spectra = self._spectra(null, draws, observed.size, check_count("seed", seed, 0), progress)
         tails = []

@@ -136,6 +136,8 @@ def test_a_biplot_shows_standard_scores_and_labelled_loadings():
     tips = {text.get_text(): text.xy for text in ax.texts if text.get_text()}
     ratios = [tips[name] / np.corrcoef(arrests[name], points.T)[0, 1:] for name in arrests]
     assert_close(ratios, ratios[0][0], 1e-8)
+    expected = np.corrcoef(arrests.Murder, points.T)[0, 1:]
+    assert_close(result.loading_frame().loc["Murder", [0, 2]], expected, 1e-10)
     ax.figure.draw_without_rendering()
 
 
