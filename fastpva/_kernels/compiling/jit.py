@@ -31,12 +31,15 @@ def _refusing(function: Callable[..., Any]) -> Callable[..., Any]:
     return refuse
 
 
-def _compile(function: Callable[..., Any], **options: bool) -> Any:
+def _compile(function: Callable[..., Any], **options: Any) -> Any:
     if not IS_COMPILING:
         return _refusing(function)
     house: dict[str, Any] = {"nogil": True, "error_model": "numpy"}
     house.update(options)
-    return numba.njit(function, **house)
+    compiled = numba.njit(function, **house)
+    if private:
+        private.ignore_literals(compiled)
+    return compiled
 
 
 def _source_digest() -> str:

@@ -13,12 +13,14 @@ from typing import Any
 from numba.core import caching, cpu, serialize, sigutils
 
 from ..._lazy import lazy
+from .pipeline import QuickCompiler, loading_whole
+from .pipeline import ignore_literals as ignore_literals
 
 # Wrappers that nothing calls cost time to compile.
-KERNEL_OPTIONS = {"no_cfunc_wrapper": True}
+KERNEL_OPTIONS = {"no_cfunc_wrapper": True, "pipeline_class": QuickCompiler}
 HELPER_OPTIONS = {**KERNEL_OPTIONS, "no_cpython_wrapper": True}
 # Numba would refuse an option that it has dropped only when a kernel is first called.
-for _option in (*HELPER_OPTIONS, "_nrt"):
+for _option in "no_cfunc_wrapper", "no_cpython_wrapper", "_nrt":
     getattr(cpu.CPUTargetOptions, _option)
 
 
@@ -48,7 +50,8 @@ class _Checksummed(caching.CompileResultCacheImpl):
         pickled, checksum = payload
         if _checksum(pickled, target_context.codegen()) != checksum:
             return None
-        return super().rebuild(target_context, pickle.loads(pickled))
+        with loading_whole(target_context.codegen()):
+            return super().rebuild(target_context, pickle.loads(pickled))
 
 
 def _cache_type(locator: Any) -> Any:

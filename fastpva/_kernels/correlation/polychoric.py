@@ -21,6 +21,7 @@ from ..compiling.lanes import (
     store,
     total,
 )
+from ..compiling.loops import greatest
 from ..gaussian.roots import ACTIVE, RHO
 from .boundary import BOUNDARY, CONSTANT_ON_SHARED, MIN_ROWS, TOO_FEW_ROWS, undefined_reason
 from .likelihood import Work, empty_work, maximise
@@ -302,8 +303,9 @@ def correlate_tile(
     """
     first = columns[0] // WIDTH
     stop = -(-columns[1] // WIDTH)
-    most = max(data.levels[rows[0] : rows[1]].max(), data.levels[columns[0] : stop * WIDTH].max())
-    tallies = np.empty((most + 1) ** 2 * BYTES)
+    down = greatest(data.levels[rows[0] : rows[1]])
+    most = max(down, greatest(data.levels[columns[0] : stop * WIDTH]))
+    tallies = np.empty((most + 1) * (most + 1) * BYTES)
     places = np.empty((0 if data.planes.shape[1] else data.weights.size, BYTES), np.uint16)
     sums = np.zeros(tallies.size)
     room = empty_work(most), tallies, places, sums, np.empty((4, WIDTH)), np.empty(WIDTH, np.uint8)

@@ -9,6 +9,7 @@ import numpy as np
 
 from ..compiling.jit import borrowing, helper, inlined, kernel
 from ..compiling.lanes import WIDTH
+from ..compiling.loops import greatest, place_of_largest
 from ..gaussian.hermite import MAX_TERMS
 from .boundary import BOUNDARY, direction
 from .inversion import Batch, add_pair, empty_batch, extremes, is_extreme, solve_batch
@@ -57,7 +58,7 @@ def find_events(
         counts = np.zeros(levels[j] + 1, np.int64)
         for code in column:
             counts[code] += 1
-        commonest = 1 + counts[1:].argmax()
+        commonest = 1 + place_of_largest(counts[1:])
         if column.size - counts[0] - counts[commonest] <= events.shape[1]:
             usual[j] = commonest
             for row in range(column.size):
@@ -173,7 +174,7 @@ def mark_boundaries(
 ) -> None:
     """With gaps, r alone does not show that the shared rows are on the boundary."""
     size = 2 * columns.events.shape[1] + 1
-    ranges = np.empty((2, columns.levels[rows[0] : rows[1]].max() + 1))
+    ranges = np.empty((2, greatest(columns.levels[rows[0] : rows[1]]) + 1))
     room = np.empty((2, size), np.uint32), np.empty(size), ranges
     for i in range(rows[0], rows[1]):
         _mark_row(columns, i, others, room, tile[i - rows[0]], flags[i - rows[0]])

@@ -25,6 +25,7 @@ import numpy as np
 
 from ..._tolerances import GAIN_TIE, WIDEST_GAIN_TIE
 from ..compiling.jit import kernel
+from ..compiling.loops import place_of_largest
 
 VARIANCE, NORM, LUCK = range(3)
 
@@ -48,7 +49,7 @@ def leader(
         chance = (left - importance[j] * moments[VARIANCE, j]) * moments[LUCK, j]
         gain = (moments[NORM, j] - chance) / (moments[VARIANCE, j] + noise)
         gains[j] = (gain * value[j] if gain > 0 else gain) if usable[j] else -np.inf
-    best = int(gains.argmax())
+    best = place_of_largest(gains)
     if not usable[best]:
         return -1, False
     top_inverse = 1 / (moments[VARIANCE, best] + noise)
@@ -97,8 +98,10 @@ def plan_steps(
     for form in range(count):
         for i in range(size):
             moments[form, i] = forms[form, i, i]
-    usable = np.ones(size, np.bool_)
-    gains = np.empty(size)
+    usable = np.empty(size, np.bool_)
+    for i in range(size):
+        usable[i] = True
+    gains = np.zeros(size)
     no_drift = np.zeros(size)
     effects = np.zeros((places.size, count, size))
     for step in range(places.size):
@@ -124,7 +127,7 @@ def plan_steps(
                 mix[k * count] -= amount * mixing[earlier * count, k * count]
         cancelled = 0.0
         for k in range(step + 1):
-            cancelled += mix[k * count] ** 2 * forms[VARIANCE, places[k], places[k]]
+            cancelled += mix[k * count] * mix[k * count] * forms[VARIANCE, places[k], places[k]]
         if step > 0 and not cancelled <= _MOST_CANCELLED:
             return step
         for form in range(count):
