@@ -96,6 +96,9 @@ def _other_storage() -> None:
     for data in counts, counts[:10], _answers(64, 2**16).astype(np.int8):
         select(data, 3)
     select(counts, 3, wide=False)
+    # Large enough for bytes, bits, sums and rough products.
+    for data in _answers(2**13, 2**7), _answers(2**8, 2**12), counts, counts.toarray() + 0.5:
+        cross_validate(data, 3, blocks=False)
     multivariate.mca(_answers(), 2)
 
 

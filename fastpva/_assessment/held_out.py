@@ -12,7 +12,8 @@ from .._declared import declared, documented, read_options
 from .._errors import OptionValueError, TooLittleDataError, check_count, counted, warn_once
 from .._options import CrossValidateOptions, Distributed, Options
 from .._prediction.model import Model
-from .._prediction.shares import Shares, predicted_shares
+from .._prediction.shares import predicted_shares
+from .._prediction.sums import Shares
 from .._runtime.parallel import LONG, Runner
 from .._scoring.neighbours import blocks_note
 from .._selection.constraints import ConstraintError

@@ -17,15 +17,20 @@ from .._selection.job import Job
 # From this many values in the data or the matrix, one run can use all threads, and running several
 # at once would only multiply the memory.
 _LARGE_RUN = 10**6
+# In bytes.
+_LIGHT_RUN = 2**26
 # More groups than a study has sites. Each costs a column of every result.
 _MOST_LABELS = 500
 
 
 def share_threads(job: Job, runner: Runner) -> tuple[Runner, int]:
     """The runner for the resamples, and the number of threads within each."""
-    large = max(job.columns.source.size, job.columns.count**2) >= _LARGE_RUN
-    if large and runner.executor is None:
-        return replace(runner, threads=1), runner.threads
+    columns = job.columns
+    size = columns.source.size
+    if max(size, columns.count**2) >= _LARGE_RUN and runner.executor is None:
+        # While that is little, a second run fills the moments when the first uses one thread.
+        is_light = columns.nbytes == size and max(size, 32 * columns.count**2) < _LIGHT_RUN
+        return replace(runner, threads=min(1 + is_light, runner.threads)), runner.threads
     return runner, 1
 
 

@@ -19,6 +19,8 @@ from .groups import numbered_groups
 from .labels import in_row_order
 from .masked import bytes_with_gaps, marked_extremes
 from .matrix import looks_like_matrix
+from .narrowing import as_bytes
+from .parts import Part
 from .roles import Roles, read_roles
 from .sparse import as_small_counts, is_sparse, made_dense, sparse_extremes
 from .table import Table, keep_integers_apart, refuse_infinite, with_nan
@@ -27,6 +29,8 @@ from .weights import Weights, negligible, read_counts, read_weights
 # Values converted at a time: a block and its working copies stay in the second-level cache.
 _BLOCK_VALUES = 2**16
 _LONG_ROW = 2048
+# Smaller tables gain nothing from being held as bytes, and need fewer kernels without.
+FEWEST_CODED = 2**20
 
 
 @dataclass(frozen=True)
@@ -100,7 +104,7 @@ class ColumnSet:
             values = (
                 self.source.take(rows, axis=0)
                 if self.source.flags.c_contiguous
-                else self.source.T[:, rows].T
+                else _rows_of_columns(self.source.T, rows).T
             )
         taken = replace(
             self,
@@ -158,6 +162,11 @@ class ColumnSet:
             digest.update(np.nan_to_num(values, nan=np.pi).tobytes())
         return digest.hexdigest()[:8]
 
+    def as_part(self) -> Part:
+        """The data's own columns."""
+        weights = self.weights
+        return Part(self.source, self.gap, weights.values, weights.counts, np.arange(self.n_rows))
+
     def varying(self) -> "ColumnSet":
         return self.only(np.flatnonzero(~self.is_constant))
 
@@ -202,6 +211,10 @@ def refuse_nominal(table: Table | ColumnSet) -> None:
         )
 
 
+def _rows_of_columns(columns: np.ndarray, rows: np.ndarray) -> np.ndarray:
+    return columns.take(rows, axis=1) if columns.flags.c_contiguous else columns[:, rows]
+
+
 def _down_the_rows(combine: np.ufunc, values: np.ndarray) -> np.ndarray:
     """NumPy is slow on short rows, so several are laid side by side."""
     rows, width = values.shape
@@ -233,10 +246,22 @@ def _rows_with_gaps(table: Table, roles: Roles) -> np.ndarray:
     return found
 
 
+def _is_worth_narrowing(values: Any) -> bool:
+    """A column's table of scores, one for each value of a byte, must be small beside it."""
+    is_large = values.size >= FEWEST_CODED and values.shape[0] >= 2**8
+    return is_large and not is_sparse(values) and values.itemsize > 1
+
+
 def read_columns(
-    data: Any, options: Mapping[str, Any] | None = None, allow_nominal: bool = False
+    data: Any,
+    options: Mapping[str, Any] | None = None,
+    allow_nominal: bool = False,
+    narrowing: Runner | None = None,
 ) -> ColumnSet:
-    """Of the `options`, this reads weights, counts, groups, missing and the roles."""
+    """Of the `options`, this reads weights, counts, groups, missing and the roles.
+
+    With a runner for `narrowing`, a large table of small whole numbers is copied to bytes.
+    """
     options = options or {}
     takes_groups = "groups" in options
     table = keep_integers_apart(
@@ -310,7 +335,11 @@ def read_columns(
         groups=groups,
         gap=table.gap,
         is_copy=table.is_copy,
-    ).with_values(values)
+    )
+    narrow = as_bytes(values, narrowing) if narrowing and _is_worth_narrowing(values) else None
+    if narrow:
+        columns = replace(columns, gap=narrow[1], is_copy=True)
+    columns = columns.with_values(narrow[0] if narrow else values)
     refuse_gap_codes(values, table.gap, columns.names, ~columns.is_constant[:n_columns])
     if not allow_nominal:
         refuse_nominal(columns)

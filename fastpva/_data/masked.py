@@ -27,8 +27,11 @@ def bytes_with_gaps(data: Any) -> Table | None:
 
 def marked_extremes(values: np.ndarray, gap: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """Each column's least and greatest observed value, and whether it has gaps."""
-    limits = np.iinfo(values.dtype)
-    present = values != gap
-    lowest = values.min(axis=0, where=present, initial=limits.max)
-    highest = values.max(axis=0, where=present, initial=limits.min)
-    return lowest, highest, ~present.all(axis=0)
+    # The gap lies next to the values, so counting on from it keeps their order.
+    origin = np.uint8(gap % 256)
+    distances = values.view(np.uint8) - origin
+    highest = distances.max(axis=0)
+    has_gaps = distances.min(axis=0) == 0
+    distances -= np.uint8(1)
+    lowest = np.where(highest > 0, distances.min(axis=0) + np.uint8(1), 0)
+    return (lowest + origin).view(values.dtype), (highest + origin).view(values.dtype), has_gaps

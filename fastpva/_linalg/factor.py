@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from .._kernels.algebra.products import mirror
+from .._kernels.algebra.products import add_row_products, mirror
 from .._kernels.compiling.lanes import WIDE
 from .._runtime.memory import require_memory
 from .._runtime.parallel import Runner, Span, spans
@@ -18,6 +18,7 @@ from .products import SECONDS_PER_TERM, Panels, inner_products, product
 _CHUNK = 256
 # A quadratic form is summed in bands of this many of its matrix's columns, up to the diagonal.
 _BAND = 3 * WIDE
+_ROUGH_BAND = 2 * WIDE
 # The variables are summed in this many parts at most, unless one would hold over 4096.
 _PARTS = 8
 _MOST_CHUNKS = 16
@@ -57,19 +58,19 @@ def weighted_gram(loadings: Any, weights: np.ndarray, runner: Runner) -> np.ndar
     return gram
 
 
-def row_norms(loadings: Any, gram: np.ndarray, runner: Runner) -> np.ndarray:
+def row_norms(loadings: Any, gram: np.ndarray, runner: Runner, rough: bool = False) -> np.ndarray:
     """Each z G z'. What lies above G's diagonal counts twice, and the rest is skipped."""
-    bands = [
-        (start, stop, Panels.of(gram[:stop, start:stop], np.where(np.arange(stop) < start, 2, 1)))
-        for start, stop in spans(len(gram), _BAND)
-    ]
+    dtype = np.float32 if rough else np.float64
+    bands = []
+    for start, stop in spans(len(gram), _ROUGH_BAND if rough else _BAND):
+        times = np.where(np.arange(stop) < start, 2, 1)
+        bands.append((start, stop, Panels.of(gram[:stop, start:stop], times, dtype)))
     out = np.zeros(len(loadings))
 
     def work(part: slice) -> None:
-        block = loadings[part]
+        block = loadings.rough(part) if rough else loadings[part]
         for start, stop, panels in bands:
-            images = panels.product(block[:, :stop])
-            out[part] += np.einsum("ja,ja->j", images, block[:, start:stop])
+            add_row_products(panels.product(block[:, :stop]), block, start, out[part])
 
     over_rows(loadings, work, runner, len(gram) / 32, "first gains")
     return out

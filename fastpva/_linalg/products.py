@@ -1,5 +1,6 @@
 """Matrix products that obey `threads=`, and whose every bit is the same for any thread count."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
@@ -25,6 +26,8 @@ _TASK_COLUMNS = 6 * WIDE
 
 # The side of a tile: a multiple of the kernel's blocks, whose rows fit the second-level cache.
 TILE = 192
+# The most that a rough product is out, relative to the sum of its terms' sizes.
+ROUGH_ERROR = (kernels.TERMS + 4) * float(np.finfo(np.float32).eps) / 2
 ONE_THREAD = Runner()
 
 
@@ -66,12 +69,16 @@ class Panels:
     wide: int
 
     @classmethod
-    def of(cls, right: np.ndarray, weights: np.ndarray | None = None) -> "Panels":
-        """For diag(weights) @ right."""
+    def of(
+        cls, right: np.ndarray, weights: np.ndarray | None = None, dtype: type = float
+    ) -> "Panels":
+        """For diag(weights) @ right. With float32 they are rough, and take only such matrices."""
         depth, columns = right.shape
+        scale = 8 // np.dtype(dtype).itemsize
+        width = scale * WIDE
         # A wide panel costs as much as two or three narrow ones.
-        wide = WIDE * ((columns + WIDE // 2 - 1) // WIDE) if _PREFERS_WIDE else 0
-        values = aligned(depth * max(wide, padded(columns)))
+        wide = width * ((columns + width // 2 - 1) // width) if _PREFERS_WIDE else 0
+        values = aligned(depth * max(wide, scale * padded(-(-columns // scale))), dtype)
         if right.size:
             factors = np.ones(depth) if weights is None else np.array(weights, float)
             kernels.pack(_strided(right), factors, columns, wide, values)
@@ -128,6 +135,37 @@ def symmetric_product(
     shared = scores, row_weights
     runner.distribute(_tile_of_products, shared, tiles, seconds, "covariances", receive)
     return out
+
+
+def add_gram(
+    block_of: Callable[[Span, Span], np.ndarray],
+    row_weights: np.ndarray,
+    out: np.ndarray,
+    runner: Runner,
+) -> None:
+    """`symmetric_product` into zeros, for scores that `block_of` writes by columns and rows."""
+    pieces = spans(len(out), TILE)
+
+    def work(task: tuple[Span, Span]) -> np.ndarray:
+        """A band of columns is packed once, for all the columns up to its end."""
+        band, rows = task
+        own = np.zeros((band[1], band[1] - band[0]))
+        for span in spans(rows[1], kernels.TERMS, rows[0]):
+            block = block_of(band, span)
+            panels = Panels.of(block.T, row_weights[slice(*span)])
+            panels.add_product(block, own[band[0] :], upper_only=True)
+            for start, stop in spans(band[0], 4 * TILE):
+                panels.add_product(block_of((start, stop), span), own[start:stop])
+        return own
+
+    # With few bands the rows are cut too, so that there are tasks for many threads.
+    parts = min(max(_MOST_PARTS // len(pieces), 1), -(-row_weights.size // _PACKED_TERMS))
+    stretches = spans(row_weights.size, padded(-(-row_weights.size // parts)))
+    tasks = [(band, rows) for band in pieces[::-1] for rows in stretches]
+    seconds = SECONDS_PER_TERM * out.size * row_weights.size
+    for (band, _), own in zip(tasks, runner.map(work, tasks, seconds, "covariances"), strict=True):
+        out[: band[1], slice(*band)] += own
+    kernels.mirror(out)
 
 
 def row_tasks(rows: int, terms_per_row: int) -> list[Span]:

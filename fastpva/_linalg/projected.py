@@ -15,7 +15,7 @@ from .._runtime.parallel import Runner, Span, spans
 from .covariance import Covariance
 from .dense import PRECISION
 from .factor import row_norms, weighted_gram
-from .products import ONE_THREAD, Panels, add_product, inner_products, product
+from .products import ONE_THREAD, ROUGH_ERROR, Panels, add_product, inner_products, product
 from .stored import Stored
 
 # With more than this share of a column left, one projection loses under one digit.
@@ -24,6 +24,10 @@ _LITTLE_LEFT = 0.05
 _ROUNDING = 16 * PRECISION[np.dtype(float)]
 # The most that float32 can do to a squared sum of products of one sign.
 _ROUGH = (ROUGH_TERMS + 2) * float(np.finfo(np.float32).eps)
+# Multiplications below which rough norms save less than the checks on them cost.
+_WORTH_ROUGH = 10**8
+# Variances whose products neither vanish nor overflow in float32.
+_FITS_SINGLES = 1e-12, 1e12
 
 
 def _take_off(vectors: np.ndarray, directions: np.ndarray, runner: Runner) -> None:
@@ -54,7 +58,7 @@ class Projected(Covariance):
     @classmethod
     def of(cls, scores: Stored, directions: np.ndarray, runner: Runner) -> "Projected":
         """From orthonormal directions."""
-        squares = scores.squares(np.ones(scores.shape[1]), runner)
+        squares = scores.own_squares(runner)
         left = squares
         if len(directions):
             left = squares - (scores.products(directions, runner) ** 2).sum(axis=0)
@@ -76,9 +80,12 @@ class Projected(Covariance):
             _take_off(left, self.directions, runner)
         return left
 
-    # With these three, the residuals can stand where an array of scores would.
+    # With these four, the residuals can stand where an array of scores would.
     def __getitem__(self, which: Any) -> np.ndarray:
         return self.residuals(self.scores[which], ONE_THREAD)
+
+    def rough(self, part: slice) -> np.ndarray:
+        return self[part].astype(np.float32) if len(self.directions) else self.scores.rough(part)
 
     def __len__(self) -> int:
         return len(self.scores)
@@ -166,8 +173,16 @@ class Projected(Covariance):
         self, weights: np.ndarray, runner: Runner, rough: bool
     ) -> tuple[np.ndarray, np.ndarray]:
         """With how far each may be out, beyond the rounding of float64, if `rough` is allowed."""
-        has_gram = self.gram_for(weights, runner) is not None
-        if has_gram or (whole := self.scores.norms(weights, runner, rough)) is None:
+        gram = self.gram_for(weights, runner)
+        if gram is not None and rough and gram.size * len(self) >= _WORTH_ROUGH:
+            # The sum of the terms' sizes, |r|'|G||r|, is at most |G| r'r.
+            size = float(np.sqrt(np.einsum("ab,ab->", gram, gram)))
+            if (
+                _FITS_SINGLES[0] < self.variances[self.variances > 0].min(initial=1)
+                and size < _FITS_SINGLES[1]
+            ):
+                return row_norms(self, gram, runner, True), ROUGH_ERROR * size * self.variances
+        if gram is not None or (whole := self.scores.norms(weights, runner, rough)) is None:
             return self.norms_of_residuals(weights, runner), np.zeros(len(self))
         images = self._direction_images(weights, runner)
         return self._less_directions(whole, images, runner), rough * _ROUGH * whole

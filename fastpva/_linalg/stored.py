@@ -1,23 +1,22 @@
-"""Scores, [column, row], written out or as one-byte codes. `sparse.py` has the third storage.
+"""Scores, [column, row], written out. `coded.py` and `sparse.py` have the other storages.
 
 Rows are padded to the kernels' width, and are times the roots of their shares of the weight.
 """
 
 from abc import ABC, abstractmethod
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
 from .._kernels.algebra.products import ROWS
 from .._kernels.compiling.lanes import WIDTH, padded
-from .._kernels.scores import coded
 from .._runtime.parallel import Runner, Span, spans
 from .dense import row_squares
 from .products import SECONDS_PER_TERM, Panels, product, symmetric_product
 
 # Values that a task works on.
 TASK_VALUES = 2**18
+_PIECE_VALUES = 2**17
 # Partial sums over the columns are each as long as a column, so their number is limited.
 _PARTIAL_SUMS = 16
 
@@ -37,12 +36,19 @@ class Stored(ABC):
     def overwrite(self, j: int, values: np.ndarray) -> None:
         """For an outcome, which every storage holds in full."""
 
+    def rough(self, part: slice) -> np.ndarray:
+        """Some columns in float32."""
+        return self[part].astype(np.float32)
+
     def __len__(self) -> int:
         return self.shape[0]
 
     def times(self, span: Span, panels: Panels) -> np.ndarray:
         """[column, vector]: some columns times the vectors in `panels`."""
-        return np.vstack([panels.product(self[slice(*each)]) for each in self._pieces(span)])
+        out = np.zeros((span[1] - span[0], panels.columns))
+        for start, stop in self._pieces(span):
+            panels.add_product(self[start:stop], out[start - span[0] : stop - span[0]])
+        return out
 
     def mixed(self, span: Span, amounts: np.ndarray, squared: bool) -> np.ndarray:
         """amounts @ some columns, or their squares."""
@@ -50,7 +56,9 @@ class Stored(ABC):
         for start, stop in self._pieces(span):
             block = self[start:stop]
             own = amounts[:, start - span[0] : stop - span[0]]
-            out += np.einsum("kj,ja,ja->ka", own, block, block) if squared else product(own, block)
+            block = block * block if squared else block
+            # Packing the block would cost more than one mixture does.
+            out += product(own, block) if len(own) > 1 else np.einsum("j,ja->a", own[0], block)
         return out
 
     def summed_squares(self, span: Span, row_weights: np.ndarray) -> np.ndarray:
@@ -59,7 +67,7 @@ class Stored(ABC):
 
     def _pieces(self, span: Span) -> list[Span]:
         """Few enough columns at a time that they stay in cache when they are written out."""
-        return spans(span[1], ROWS * max(TASK_VALUES // (ROWS * self.shape[1]), 1), span[0])
+        return spans(span[1], ROWS * max(_PIECE_VALUES // (ROWS * self.shape[1]), 1), span[0])
 
     def seconds(self, vectors: int) -> float:
         """Roughly, for a pass with this many vectors."""
@@ -85,6 +93,9 @@ class Stored(ABC):
             lambda span: self.summed_squares(span, row_weights), self.tasks(), self.seconds(1)
         )
         return np.concatenate(parts)
+
+    def own_squares(self, runner: Runner) -> np.ndarray:
+        return self.squares(np.ones(self.shape[1]), runner)
 
     def mixtures(self, amounts: np.ndarray, runner: Runner, squared: bool = False) -> np.ndarray:
         """amounts @ the columns, or their squares."""
@@ -134,47 +145,3 @@ class WrittenColumns(Stored):
 
     def matrix(self, row_weights: np.ndarray, dtype: np.dtype, runner: Runner) -> np.ndarray:
         return symmetric_product(self.values, row_weights, dtype, runner)
-
-
-@dataclass
-class CodedColumns(Stored):
-    codes: np.ndarray  # [column, row]
-    tables: np.ndarray  # [column, code]
-    roots: np.ndarray  # [row]
-    # [column, row]: a few more columns, such as outcomes, that are written out.
-    others: np.ndarray
-
-    def __post_init__(self) -> None:
-        self.shape = len(self.codes) + len(self.others), self.roots.size
-        self.size = self.shape[0] * self.shape[1]
-
-    def __getitem__(self, which: Any) -> np.ndarray:
-        wanted = np.arange(*which.indices(len(self))) if isinstance(which, slice) else which
-        out = np.empty((wanted.size, self.shape[1]))
-        is_other = wanted >= len(self.codes)
-        if is_other.any():
-            out[is_other] = self.others[wanted[is_other] - len(self.codes)]
-            out[~is_other] = self[wanted[~is_other]]
-        else:
-            coded.expand(self.codes[which], self.tables[which], self.roots, out)
-        return out
-
-    def overwrite(self, j: int, values: np.ndarray) -> None:
-        self.others[j - len(self.codes)] = values
-
-    def matrix(self, row_weights: np.ndarray, dtype: np.dtype, runner: Runner) -> np.ndarray:
-        size, depth = self.shape
-        out = np.zeros((size, size))
-        for span in spans(depth, padded(max(2**22 // size, 512))):
-            part = slice(*span)
-            out += symmetric_product(self._by_rows(part), row_weights[part], out.dtype, runner)
-        return out
-
-    def _by_rows(self, part: slice) -> np.ndarray:
-        """All the columns, in some rows."""
-        out = np.empty((len(self), self.roots[part].size))
-        coded.expand(
-            self.codes[:, part].copy(), self.tables, self.roots[part], out[: len(self.codes)]
-        )
-        out[len(self.codes) :] = self.others[:, part]
-        return out

@@ -25,6 +25,11 @@ class Model:
     # By pick, the values that count as gaps, because too few people have them. None is for all.
     withheld: Mapping[int, np.ndarray | None] = field(default_factory=dict)
 
+    @property
+    def is_plain(self) -> bool:
+        """Whether it is a ridge regression on the picks' scores, read without error."""
+        return self.shrinks and not (self.curved or self.noise or self.withheld)
+
     def scale_of(self, column: int) -> str:
         return "standard" if column in self.as_recorded else self.scale
 

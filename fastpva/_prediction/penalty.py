@@ -13,14 +13,14 @@ from .._linalg.whitening import whitener_of
 from .._runtime.parallel import Runner
 from .model import Model
 from .targets import Targets, target_blocks
-from .terms import Terms
+from .terms import Terms, is_picked
 
 # The ridge penalties that are tried, in rows. The first is kept if no error tells them apart.
 # With weights W that sum to 1, k rows add k / n to the diagonal of Z'WZ; see `Terms.ridges`.
-_PENALTIES = np.array(
+PENALTIES = np.array(
     [1, 0, 1e-4, 1e-3, 0.01, 0.1, 0.3, 2, 4, 8, 15, 30, 60, 120, 250, 1e3, 1e4, 1e7]
 )
-HIGHEST_PENALTY = _PENALTIES[-1]
+HIGHEST_PENALTY = PENALTIES[-1]
 # One penalty serves all the columns, so a sample of them with this many values settles it.
 _SAMPLED_VALUES = 2**15
 _FEWEST_SAMPLED = 16
@@ -43,6 +43,18 @@ def has_groups(columns: ColumnSet) -> bool:
     return columns.groups is not None and 1 < np.unique(columns.groups).size < columns.n_rows
 
 
+def sampled_importance(importance: np.ndarray, observations: float) -> np.ndarray:
+    """That of the columns which settle the penalty, each with that of those it stands for.
+
+    They are evenly spaced along the importance, so that no seed or storage plays a part.
+    """
+    count = int(np.clip(_SAMPLED_VALUES // observations, _FEWEST_SAMPLED, _MOST_SAMPLED))
+    if np.count_nonzero(importance) <= count:
+        return importance
+    marks = (np.arange(count) + 0.5) / count * importance.sum()
+    return np.bincount(np.searchsorted(importance.cumsum(), marks), minlength=importance.size)
+
+
 @dataclass(frozen=True)
 class TuningSample:
     """Some of the targets, as `_kernels.prediction.left_out` reads them."""
@@ -55,14 +67,8 @@ class TuningSample:
 
     @classmethod
     def of(cls, columns: ColumnSet, importance: np.ndarray, model: Model) -> "TuningSample":
-        """Evenly spaced along the importance, so that no seed or storage plays a part."""
-        importance = importance * ~columns.is_constant
-        wanted = _SAMPLED_VALUES // columns.weights.counts.sum()
-        count = int(np.clip(wanted, _FEWEST_SAMPLED, _MOST_SAMPLED))
-        if np.count_nonzero(importance) > count:
-            marks = (np.arange(count) + 0.5) / count * importance.sum()
-            drawn = np.searchsorted(importance.cumsum(), marks)
-            importance = np.bincount(drawn, minlength=importance.size)
+        observations = columns.weights.counts.sum()
+        importance = sampled_importance(importance * ~columns.is_constant, observations)
         blocks = target_blocks(columns, np.flatnonzero(importance), model)
         targets = [Targets.of(columns, block, model) for block in blocks]
         owners = np.concatenate([np.empty(0, int), *(each.owners for each in targets)])
@@ -102,7 +108,7 @@ def _errors(
     first_errors = np.zeros((len(fixed), padded(sample.owners.size)))
     known = rows, sample.scores, sample.bounds
     kernels.add_terms(fixed, 0, prior, is_end, *known, start, first_errors)
-    counted = sample.importance * ~terms.is_picked(sample.owners, sizes).T
+    counted = sample.importance * ~is_picked(terms.picks, sample.owners, sizes).T
 
     def with_penalty(penalty: float) -> np.ndarray:
         later = slice(len(fixed), None)
@@ -112,8 +118,8 @@ def _errors(
         by_size = np.vstack([first_errors, errors])[terms.ends[sizes] - 1, : sample.owners.size]
         return np.einsum("sj,sj->s", by_size, counted)
 
-    seconds = _PENALTIES.size * 2e-10 * len(picked) * (sample.scores.size + picked.size / 4)
-    return np.array(runner.map(with_penalty, _PENALTIES.tolist(), seconds))
+    seconds = PENALTIES.size * 2e-10 * len(picked) * (sample.scores.size + picked.size / 4)
+    return np.array(runner.map(with_penalty, PENALTIES.tolist(), seconds))
 
 
 def best_penalties(
@@ -130,4 +136,4 @@ def best_penalties(
         ]
     prior = terms.prior(counts.sum())
     errors = sum(_errors(terms, sample, rows, prior, sizes, runner) for rows in divisions)
-    return _PENALTIES[np.argmin(errors, axis=0)]
+    return PENALTIES[np.argmin(errors, axis=0)]

@@ -1,39 +1,28 @@
 """The share of variance that the regressions on some subsets explain, in sample and in new rows."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
+from operator import itemgetter
 
 import numpy as np
 
-from .._data.columns import ColumnSet
+from .._data.columns import ColumnSet, nominal_columns
+from .._data.parts import Part
 from .._runtime.parallel import Runner
+from .._runtime.passes import completed
+from .._scoring.compact import stays_compact
+from .._scoring.distributions import Distributions
+from .from_sums import shares_from_sums
 from .gaps import GapModel
 from .model import Model
-from .penalty import TuningSample
+from .penalty import TuningSample, has_groups
 from .regression import LEAST_FOR_OUTCOMES, Regression
 from .scored_rows import ScoredRows
+from .sums import Shares, nested_runs, summed
 from .targets import Targets, target_blocks
+from .terms import is_picked
 
-
-@dataclass(frozen=True)
-class Shares:
-    """Importance-weighted sums of squares, for each subset. With covariates, of what they leave."""
-
-    in_sample: np.ndarray  # [subset]
-    errors: np.ndarray  # [subset, group]
-    # The same with no picks, and the part of that which is the picks' own.
-    totals: np.ndarray
-    own_totals: np.ndarray
-    # The part of the errors that is the picks' own, which only noisy readings have.
-    own_errors: np.ndarray
-    # With gaps that new rows are taken to share: the same if those rows answered everything.
-    planned: "Shares | None" = None
-
-    @property
-    def held_out(self) -> np.ndarray:
-        """NaN if nothing that counts varies in the new rows."""
-        totals = self.totals.sum(axis=1)
-        return 1 - self.errors.sum(axis=1) / np.where(totals > 0, totals, np.nan)
+_FEW_BYTES = 2**26
 
 
 def _regressions(
@@ -45,12 +34,7 @@ def _regressions(
     runner: Runner,
 ) -> list[Regression]:
     """One for each run of subsets in which each is the start of the next. Size 0 comes first."""
-    runs: list[list[Sequence[int]]] = []
-    for subset in subsets:
-        if runs and list(subset[: len(runs[-1][-1])]) == list(runs[-1][-1]):
-            runs[-1].append(subset)
-        else:
-            runs.append([subset])
+    runs = nested_runs(subsets)
     if not model.shrinks:
         return [Regression.plain(columns, run[-1], [0, *map(len, run)], model, 0.0) for run in runs]
     sample = TuningSample.of(columns, importance, model)
@@ -60,29 +44,40 @@ def _regressions(
     ]
 
 
-def _summed(
-    figures: np.ndarray, picked: np.ndarray, counted: np.ndarray, noisy: bool
-) -> np.ndarray:
-    """[(errors, totals, own totals, own errors), size, rows], from [target, size, rows] of errors.
+def _can_use_sums(
+    training: ColumnSet, testing: ColumnSet, subsets: Sequence[Sequence[int]], model: Model
+) -> bool:
+    """Sums give the same shares, and are quicker from compact storage if they take less room."""
+    sums = 8 * training.count * sum(len(run[-1]) for run in nested_runs(subsets))
+    return (
+        stays_compact(training)
+        and training.complete
+        and testing.complete
+        and sums <= max(training.nbytes, _FEW_BYTES)
+        and model.is_plain
+        and not (training.roles.set_aside.any() or training.roles.covariates.size)
+        and not (training.roles.outcome_names or nominal_columns(training) or has_groups(training))
+    )
 
-    `picked` is [target, size], and `counted` the targets' importance. Size 0 is left out.
-    """
-    picked = picked * counted[:, None]
-    # A pick is known, unless it is read with an error.
-    known = np.zeros_like(picked) if noisy else picked
-    errors = np.einsum("jsg,js->sg", figures, counted[:, None] - known)
-    whole = np.broadcast_to(np.einsum("jg,j->g", figures[:, 0], counted), errors.shape)
-    own = np.einsum("jg,js->sg", figures[:, 0], picked)
-    own_errors = np.einsum("jsg,js->sg", figures, picked - known)
-    return np.array([errors, whole, own, own_errors])[:, 1:]
 
-
-def _shares(sums: np.ndarray) -> Shares:
-    """From those of `_summed`, whose first rows are the training rows."""
-    left, whole, own, own_left = sums
-    is_some = whole[:, 0] > 0
-    in_sample = 1 - np.divide(left[:, 0], whole[:, 0], out=np.ones(len(left)), where=is_some)
-    return Shares(in_sample, left[:, 1:], whole[:, 1:], own[:, 1:], own_left[:, 1:])
+def _from_sums(
+    training: ColumnSet,
+    testing: ColumnSet,
+    subsets: Sequence[Sequence[int]],
+    scale: str,
+    importance: np.ndarray,
+    runner: Runner,
+    groups: tuple[np.ndarray, int] | None,
+) -> Shares:
+    parts: list[Part | None] = [own := training.as_part(), new := testing.as_part()]
+    if groups:
+        members = (np.flatnonzero(groups[0] == group) for group in range(groups[1]))
+        parts[1:] = [new.with_rows(rows) if rows.size else None for rows in members]
+    first, *others = map(itemgetter, range(len(parts)))
+    maps = Distributions.of(own, runner).maps(scale)
+    job = shares_from_sums(maps, subsets, scale, importance, first, others)
+    with runner.keeping_threads() as kept:
+        return completed(job, lambda wanted: wanted.summarise(parts, kept))
 
 
 def predicted_shares(
@@ -95,6 +90,8 @@ def predicted_shares(
     groups: tuple[np.ndarray, int] | None = None,
 ) -> list[Shares]:
     """For each importance. `groups` is a number for each testing row, and their count."""
+    if _can_use_sums(training, testing, subsets, model):
+        return [_from_sums(training, testing, subsets, model.scale, importances[0], runner, groups)]
     gaps = GapModel.if_needed(training, model, runner)
     rows = ScoredRows(training, testing, groups, model, gaps, runner)
     return [
@@ -115,14 +112,14 @@ def _shares_for(
         owners = block.targets.owners
         parts = []
         for regression, errors_of in zip(regressions, scorers, strict=True):
-            picked = regression.terms.is_picked(owners, regression.sizes)
-            parts.append(_summed(errors_of(block), picked, importance[owners], bool(model.noise)))
+            picked = is_picked(regression.terms.picks, owners, regression.sizes)
+            parts.append(summed(errors_of(block), picked, importance[owners], bool(model.noise)))
         return np.concatenate(parts, axis=1)
 
     blocks = target_blocks(training, np.flatnonzero(importance), model)
     seconds = sum(each.seconds(training) for each in regressions) * np.mean(importance > 0)
     found = np.sum(runner.map(sums, blocks, seconds), axis=0)
-    asked, *planned = map(_shares, np.split(found, found.shape[2] // (1 + rows.count), axis=2))
+    asked, *planned = map(Shares.of, np.split(found, found.shape[2] // (1 + rows.count), axis=2))
     return replace(asked, planned=planned[0]) if planned else asked
 
 

@@ -20,6 +20,12 @@ def precision_of(whitener: np.ndarray) -> np.ndarray:
     return pad(product(whitener.T, whitener))
 
 
+def is_picked(picks: np.ndarray, columns: np.ndarray, sizes: np.ndarray) -> np.ndarray:
+    """[column, size]"""
+    place = np.where(columns[:, None] == picks, np.arange(picks.size), np.inf)
+    return place.min(axis=1, initial=np.inf)[:, None] < sizes
+
+
 def as_rows(*functions: np.ndarray) -> np.ndarray:
     """[row, term], padded, with the constant first and NaN in a gap."""
     return pad(np.vstack([np.ones(functions[0].shape[1]), *functions]).T)
@@ -95,11 +101,6 @@ class Terms:
     @property
     def has_gaps(self) -> bool:
         return bool(np.isnan(self.observed).any())
-
-    def is_picked(self, columns: np.ndarray, sizes: np.ndarray) -> np.ndarray:
-        """[column, size]"""
-        place = np.where(columns[:, None] == self.picks, np.arange(self.picks.size), np.inf)
-        return place.min(axis=1, initial=np.inf)[:, None] < sizes
 
     def ridges(self, penalty: float | np.ndarray) -> np.ndarray:
         """What a penalty of this many rows adds to the diagonal of the Gram matrix."""

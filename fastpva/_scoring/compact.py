@@ -2,21 +2,21 @@
 
 import numpy as np
 
-from .._data.columns import ColumnSet
-from .._data.table import with_nan
+from .._data.columns import FEWEST_CODED, ColumnSet
 from .._kernels.compiling.lanes import padded
 from .._kernels.scores.sparse_scoring import score_sparse
+from .._linalg.coded import CodedColumns
 from .._linalg.sparse import SparseColumns
-from .._linalg.stored import CodedColumns, Stored
+from .._linalg.stored import Stored
 from .._runtime.memory import require_memory
 from .._runtime.parallel import Runner, Span, spans
 from .covariates import Adjustment
+from .distributions import Distributions
 from .outcomes import outcome_scores
-from .scales import KINDS, LevelScale, fit_scale
+from .scales import KINDS
 
-# Smaller one-byte data are written out, as that takes no memory to speak of and is quicker.
-_FEWEST_CODED = 2**22
 _ENTRIES_PER_TASK = 2**18
+_CODES_PER_TASK = 2**21
 
 
 def stays_compact(columns: ColumnSet) -> bool:
@@ -25,7 +25,7 @@ def stays_compact(columns: ColumnSet) -> bool:
         return True
     if columns.roles.covariates.size and columns.has_gaps[: columns.source.shape[1]].any():
         return False
-    return columns.source.itemsize == 1 and columns.source.size >= _FEWEST_CODED
+    return columns.source.itemsize == 1 and columns.source.size >= FEWEST_CODED
 
 
 def _sparse(
@@ -79,33 +79,28 @@ def _coded(
     levels: np.ndarray,
     runner: Runner,
 ) -> CodedColumns:
-    """A value's code is its distance from the least in the data."""
-    source = columns.source
-    weights = columns.weights
+    count = columns.source.shape[1]
     depth = padded(columns.n_rows)
-    source = source.view(np.uint8) if source.dtype == bool else source
-    count = source.shape[1]
-    least = int(source.min())
-    grid = np.arange(least, int(source.max()) + 1, dtype=float)
-    require_memory(count * (2 * depth + 8 * grid.size + 200), f"selecting from {count:,} variables")
-    codes = np.zeros((count, depth), np.uint8)
+    require_memory(count * (2 * depth + 400), f"selecting from {count:,} variables")
+    part = columns.as_part()
+    codes, grid = part.coded
+    require_memory(codes.nbytes + 8 * count * grid.size, f"selecting from {count:,} variables")
     tables = np.empty((count, grid.size))
+    squares = np.empty(count)
+    mass = part.weights.sum()
 
     def fill(span: Span) -> None:
-        part = slice(*span)
-        block = source[:, part].T.copy()
-        codes[part, : columns.n_rows] = block.view(np.uint8) - np.uint8(least % 256)
-        fitted = fit_scale(
-            scale, with_nan(block, columns.gap).astype(float, copy=False), weights.values
-        )
-        tables[part] = fitted.to_scores(np.tile(grid, (len(block), 1)))
-        if isinstance(fitted, LevelScale):
-            levels[part] = fitted.coded.levels
+        own = Distributions.of_codes(codes[slice(*span)], grid, part.weights)
+        maps = own.maps(scale)
+        tables[slice(*span)] = maps.tables(grid)
+        squares[slice(*span)] = maps.sums_of_squares / mass
+        levels[slice(*span)] = own.levels
 
-    runner.map(fill, spans(count, 2**17 // depth), 1e-8 * source.size, "scores")
-    tables[columns.is_constant[:count]] = tables[:, grid == columns.gap] = 0
-    roots = np.pad(np.sqrt(weights.shares), (0, depth - columns.n_rows))
-    return CodedColumns(codes, tables, roots, outcome_scores(columns, scale, adjustment))
+    tasks = spans(count, min(_CODES_PER_TASK // depth, _ENTRIES_PER_TASK // (4 * grid.size)))
+    runner.map(fill, tasks, 5e-10 * codes.size, "scores")
+    tables[columns.is_constant[:count]] = squares[columns.is_constant[:count]] = 0
+    roots = np.pad(np.sqrt(columns.weights.shares), (0, depth - columns.n_rows))
+    return CodedColumns(codes, tables, roots, outcome_scores(columns, scale, adjustment), squares)
 
 
 def compact_scores(

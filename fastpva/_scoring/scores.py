@@ -22,6 +22,8 @@ from .scales import LINEAR_SCALES, LevelScale, fit_scale
 # A gain sums fourth powers, which must stay within float64.
 _LEAST_VARIANCE = 1e-140
 _MOST_VARIANCE = 1e140
+# So many columns most often tell all the rows apart.
+_TELLING_COLUMNS = 64
 
 
 def wide_is_cheaper(columns: ColumnSet) -> bool:
@@ -141,16 +143,22 @@ class Scores:
     def diagonal(self) -> np.ndarray:
         return self.projected.variances
 
-    def distinct_rows(self, runner: Runner) -> int:
-        """Rows that differ at all differ in a random mixture of the columns."""
+    def _distinct_in(self, mixture: np.ndarray, runner: Runner) -> int:
+        mixed = self.projected.residuals(mixture, runner)
+        values = mixed[0, : self.columns.n_rows] / np.sqrt(self.columns.weights.shares)
+        steps = np.diff(np.sort(values))
+        return 1 + int((steps > SAME_ROW * np.abs(values).max()).sum())
+
+    def distinct_rows(self, enough: float, runner: Runner) -> int:
+        """Their number, or any from `enough`. Unlike rows differ in a mixture of the columns."""
         if self._distinct_rows is None:
-            amounts = np.random.default_rng(0).standard_normal((1, len(self.projected)))
-            mixed = self.projected.residuals(
-                self.projected.scores.mixtures(amounts, runner), runner
-            )
-            values = mixed[0, : self.columns.n_rows] / np.sqrt(self.columns.weights.shares)
-            steps = np.diff(np.sort(values))
-            self._distinct_rows = 1 + int((steps > SAME_ROW * np.abs(values).max()).sum())
+            stored = self.projected.scores
+            amounts = np.random.default_rng(0).standard_normal((1, len(stored)))
+            few = min(len(stored), _TELLING_COLUMNS)
+            found = self._distinct_in(stored.mixed((0, few), amounts[:, :few], False), runner)
+            if found < enough and few < len(stored):
+                found = self._distinct_in(stored.mixtures(amounts, runner), runner)
+            self._distinct_rows = found
         return self._distinct_rows
 
     def row_shares(self, importance: np.ndarray, runner: Runner) -> np.ndarray:

@@ -33,9 +33,10 @@ class Job:
     @classmethod
     def of(cls, data: Any, q: int | None, options: Options) -> "Job":
         method = SELECTION_METHODS[options["method"]]
+        narrowing = Runner(Runner.of(options).threads) if method.takes_bytes else None
         with reporter(options["progress"], "reading", 1, brief=True) as report:
             report(0)
-            columns = read_columns(data, options, allow_nominal=method.takes_nominal)
+            columns = read_columns(data, options, method.takes_nominal, narrowing)
             report(1)
         check_categories(columns)
         missing = options["missing"]

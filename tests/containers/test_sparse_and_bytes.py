@@ -46,7 +46,7 @@ def assert_same(found, expected):
 
 @pytest.fixture
 def always_coded(monkeypatch):
-    monkeypatch.setattr(compact, "_FEWEST_CODED", 0)
+    monkeypatch.setattr(compact, "FEWEST_CODED", 0)
 
 
 @pytest.mark.parametrize("method", SPARSE_METHODS)

@@ -67,10 +67,34 @@ def test_the_cache_follows_callees_in_other_files(copy):
 
 def test_bounds_checking_covers_lanes():
     code = (
-        "import numpy as np; from fastpva._kernels.scores.coded import expand;"
-        "expand(np.zeros((1, 8), np.uint8), np.ones((1, 1)), np.ones(8), np.zeros((1, 7)))"
+        "import numpy as np; from fastpva._kernels.correlation.tables import count_common_bits;"
+        "count_common_bits(np.zeros((1, 1, 8), np.uint64), np.arange(1), np.zeros((1, 7)))"
     )
     assert "IndexError" in python(code, NUMBA_BOUNDSCHECK="1")
+
+
+def test_compiling_leaves_the_users_numba_as_it_was(tmp_path):
+    code = (
+        "import gc, numba, numpy as np, fastpva; fastpva.rank([3, 1, 2]);"
+        "own = numba.njit(lambda n: np.zeros(max(n, 2)).size);"
+        "print(own(1), gc.isenabled())"
+    )
+    assert python(code, NUMBA_CACHE_DIR=str(tmp_path)) == "2 True\n"
+
+
+def test_a_kernel_that_is_loaded_for_another_can_still_be_called(tmp_path):
+    """`plan_steps` calls `leader`, which the first process leaves in the cache."""
+    lead = (
+        "import numpy as np; from fastpva._kernels.search import rounds; z = np.zeros(2);"
+        "lead = lambda: rounds.leader(np.array([[1., 1], [1, 2], z]), z, 0., 0., z + 1, z, z,"
+        " z == 0, z.copy())[0];"
+    )
+    plan = (
+        "rounds.plan_steps(np.eye(2)[None], 1, np.zeros(1), z, 0., z, z, 0., np.zeros(1, int),"
+        " np.zeros((1, 1)));"
+    )
+    for code in lead, lead + plan:
+        assert python(code + "print(lead())", NUMBA_CACHE_DIR=str(tmp_path)) == "1\n"
 
 
 def test_each_kernel_is_compiled_once_per_precision():

@@ -23,7 +23,7 @@ STORAGE = {"written": np.asarray, "sparse": sparse.csc_array, "bytes": lambda x:
 
 @pytest.fixture(autouse=True)
 def always_coded(monkeypatch):
-    monkeypatch.setattr(compact, "_FEWEST_CODED", 0)
+    monkeypatch.setattr(compact, "FEWEST_CODED", 0)
 
 
 def uneven_counts(rng, n, p):

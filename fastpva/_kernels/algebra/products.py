@@ -7,6 +7,8 @@ on the thread count, nor on the other rows and columns, nor on the width of the 
 A matrix comes as (memory, step between rows, step between columns), so any layout will do. B is
 first packed into panels: `wide` of its columns go WIDE to a panel, and the rest WIDTH to a panel.
 The panel that starts at column c starts at c * depth, and holds its rows one after the other.
+
+Panels of float32 are twice as wide, and give *rough* products, which are twice as quick.
 """
 
 from typing import Any
@@ -14,17 +16,29 @@ from typing import Any
 import numpy as np
 
 from ..compiling.jit import inlined, kernel
-from ..compiling.lanes import WIDE, WIDTH, get, get_wide, prefetch, put, put_wide, splat, splat_wide
+from ..compiling.lanes import (
+    WIDE,
+    WIDTH,
+    add_multiple,
+    get,
+    get_wide,
+    prefetch,
+    put,
+    put_wide,
+    splat,
+    splat_wide,
+    total,
+)
 
 Strided = tuple[np.ndarray, int, int]
 
 # Six rows of a panel's sums fill 12 of AVX2's 16 registers, or 24 of AVX-512's 32 if it is wide.
 ROWS = 6
 # Terms that are summed in registers: six rows of them stay in the first-level cache.
-_TERMS = 256
+TERMS = 256
 # Columns of B, and values of it, that are kept in the second-level cache while A goes by.
 _CACHED_COLUMNS = 6 * WIDE
-_CACHED_VALUES = 6 * WIDE * _TERMS
+_CACHED_VALUES = 6 * WIDE * TERMS
 
 
 def _six_rows(get: Any, put: Any, splat: Any) -> Any:
@@ -47,12 +61,12 @@ def _six_rows(get: Any, put: Any, splat: Any) -> Any:
             k = np.uint64(term)
             lanes = get(panels, start + term)
             prefetch(memory, ahead + ROWS * term)
-            s0 += memory[r0 + k] * lanes
-            s1 += memory[r1 + k] * lanes
-            s2 += memory[r2 + k] * lanes
-            s3 += memory[r3 + k] * lanes
-            s4 += memory[r4 + k] * lanes
-            s5 += memory[r5 + k] * lanes
+            s0 = add_multiple(s0, memory[r0 + k], lanes, panels.dtype)
+            s1 = add_multiple(s1, memory[r1 + k], lanes, panels.dtype)
+            s2 = add_multiple(s2, memory[r2 + k], lanes, panels.dtype)
+            s3 = add_multiple(s3, memory[r3 + k], lanes, panels.dtype)
+            s4 = add_multiple(s4, memory[r4 + k], lanes, panels.dtype)
+            s5 = add_multiple(s5, memory[r5 + k], lanes, panels.dtype)
         put(tile, 0, s0)
         put(tile, 1, s1)
         put(tile, 2, s2)
@@ -74,11 +88,12 @@ def pack(
     """Write diag(weights) B as panels. Past the last column they hold zeros."""
     memory, row_step, column_step = right
     depth = weights.size
-    for top in range(0, depth, _TERMS):
+    scale = 8 // panels.itemsize
+    for top in range(0, depth, TERMS):
         column = 0
         while column < columns:
-            width = WIDE if column < wide else WIDTH
-            terms = range(top, min(top + _TERMS, depth))
+            width = scale * (WIDE if column < wide else WIDTH)
+            terms = range(top, min(top + TERMS, depth))
             if column_step == 1 and column + width <= columns:  # apart, so that it is vectorised
                 for k in terms:
                     source = np.uint64(k * row_step + column)
@@ -99,7 +114,8 @@ def pack(
                                 value = memory[source + np.uint64(lane * column_step)]
                                 panels[np.uint64(place + lane)] = weight * value
                         else:
-                            put(panels, place // WIDTH, splat(0.0))
+                            for lane in range(WIDTH):
+                                panels[np.uint64(place + lane)] = 0.0
                             for lane in range(lanes):
                                 value = memory[source + np.uint64(lane * column_step)]
                                 panels[np.uint64(place + lane)] = weight * value
@@ -130,16 +146,17 @@ def add_product(
     """`shape` is (rows, depth, columns). `upper_only` may skip what lies below the diagonal."""
     source, row_step, term_step = left
     rows, depth, columns = shape
-    tile = np.empty(ROWS * WIDE)
-    gathered = np.empty(ROWS * _TERMS, source.dtype)
-    stretch = _TERMS * (_CACHED_VALUES // (_TERMS * max(min(columns, _CACHED_COLUMNS), 1)))
+    scale = 8 // panels.itemsize
+    tile = np.empty(ROWS * WIDE * scale, panels.dtype)
+    gathered = np.empty(ROWS * TERMS, source.dtype)
+    stretch = TERMS * (_CACHED_VALUES // (TERMS * max(min(columns, _CACHED_COLUMNS), 1)))
     for first_column in range(0, columns, _CACHED_COLUMNS):
         last_column = min(first_column + _CACHED_COLUMNS, columns)
         for first_term in range(0, depth, stretch):
             for row in range(0, min(rows, last_column) if upper_only else rows, ROWS):
                 count = min(ROWS, rows - row)
-                for term in range(first_term, min(first_term + stretch, depth), _TERMS):
-                    terms = min(_TERMS, depth - term)
+                for term in range(first_term, min(first_term + stretch, depth), TERMS):
+                    terms = min(TERMS, depth - term)
                     first = row * row_step + term * term_step
                     memory = source
                     step = row_step
@@ -148,17 +165,17 @@ def add_product(
                         for k in range(terms):
                             for i in range(count):
                                 place = np.uint64(first + k * term_step + i * row_step)
-                                gathered[np.uint64(i * _TERMS + k)] = source[place]
+                                gathered[np.uint64(i * TERMS + k)] = source[place]
                         memory = gathered
                         first = 0
-                        step = _TERMS
+                        step = TERMS
                         ahead = 0
                     column = first_column
                     while column < last_column:
-                        width = WIDE if column < wide else WIDTH
+                        width = scale * (WIDE if column < wide else WIDTH)
                         start = column // width * depth + term
                         if not (upper_only and column + width <= row):
-                            if width == WIDE:
+                            if column < wide:
                                 _sum_wide(
                                     memory, first, step, count, panels, start, terms, ahead, tile
                                 )
@@ -169,6 +186,21 @@ def add_product(
                             filled = min(width, columns - column)
                             _add_tile(tile, width, count, filled, out, row, column)
                         column += width
+
+
+@kernel
+def add_row_products(left: np.ndarray, right: np.ndarray, first: int, out: np.ndarray) -> None:
+    """out[i] += left[i] . right[i, first:], over the length of the former, a multiple of WIDTH."""
+    sums = np.empty(WIDTH)
+    for i in range(len(left)):
+        own = left[i]
+        other = right[i, first:]
+        for lane in range(WIDTH):
+            sums[lane] = 0.0
+        for k in range(0, own.size, WIDTH):
+            for lane in range(WIDTH):
+                sums[lane] += own[np.uint64(k + lane)] * other[np.uint64(k + lane)]
+        out[i] += total(get(sums, 0))
 
 
 @kernel

@@ -12,7 +12,7 @@ from ..compiling.jit import helper, inlined, kernel
 from ..compiling.lanes import (
     WIDE,
     WIDTH,
-    add_singles,
+    add_multiple,
     get,
     get_wide,
     load,
@@ -140,7 +140,7 @@ def add_rough_products(
                 sums = splat_wide(0.0)
                 for entry in range(np.uint64(start), np.uint64(min(start + ROUGH_TERMS, stop))):
                     terms = get_wide(panel, first + rows[entry])
-                    sums = add_singles(sums, inverse * values[entry], terms)
+                    sums = add_multiple(sums, inverse * values[entry], terms, np.float32)
                 low, high = widened(sums)
                 put_wide(out, 2 * place, get_wide(out, 2 * place) + lengths[j] * low)
                 put_wide(out, 2 * place + 1, get_wide(out, 2 * place + 1) + lengths[j] * high)

@@ -20,6 +20,7 @@ def _target_has(feature: str) -> bool:
 
 
 HAS_BYTE_PRODUCTS = _target_has("avx512vnni")
+HAS_BIT_COUNTS = _target_has("avx512vpopcntdq")
 
 
 def _lanes_from(builder: Any, first: Any, second: Any, places: range) -> Any:

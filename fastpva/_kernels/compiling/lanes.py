@@ -151,15 +151,19 @@ def store(typing: Any, array: Any, index: Any, value: Any) -> Any:
 
 
 def _flat_address(context: Any, builder: Any, signature: Any, values: Any, vector: Any) -> Any:
-    """Pointer to one of the vectors that a C-ordered array's memory consists of."""
-    if signature.args[0].layout != "C" or signature.args[0].dtype != types.float64:
-        raise TypeError("lanes need a C-ordered array of float64")
-    array = context.make_array(signature.args[0])(context, builder, values[0])
+    """Pointer to one of the vectors that a C-ordered array's memory consists of.
+
+    Lanes of a float32 array hold twice as many values, and are for `add_multiple` alone.
+    """
+    kind = signature.args[0]
+    if kind.layout != "C" or kind.dtype not in (types.float64, types.float32):
+        raise TypeError("lanes need a C-ordered array of floats")
+    array = context.make_array(kind)(context, builder, values[0])
     index = context.cast(builder, values[1], signature.args[1], types.intp)
+    values_held = index.type(vector.count * 64 // kind.dtype.bitwidth)
     if context.enable_boundscheck:
-        count = builder.sdiv(array.nitems, index.type(vector.count))
-        cgutils.do_boundscheck(context, builder, index, count)
-    first = builder.gep(array.data, [builder.mul(index, index.type(vector.count))])
+        cgutils.do_boundscheck(context, builder, index, builder.sdiv(array.nitems, values_held))
+    first = builder.gep(array.data, [builder.mul(index, values_held)])
     return builder.bitcast(first, vector.as_pointer())
 
 
@@ -388,21 +392,23 @@ def bytes_as_floats(typing: Any, word: Any) -> Any:
 
 
 @intrinsic
-def add_singles(typing: Any, sums: Any, factor: Any, terms: Any) -> Any:
-    """sums + factor * terms in float32, where wide lanes are read as twice as many of those."""
+def add_multiple(typing: Any, sums: Any, factor: Any, terms: Any, kind: Any) -> Any:
+    """sums + factor * terms. If the `kind` is float32, lanes are read as twice as many of those."""
+    number = kind.dtype
+    count = sums.vector.count * 64 // number.bitwidth
 
     def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        factors = repeated(builder, builder.fptrunc(values[1], _SINGLES.element), _SINGLES.count)
-        product = builder.fmul(factors, builder.bitcast(values[2], _SINGLES), flags=_FUSE)
-        added = builder.fadd(builder.bitcast(values[0], _SINGLES), product, flags=_FUSE)
-        return builder.bitcast(added, _WIDE.vector)
+        factors = repeated(builder, context.cast(builder, values[1], factor, number), count)
+        product = builder.fmul(factors, builder.bitcast(values[2], factors.type), flags=_FUSE)
+        added = builder.fadd(builder.bitcast(values[0], factors.type), product, flags=_FUSE)
+        return builder.bitcast(added, sums.vector)
 
-    return _WIDE(sums, types.float64, terms), generate
+    return sums(sums, factor, terms, kind), generate
 
 
 @intrinsic
 def widened(typing: Any, singles: Any) -> Any:
-    """The first and the second half of the sums of `add_singles`, as ordinary wide lanes."""
+    """The two halves of the float32 sums of `add_multiple`, as ordinary wide lanes."""
 
     def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         both = builder.bitcast(values[0], _SINGLES)
@@ -413,6 +419,20 @@ def widened(typing: Any, singles: Any) -> Any:
         return context.make_tuple(builder, signature.return_type, halves)
 
     return types.UniTuple(_WIDE, 2)(singles), generate
+
+
+@intrinsic
+def folded(typing: Any, wide: Any) -> Any:
+    """The sum of the four quarters of wide lanes."""
+
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        places = (
+            ir.VectorType(_INDEX, WIDTH)([*range(k, k + WIDTH)]) for k in range(0, WIDE, WIDTH)
+        )
+        a, b, c, d = (builder.shuffle_vector(values[0], values[0], each) for each in places)
+        return builder.fadd(builder.fadd(a, b), builder.fadd(c, d))
+
+    return _LANES(_WIDE), generate
 
 
 def padded(size: int) -> int:

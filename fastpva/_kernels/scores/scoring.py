@@ -8,7 +8,7 @@ import math
 import numpy as np
 
 from ..._tolerances import NARROW_LEVEL
-from ..compiling.jit import helper, kernel
+from ..compiling.jit import helper, inlined, kernel
 from ..compiling.lanes import WIDTH, if_less, load, store
 from ..gaussian.normal import density, quantile
 from .levels import accumulate
@@ -50,7 +50,8 @@ def _standard_ranks(cumulative: np.ndarray, count: int, as_normal: bool, out: np
     for a in range(1, count + 1):
         mean += (cumulative[a] - cumulative[a - 1]) * out[a] / whole
     for a in range(1, count + 1):
-        variance += (cumulative[a] - cumulative[a - 1]) * (out[a] - mean) ** 2 / whole
+        distance = out[a] - mean
+        variance += (cumulative[a] - cumulative[a - 1]) * (distance * distance) / whole
     for a in range(1, count + 1):
         out[a] = (out[a] - mean) / np.sqrt(variance)
 
@@ -114,29 +115,37 @@ def tabulate(codes: np.ndarray, values: np.ndarray, table: np.ndarray) -> None:
             table[j, codes[j, row]] = values[j, row]
 
 
+@inlined
+def along_lines(xs: np.ndarray, ys: np.ndarray, x: float) -> float:
+    """Straight lines through some points, and flat beyond them."""
+    low = 0
+    left = xs.size
+    # The compiler gives this form no branches, which would be taken at random.
+    while left > 1:
+        half = left >> 1
+        low += half * (xs[np.uint64(low + half)] <= x)
+        left -= half
+    if x <= xs[low] or low == xs.size - 1:
+        return ys[low]
+    # Halving keeps the difference of two huge values finite.
+    part = (0.5 * x - 0.5 * xs[low]) / (0.5 * xs[low + 1] - 0.5 * xs[low])
+    return min(max((1 - part) * ys[low] + part * ys[low + 1], ys[low]), ys[low + 1])
+
+
 @kernel
 def interpolate(
     known: np.ndarray, wanted: np.ndarray, counts: np.ndarray, points: np.ndarray, out: np.ndarray
 ) -> None:
-    """Straight lines through places 1 to counts[j] of two tables, flat beyond. NaN stays."""
+    """`along_lines` through places 1 to counts[j] of two tables. NaN stays."""
     for j in range(points.shape[0]):
-        xs = known[j]
-        ys = wanted[j]
+        xs = known[j, 1 : counts[j] + 1]
+        ys = wanted[j, 1 : counts[j] + 1]
         for row in range(points.shape[1]):
             x = points[j, row]
-            low = 1
-            high = counts[j]
-            if np.isnan(x) or high == 0:
+            if np.isnan(x) or xs.size == 0:
                 out[j, row] = np.nan
-            elif x <= xs[low] or x >= xs[high]:
-                out[j, row] = ys[low] if x <= xs[low] else ys[high]
             else:
-                while high - low > 1:
-                    middle = (low + high) // 2
-                    low, high = (middle, high) if xs[middle] <= x else (low, middle)
-                # Halving keeps the difference of two huge values finite.
-                part = (0.5 * x - 0.5 * xs[low]) / (0.5 * xs[high] - 0.5 * xs[low])
-                out[j, row] = min(max((1 - part) * ys[low] + part * ys[high], ys[low]), ys[high])
+                out[j, row] = ys[0] if x <= xs[0] else along_lines(xs, ys, x)
 
 
 @kernel

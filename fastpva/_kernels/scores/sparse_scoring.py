@@ -8,7 +8,7 @@ from .scoring import RECORDED, STANDARD, score_column
 
 
 @helper
-def _in_order(keys: np.ndarray) -> np.ndarray:
+def in_order(keys: np.ndarray) -> np.ndarray:
     """A stable argsort, by counting where the keys are small counts."""
     largest = 0.0
     for key in keys:
@@ -55,7 +55,7 @@ def score_sparse(
             absent -= weights[rows[first + k]]
         count = 0
         codes[size] = 0
-        for k in _in_order(keys):
+        for k in in_order(keys):
             if keys[k] < np.inf:
                 if count == 0 or keys[k] != distinct[count]:
                     count += 1

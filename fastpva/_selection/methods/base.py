@@ -45,6 +45,8 @@ class SelectionMethod(ABC):
     takes_noise = False
     # Whether a column may be of classes with no order.
     takes_nominal = False
+    # Whether it works on small whole numbers as bytes.
+    takes_bytes = False
     # Whether each pair of columns is judged by the rows that it shares.
     is_pairwise = False
     # Whether it selects from a covariance, which substitutes and coefficients need.

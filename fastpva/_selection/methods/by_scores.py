@@ -32,6 +32,8 @@ def _with_copies(columns: ColumnSet) -> ColumnSet:
 
 
 class ByScores(SelectionMethod):
+    takes_bytes = True
+
     def source(
         self, columns: ColumnSet, settings: Settings, request: Request, wide: bool, runner: Runner
     ) -> Source:

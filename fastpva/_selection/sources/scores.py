@@ -68,7 +68,7 @@ class ScoreSource(CovarianceSource):
     def _spare_rows(self, runner: Runner) -> int:
         """Beyond half the free rows, an exact fit owes more to the rows than to the picks."""
         rows = round(self.scores.columns.weights.effective_rows)
-        distinct = self.scores.distinct_rows(runner)
+        distinct = self.scores.distinct_rows(min(rows, self._varying / 2), runner)
         # Copies of a row add no room. But a few columns simply have few patterns to show.
         if self._varying > 2 * distinct:
             rows = min(rows, distinct)

@@ -106,8 +106,10 @@ class GrowthInRounds:
         if j >= 0 and self._needs_new_norms(j):
             searched.renew_norms()
             j, doubtful = self._leader(usable)
+        if doubtful and self._refine(self._rivals(j, usable)):
+            j, doubtful = self._leader(usable)
         if doubtful:
-            self._settle(j, usable)
+            self._settle(self._rivals(j, usable))
             j, _ = self._leader(usable)
         return j
 
@@ -131,14 +133,27 @@ class GrowthInRounds:
             self._gains,
         )
 
-    def _settle(self, j: int, usable: np.ndarray) -> None:
-        """Sum afresh the norms of all the columns that could be the best."""
+    def _rivals(self, j: int, usable: np.ndarray) -> np.ndarray:
+        """The columns that could be the best."""
         searched = self._searched
         pivots = np.where(usable, searched.moments[VARIANCE] + self._readings.in_search, np.inf)
         doubts = searched.drifts * self._value / pivots
         least = self._gains[j] - doubts[j]
-        rivals = np.flatnonzero(self._gains + doubts >= least - WIDEST_GAIN_TIE * abs(least))
-        if rivals.size > max(_MOST_RIVALS * usable.size, WIDE):
+        return np.flatnonzero(self._gains + doubts >= least - WIDEST_GAIN_TIE * abs(least))
+
+    def _refine(self, rivals: np.ndarray) -> bool:
+        """Examine any whose norms are still rough, which may need no pass. False for none."""
+        searched = self._searched
+        rough = rivals[searched.drifts[rivals] > searched.least_drifts[rivals]]
+        if not 0 < rough.size <= searched.remainder.pool_size:
+            return False
+        searched.set_norms(rough, searched.remainder.examine(rough).forms[NORM].diagonal())
+        return True
+
+    def _settle(self, rivals: np.ndarray) -> None:
+        """Sum their norms afresh."""
+        searched = self._searched
+        if rivals.size > max(_MOST_RIVALS * self._gains.size, WIDE):
             return searched.renew_norms()
         for start, stop in spans(rivals.size, searched.remainder.most_steps):
             rows = searched.remainder.rows(rivals[start:stop])

@@ -1,0 +1,56 @@
+"""Some of a table's rows, as the jobs that work from summaries see them."""
+
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from .._kernels.compiling.lanes import padded
+from .._lazy import lazy
+from .sparse import is_sparse
+from .table import with_nan
+
+
+@dataclass(frozen=True)
+class Part:
+    # Rows by variables: sparse by columns, or dense, with NaN or else `gap` for a gap.
+    values: Any
+    gap: int | None
+    # Each row's mass, on a scale that all the parts share, and the observations that it stands for.
+    weights: np.ndarray
+    counts: np.ndarray
+    # Each row's place in the whole table.
+    rows: np.ndarray
+
+    @property
+    def is_bytes(self) -> bool:
+        return not is_sparse(self.values) and self.values.itemsize == 1
+
+    @property
+    def width(self) -> int:
+        return self.values.shape[1]
+
+    def with_rows(self, which: np.ndarray) -> "Part":
+        values = self.values
+        is_by_column = not is_sparse(values) and values.flags.f_contiguous
+        values = values.T.take(which, axis=1).T if is_by_column else values[which]
+        return Part(values, self.gap, self.weights[which], self.counts[which], self.rows[which])
+
+    def only(self, columns: np.ndarray | slice) -> "Part":
+        return replace(self, values=self.values[:, columns])
+
+    def written(self) -> np.ndarray:
+        """[column, row] in float64, with NaN in a gap."""
+        values = self.values.T
+        values = values.toarray() if is_sparse(values) else with_nan(values, self.gap)
+        return np.array(values, float, order="C")
+
+    @lazy
+    def coded(self) -> tuple[np.ndarray, np.ndarray]:
+        """Of bytes: [column, padded row] of codes, and what each stands for, with NaN for a gap."""
+        values = self.values.view(np.uint8) if self.values.dtype == bool else self.values
+        least = int(values.min())
+        grid = np.arange(least, int(values.max()) + 1)
+        codes = np.zeros((self.width, padded(len(values))), np.uint8)
+        np.subtract(values.T.view(np.uint8), np.uint8(least % 256), out=codes[:, : len(values)])
+        return codes, with_nan(grid, self.gap).astype(float)

@@ -1,0 +1,123 @@
+"""The errors in some rows of regressions whose sums of products are already known.
+
+The terms u are whitened with the penalty included, so a fit is the sum of `amounts` times them. A
+row's leverage h is the sum of `own` times u^2, and leaving the row out turns its residual e into
+e / (1 - h). Rows that are held out have an `own` of 0. Rows are padded to WIDTH, with no weight.
+"""
+
+import numpy as np
+
+from ..._tolerances import NOTHING_LEFT
+from ..compiling.jit import borrowing, helper, inlined, kernel
+from ..compiling.lanes import (
+    WIDE,
+    WIDTH,
+    Lanes,
+    clipped,
+    folded,
+    get,
+    get_wide,
+    if_less,
+    load,
+    put,
+    put_wide,
+    splat,
+    splat_wide,
+    total,
+)
+
+
+@helper
+def _aligned_zeros(size: int) -> np.ndarray:
+    """Numba's own arrays start at half a cache line as often as not."""
+    room = np.zeros(size + WIDTH)
+    start = -np.int64(room.ctypes.data // 8) % WIDTH
+    return room[start : start + size]
+
+
+@inlined
+def _copy(source: np.ndarray, k: int, first: int, out: np.ndarray, place: int) -> None:
+    """WIDE values of row k, with zeros past its end."""
+    for a in range(WIDE // WIDTH):
+        row = first + a * WIDTH
+        lanes = load(source, (k, row)) if row < source.shape[1] else splat(0.0)
+        put(out, place * (WIDE // WIDTH) + a, lanes)
+
+
+@inlined
+def _whitened(whitener: np.ndarray, k: int, functions: np.ndarray) -> Lanes:
+    even = odd = splat_wide(0.0)
+    for pair in range(np.uint64((k + 1) // 2)):
+        c = np.uint64(2 * pair)
+        even += whitener[k, c] * get_wide(functions, c)
+        odd += whitener[k, c + np.uint64(1)] * get_wide(functions, c + np.uint64(1))
+    if k % 2 == 0:
+        even += whitener[k, k] * get_wide(functions, k)
+    return even + odd
+
+
+@borrowing
+@helper
+def _prepare_terms(
+    whitener: np.ndarray, functions: np.ndarray, rows: np.ndarray, first: int, block: np.ndarray,
+    terms: np.ndarray, alone: np.ndarray,
+) -> None:  # fmt: skip
+    """For each term in WIDE rows: u, 1 / (1 - h), and the weights of those that have an error."""
+    count = len(alone)
+    for k in range(count):
+        _copy(functions, k, first, block, k)
+    for k in range(2):
+        _copy(rows, k, first, block, count + k)
+    weights = get_wide(block, count)
+    free = splat_wide(1.0)
+    for k in range(count):
+        u = _whitened(whitener, k, block)
+        free -= get_wide(block, count + 1) * u * u
+        put_wide(terms, 3 * k, u)
+        put_wide(terms, 3 * k + 1, 1.0 / free)
+        put_wide(terms, 3 * k + 2, if_less(free, NOTHING_LEFT, 0.0, weights))
+        put(alone, k, get(alone, k) + folded(if_less(free, NOTHING_LEFT, weights, 0.0)))
+
+
+@borrowing
+@helper
+def _add_squares(
+    terms: np.ndarray, amounts: np.ndarray, targets: np.ndarray, bounds: np.ndarray,
+    is_end: np.ndarray, first: int, block: np.ndarray, sums: np.ndarray,
+) -> None:  # fmt: skip
+    count = is_end.size
+    for j in range(len(targets)):
+        _copy(targets, j, first, block, 0)
+        left = get_wide(block, 0)
+        least = left - bounds[j, 1]
+        most = left - bounds[j, 0]
+        for k in range(count):
+            left -= amounts[j, k] * get_wide(terms, 3 * k)
+            if is_end[k]:
+                miss = clipped(left * get_wide(terms, 3 * k + 1), least, most)
+                squares = folded(get_wide(terms, 3 * k + 2) * miss * miss)
+                put(sums, j * count + k, get(sums, j * count + k) + squares)
+
+
+@kernel
+def add_errors(
+    whitener: np.ndarray, functions: np.ndarray, rows: np.ndarray, amounts: np.ndarray,
+    targets: np.ndarray, bounds: np.ndarray, is_end: np.ndarray, errors: np.ndarray,
+) -> None:  # fmt: skip
+    """errors[target, term] += the weighted squares, for the terms at which a size ends.
+
+    `rows` is [(weight, own), row]. Predictions are held within each target's `bounds`.
+    """
+    count = is_end.size
+    block = _aligned_zeros((count + 2) * WIDE)
+    terms = _aligned_zeros(3 * count * WIDE)
+    sums = _aligned_zeros(len(targets) * count * WIDTH)
+    # Nothing else tells about a row that is fitted by itself alone, so it has the widest error.
+    alone = np.zeros((count, WIDTH))
+    for first in range(0, rows.shape[1], WIDE):
+        _prepare_terms(whitener, functions, rows, first, block, terms, alone)
+        _add_squares(terms, amounts, targets, bounds, is_end, first, block, sums)
+    for j in range(len(targets)):
+        width = bounds[j, 1] - bounds[j, 0]
+        for k in range(count):
+            errors[j, k] += total(get(sums, j * count + k) + width * width * get(alone, k))
