@@ -29,7 +29,8 @@ SHARED_TEXT = {
     Rows by variables: an array, a mapping of columns, or a pandas, Polars or Arrow table;
     also a sparse matrix or an AnnData object. NaN marks a gap.""",
     "q": """q : int, optional
-    How many columns to pick. With no `q`, `target` or `budget`, all are put in order.""",
+    How many columns or bundles to pick. With no `q`, `target`, `floor` or `budget`, all are
+    put in order.""",
     "matrix": "matrix : table or Correlation\n    A symmetric covariance or correlation matrix.",
     "ax": "ax : matplotlib.axes.Axes, optional\n    Where to draw. The default is a new figure.",
     "x": "x : table or Correlation\n    Rows by variables, or their covariance matrix.",

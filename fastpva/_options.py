@@ -99,6 +99,9 @@ class Picking(Seeded, total=False):
 class Searching(Picking, total=False):
     target: Annotated[float | None, Option(None, share,
         "Stop as soon as this share of the variance is explained.")]
+    floor: Annotated[float | ByColumn | None, Option(None, None,
+        "Find the fewest picks, or with costs the cheapest, from which every column is expected "
+        "to be predicted this well in new rows: one share for all, or one for each column.")]
     search: Annotated[Literal["greedy", "swap", "exact"], Option("greedy", None,
         "Add the best column each time, then also exchange picks, or then also prove the best "
         "subset by branch and bound.")]
@@ -110,7 +113,11 @@ class Searching(Picking, total=False):
         "The fewest picks in a subscale: one number for all, or one for each label.")]
     max_per_subscale: Annotated[BySubscale | None, Option(None, None,
         "The most picks in a subscale: one number for all, or one for each label.")]
-    costs: Annotated[ByColumn | None, Option(None, None, "A cost for every column.")]
+    bundles: Annotated[Subscales | None, Option(None, None,
+        "Columns that come together, such as those of one test: each label with its columns, or "
+        "one label for each column. A bundle is picked whole, and is one pick.")]
+    costs: Annotated[ByColumn | None, Option(None, None,
+        "A cost for every bundle, and for every other column that can be picked.")]
     budget: Annotated[float | None, Option(None, at_least(0), "The most that the picks may cost.")]
     importance: Annotated[ByColumn | None, Option(None, None,
         "A weight on each column's variance. It is 1 for a column that is not named.")]
@@ -173,6 +180,11 @@ class Shortening(Picking, total=False):
         "The least Cronbach's alpha that each short scale must have in these rows.")]
     min_reversed: Annotated[BySubscale, Option(0, None,
         "The fewest reversed items to keep: one number for all scales, or one for each.")]
+    facets: Annotated[Subscales | None, Option(None, None,
+        "Parts of a scale that must stay represented: each label with its items. The default is "
+        "those of the key's table.")]
+    min_per_facet: Annotated[BySubscale, Option(1, None,
+        "The fewest items to keep from a facet: one number for all, or one for each.")]
     answer_range: Annotated[AnswerRange | None, Option(None, None,
         "The lowest and the highest possible answer: one pair for all items, or one for each scale "
         "or item. By default it is the one that the data declare, or that a scale's answers "

@@ -73,7 +73,8 @@ def explained(
     if held_out is not None:
         _check("held_out", held_out, CrossValidation)
     ax = _axes(ax)
-    sizes = np.arange(1, len(selection.names) + 1)
+    ends = selection.purchase_ends
+    sizes = np.arange(1, ends.size + 1)
     largest = max(sizes.size, 0 if held_out is None else held_out.sizes.size)
     style: dict[str, Any] = {"marker": "o" if largest <= _MOST_LABELS else "", "markersize": 4}
     # A held-out share is only ever drawn beside an in-sample share of the same thing.
@@ -82,8 +83,8 @@ def explained(
     own = "latent share, which cannot be predicted" if selection.is_latent else own
     if bound:
         label = f"principal components ({'bound on the grey line' if apart else 'upper bound'})"
-        ax.plot(sizes, selection.pca_bound(), "--", color=GREY, label=label, **style)
-    ax.plot(sizes, selection.explained, color=GREY if apart else BLUE, label=own, **style)
+        ax.plot(sizes, selection.pca_bound()[ends], "--", color=GREY, label=label, **style)
+    ax.plot(sizes, selection.explained[ends], color=GREY if apart else BLUE, label=own, **style)
     if held_out is not None and apart:
         ax.plot(held_out.sizes, held_out.in_sample, color=BLUE, label="in sample", **style)
     lowest = 0.0
@@ -97,10 +98,15 @@ def explained(
         lowest = np.clip(np.fmin(share - error, dropped).min(), _LOWEST_SHARE, 0)
     if largest == sizes.size <= _MOST_LABELS:
         above = ax.secondary_xaxis("top").xaxis
-        label_ticks(above, sizes, selection.names, rotation=45, ha="left", rotation_mode="anchor")
+        label_ticks(
+            above, sizes, selection.purchases, rotation=45, ha="left", rotation_mode="anchor"
+        )
     ax.locator_params(axis="x", integer=True, min_n_ticks=1)
     ax.yaxis.set_major_formatter(_percent())
-    ax.set(xlabel="variables picked", ylim=(lowest, 1.05 * ax.dataLim.ymax))
+    ax.set(
+        xlabel="picks" if selection.bundles else "variables picked",
+        ylim=(lowest, 1.05 * ax.dataLim.ymax),
+    )
     rows = f", in new rows {held_out.new_rows}" if held_out and held_out.new_rows else ""
     ax.set_ylabel(textwrap.fill(f"share of {(held_out or selection).share_of}{rows}", 60))
     ax.grid(alpha=0.25)

@@ -159,7 +159,7 @@ class PVASelector(SelectorMixin, BaseEstimator):
             if y is None or "outcomes" in options:
                 raise ValueError("use_y requires y to be passed, and no other outcomes")
             options["outcomes"] = _outcomes(y, y_type)
-        if not options.keys() & {"q", "target", "budget"}:
+        if not options.keys() & {"q", "target", "floor", "budget"}:
             included = len(table.positions(options.get("include"), "include"))
             excluded = len(table.positions(options.get("exclude"), "exclude"))
             options["q"] = max(min(count // 2, count - excluded), included, 1)

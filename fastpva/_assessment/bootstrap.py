@@ -91,7 +91,7 @@ def _select_from_sample(shared: tuple[Job, np.ndarray | None, int], number: int)
     rng = np.random.default_rng([job.request.options["seed"], number])
     runner = Runner(threads)
     sample = _resample(job.columns, groups, rng)
-    if not (job.request.constraints.eligible & ~sample.is_constant).any():
+    if not job.request.candidates(~sample.is_constant).any():
         return []
     return job.picks_on(sample, runner).picks
 
@@ -110,7 +110,7 @@ def stability(
     ----------
     {data}
     q : int, optional
-        How many columns to pick. Without it, give a `target` or a `budget`.
+        How many columns to pick. Without it, give a `target`, a `floor` or a `budget`.
     samples : int, default 200
         How many samples to draw.
     {options}
@@ -133,7 +133,7 @@ def stability(
     runner = Runner.of(checked)
     job = Job.of(data, q, checked).in_blocks()
     if not job.request.has_end:
-        raise ValueError("stability needs q, a target or a budget")
+        raise ValueError("stability needs q, a target, a floor or a budget")
     samples = check_count("samples", samples, most=MOST_REPEATS)
     labels = job.columns.groups
     if labels is not None and not labels.any():

@@ -168,17 +168,18 @@ def _subsets_by_size(job: Job, source: Source, runner: Runner, every_size: bool)
     """A size that the constraints rule out takes the first picks of the next size up."""
     request = replace(job.request, target=None)
     nested = request.options["search"] == "greedy" and request.constraints.is_plain
-    subsets = [find_picks(source, request, runner, resample=True).path.picks]
+    nested |= request.floors is not None
+    found = find_picks(source, request, runner, resample=True)
+    subsets = [found.path.chosen]
     for size in range((request.q or 0) - 1 if every_size else 0, 0, -1):
         picks = subsets[-1][:size]
         if not nested:
             with contextlib.suppress(ConstraintError):
                 request.constraints.check(size)
-                picks = find_picks(
-                    source, replace(request, q=size), runner, resample=True
-                ).path.picks
+                smaller = replace(request, q=size)
+                picks = find_picks(source, smaller, runner, resample=True).path.chosen
         subsets.append(picks)
-    return subsets[::-1]
+    return [found.request.columns_of(picks) for picks in subsets[::-1]]
 
 
 @dataclass(frozen=True)
@@ -341,7 +342,8 @@ def _job_behind(selection: Selection, q: int | None, given: Mapping[str, Any]) -
     if settled := [name for name in given if name not in _FOR_A_SELECTION]:
         raise OptionValueError(settled[0], "cannot be changed: data is a Selection, which has it")
     job = selection._training.job
-    size = len(selection.names) if q is None else check_count("q", q, most=len(selection.names))
+    reached = len(selection.purchases)
+    size = reached if q is None else check_count("q", q, most=reached)
     options = cast(Options, {**job.request.options, **given})
     return replace(job, request=replace(job.request, q=size, options=options))
 
@@ -360,7 +362,7 @@ def _cross_validate(job: Job, checked: Options, runner: Runner) -> CrossValidati
         every_row[job.columns.kept_rows] = division.of_row
     suggested = _suggest(found, job.request.target)
     is_reached = job.request.target is not None and shares.mean(axis=0)[-1] >= job.request.target
-    has_more = suggested < (job.request.constraints.eligible & ~job.columns.is_constant).sum()
+    has_more = suggested < job.request.candidates(~job.columns.is_constant).sum()
     result = CrossValidation(
         held_out=shares.mean(axis=0),
         held_out_se=standard_error(shares),

@@ -44,6 +44,15 @@ def _by_column(items: list[str], data: Dataset, flag: str) -> dict[str, float]:
     return {name: x for pattern, x in pairs for name in data.matching([pattern], flag)}
 
 
+def _for_all_or_by_column(items: list[str], data: Dataset, flag: str) -> float | dict[str, float]:
+    """A number that names nothing is for each column that has none of its own."""
+    if not (plain := [item for item in items if "=" not in item]):
+        return _by_column(items, data, flag)
+    (_, usual), *_ = _pairs([f"*={plain[-1]}"], flag, float)
+    own = _by_column([item for item in items if "=" in item], data, flag)
+    return dict.fromkeys(data.names, usual) | own if own else usual
+
+
 def _subscales(items: list[str], data: Dataset, flag: str) -> dict[str, list[str]]:
     found: dict[str, list[str]] = {}
     for label, pattern in _pairs(items, flag, str):
@@ -61,6 +70,7 @@ _ABOUT_COLUMNS: dict[Any, tuple[str, Callable[[list[str], Dataset, str], Any]]] 
     toolkit.Columns: ("COLUMNS", used_columns),
     toolkit.ColumnsOrValues: ("COLUMNS", used_columns),
     toolkit.ByColumn | None: ("COLUMNS=NUMBER", _by_column),
+    float | toolkit.ByColumn | None: ("[COLUMNS=]NUMBER", _for_all_or_by_column),
     toolkit.Subscales | None: ("LABEL=COLUMNS", _subscales),
     toolkit.BySubscale: ("[LABEL=]COUNT", by_subscale),
     toolkit.BySubscale | None: ("[LABEL=]COUNT", by_subscale),
@@ -116,6 +126,15 @@ def given_options(
     """Only those whose flags were used. The file's weights and groups come with `data`."""
     known = own_options(call)
     options = given(arguments, known)
+    if "bundles" in options:
+        bundles = _subscales(options.pop("bundles"), data, "--bundles")
+        return _read_columns(options, known, data.with_bundles(bundles)) | {"bundles": bundles}
+    return _read_columns(options, known, data)
+
+
+def _read_columns(
+    options: dict[str, Any], known: Mapping[str, Option], data: Dataset
+) -> dict[str, Any]:
     for name, items in options.items():
         if known[name].type in _ABOUT_COLUMNS:
             read_items = _ABOUT_COLUMNS[known[name].type][1]

@@ -86,6 +86,11 @@ def _as_json(
         "names": selection.names,
         "indices": [in_file[str(name)] for name in selection.names],
         "explained": selection.explained.tolist(),
+        "purchases": selection.purchases,
+        "bundles": selection.bundles,
+        "cost": selection.cost,
+        "expected": _listed(selection.expected),
+        "below_floor": selection.below_floor,
         "explained_of": selection.share_of,
         "held_out_of": held_out and held_out.share_of,
         "held_out": held_out and held_out.held_out.tolist(),
@@ -104,6 +109,15 @@ def _as_json(
     }
 
 
+def _candidates(data: Dataset, options: dict[str, Any]) -> int:
+    """How many picks there could be."""
+    bundles = options.get("bundles") or data.bundles
+    label_of = {name: label for label, names in bundles.items() for name in names}
+    with_roles = {*options.get("outcomes", ()), *options.get("covariates", ())}
+    purchases = {label_of.get(name, name) for name in data.names if name not in with_roles}
+    return len(purchases - {label_of.get(name, name) for name in options.get("exclude", ())})
+
+
 def _run(arguments: argparse.Namespace) -> None:
     _check_flags(arguments)
     data = read(arguments.file, **read_arguments(arguments))
@@ -115,16 +129,13 @@ def _run(arguments: argparse.Namespace) -> None:
         # The labels are no variable, so the selection must not see them either.
         data, arguments.by = _without_labels(data, arguments.by)
     q = arguments.q
-    if q is None and arguments.target is None and arguments.budget is None:
-        barred = {
-            name for role in ("exclude", "outcomes", "covariates") for name in options.get(role, ())
-        }
-        q = min(_DEFAULT_Q, len(data.names) - len(barred))
+    if q is None and not given(arguments, ["target", "floor", "budget"]):
+        q = min(_DEFAULT_Q, _candidates(data, options))
     if arguments.matrix:
         selection = select_matrix(data, q, **options)
     else:
         selection = select(data, q, **options)
-    held_out, sentence = _held_out(arguments, data, len(selection.names), options)
+    held_out, sentence = _held_out(arguments, data, len(selection.purchases), options)
     if held_out is not None:
         selection.noise_share  # noqa: B018 - once it is known, it is printed and saved
     view = beside_held_out(selection, held_out, sentence)
@@ -153,7 +164,7 @@ def register(commands: Any) -> None:
         usage="%(prog)s FILE [-q Q] [options]",
     )
     parser.add_argument(
-        "-q", type=int, help="how many to pick (default 10, without --target or --budget)"
+        "-q", type=int, help="how many to pick (default 10, without --target, --floor or --budget)"
     )
     options = own_options(cross_validate, select_matrix)
     add_flags(parser.add_argument_group("the selection"), options)

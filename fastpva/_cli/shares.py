@@ -32,15 +32,16 @@ def beside_held_out(selection: Selection, held_out: CrossValidation | None, sent
             columns["outcomes_in_sample"] = columns.pop("outcomes_in_sample")
             columns["outcomes_held_out"] = held_out.outcome_held_out
         columns |= {f"held out: {name}": x for name, x in held_out.by_group.items()}
-    formats = dict.fromkeys([name for name in list(columns)[2:] if name != "label"], ".1%")
-    if "label" in columns:
-        columns["label"] = columns.pop("label")  # long text reads best at the end of the line
+    # Long text reads best at the end of the line.
+    texts = {name: columns.pop(name) for name in ("columns", "label") if name in columns}
+    formats = dict.fromkeys(list(columns)[2:], ".1%")
+    columns |= texts
     notes = [*view.notes[:summary], sentence, *view.notes[summary:]]
     return replace(
         view,
         columns=columns,
         formats=formats | view.formats,
         notes=[*map(printable, notes)],
-        most_rows=len(selection.names),
+        most_rows=len(selection.purchases),
         header=view.header if held_out is None else None,
     )

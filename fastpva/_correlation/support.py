@@ -10,6 +10,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from .._data.columns import ColumnSet
+from .._data.weights import Weights
 from .._kernels.compiling.lanes import WIDTH, padded
 from .._kernels.correlation.tables import count_common_bits
 from .._lazy import lazy
@@ -43,6 +44,7 @@ class PairEvidence:
     """A pair's effective rows are the rows it shares, times the efficiency of both columns."""
 
     weights: np.ndarray
+    counts: np.ndarray
     # [column]: the share of the latent variance that its levels keep; 1 where ties are not undone.
     efficiency: np.ndarray
     # [column, row / 8]: a bit for each value that is present; None without gaps.
@@ -63,7 +65,13 @@ class PairEvidence:
                 mask = np.ascontiguousarray(values == values)
                 present[part, top // 8 : -(-bottom // 8)] = np.packbits(mask, axis=1)
                 observed[part] += np.einsum("jr,r->j", mask, weights[top:bottom])
-        return cls(weights, efficiency, present, observed * ~columns.is_constant)
+        return cls(
+            weights, columns.weights.counts, efficiency, present, observed * ~columns.is_constant
+        )
+
+    @property
+    def effective_rows(self) -> float:
+        return Weights(self.weights, self.counts).effective_rows
 
     def threshold(self) -> float:
         return min(_ENOUGH_ROWS, _SHARE_OF_ROWS * float(self.weights.sum()))

@@ -150,6 +150,7 @@ def read_key(path: str | os.PathLike[str]) -> dict[str, list[str]]:
     -------
     dict
         Each scale's items, with a minus before the reversed ones, as `short_form` takes them.
+        It remembers a column ``facet`` too, which `short_form` then uses.
 
     Examples
     --------

@@ -1,5 +1,6 @@
 """A record of how each column of a file is read."""
 
+import math
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, fields
 from typing import Any
@@ -33,6 +34,10 @@ class Entry:
     highest: float | None = None
     scale: str = ""
     reversed: bool = False
+    facet: str = ""
+    # The test or panel that it comes with, and the price of that, or else its own.
+    bundle: str = ""
+    cost: float | None = None
     # Where it was typed, such as "book.csv, row 4".
     place: str = field(default="", compare=False)
 
@@ -43,6 +48,8 @@ class Entry:
             _ = self.label_of_code
         except ValueError:
             raise self.error("a value label must have the form NUMBER=LABEL") from None
+        if self.cost is not None and not 0 <= self.cost < math.inf:
+            raise self.error(f"the cost must be finite and at least 0, not {self.cost:g}")
         if self.place and len({level.casefold() for level in self.levels}) < len(self.levels):
             raise self.error("an answer is listed twice among the levels")
         if self.place and (both := set(self.missing) & {*self.valid, *self.levels}):
@@ -60,6 +67,21 @@ class Entry:
 _DEFAULTS = {each.name: each.default for each in fields(Entry) if each.compare}
 
 
+class KeyWithFacets(dict[str, list[str]]):
+    def __init__(self) -> None:
+        super().__init__()
+        # By scale and item.
+        self.facet_of: dict[tuple[str, str], str] = {}
+
+    def facets_in_use(self) -> dict[str, dict[str, list[str]]]:
+        """By scale, for the items that the key still has."""
+        facets: dict[str, dict[str, list[str]]] = {}
+        for (scale, item), facet in self.facet_of.items():
+            if {item, f"-{item}"}.intersection(self.get(scale, ())):
+                facets.setdefault(scale, {}).setdefault(facet, []).append(item)
+        return facets
+
+
 @dataclass(frozen=True, repr=False)
 class Codebook:
     """Each column's role, missing codes, order of answers, scale and keying.
@@ -69,7 +91,7 @@ class Codebook:
     entries : tuple
         One for each column, with the attributes ``column``, ``role``, ``label``, ``levels``,
         ``ordered``, ``confirmed``, ``value_labels``, ``same_as``, ``missing``, ``valid``,
-        ``lowest``, ``highest``, ``scale`` and ``reversed``.
+        ``lowest``, ``highest``, ``scale``, ``reversed``, ``facet``, ``bundle`` and ``cost``.
     is_complete : bool
         True if it records how a whole file was read. Another file may then lack some of the
         columns, and any other columns are left out. False if it was typed in a table, where
@@ -85,12 +107,17 @@ class Codebook:
         return {entry.column: entry for entry in self.entries}
 
     def key(self) -> dict[str, list[str]]:
-        """Each scale's items, with a minus before those that are reversed."""
-        scales: dict[str, list[str]] = {}
+        """Each scale's items, with a minus before those that are reversed.
+
+        It remembers any facets, which `short_form` then uses.
+        """
+        scales = KeyWithFacets()
         for entry in self.entries:
             if entry.scale:
                 sign = "-" if entry.reversed else ""
                 scales.setdefault(entry.scale, []).append(sign + entry.column)
+            if entry.scale and entry.facet:
+                scales.facet_of[entry.scale, entry.column] = entry.facet
         return scales
 
     def to_records(self) -> list[dict[str, JsonValue]]:

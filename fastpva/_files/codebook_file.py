@@ -27,6 +27,9 @@ _HEADINGS = {
     "highest": ("highest",),
     "scale": ("scale", "subscale", "factor", "domain", "dimension", "trait", "construct"),
     "reversed": ("reversed", "rev"),
+    "facet": ("facet",),
+    "bundle": ("bundle",),
+    "cost": ("cost",),
     "keying": ("keying", "keyed", "key", "sign", "direction"),
 }
 # To overlook this heading would leave every item as it is, so any wording of it counts.
@@ -100,11 +103,15 @@ def _entry(cells: dict[str, str], place: str) -> Entry:
     if name.startswith(("-", "\u2212", "\u2013")) and cells.get("scale") and "role" not in cells:
         name = name[1:].strip()
         is_reversed = True
-    ends = []
-    for heading in "lowest", "highest":
+    numbers = []
+    for heading in "lowest", "highest", "cost":
         text = cells.get(heading, "")
-        ends.append(to_number(text.replace(",", "."), "."))
-        if text and ends[-1] is None:
+        if heading == "cost" and re.fullmatch(r"[1-9]\d{0,2},\d{3}", text):
+            raise ValueError(
+                f"{place} ({name!r}): the comma in the cost {text} can be read two ways"
+            )
+        numbers.append(to_number(text.replace(",", "."), "."))
+        if text and numbers[-1] is None:
             raise ValueError(f"{place} ({name!r}): {heading} must be a number, not {text!r}")
     return Entry(
         name,
@@ -114,10 +121,13 @@ def _entry(cells: dict[str, str], place: str) -> Entry:
         confirmed=_mark(cells.get("confirmed", "")) not in ("no", "n", "false", "0"),
         missing=_items(cells.get("missing", "")),
         valid=_items(cells.get("valid", "")),
-        lowest=ends[0],
-        highest=ends[1],
+        lowest=numbers[0],
+        highest=numbers[1],
         scale=cells.get("scale", ""),
         reversed=is_reversed,
+        facet=cells.get("facet", ""),
+        bundle=cells.get("bundle", ""),
+        cost=numbers[2],
         place=place,
     )
 
@@ -146,7 +156,10 @@ def _read_entries(path: Path) -> list[Entry]:
 
 def read_codebook(path: str | os.PathLike[str]) -> Codebook:
     entries: dict[str, Entry] = {}
+    bundles: dict[str, str] = {}
     for entry in _read_entries(Path(path)):
+        if (first := bundles.setdefault(answer_key(entry.bundle), entry.bundle)) != entry.bundle:
+            raise entry.error(f"the bundle is {entry.bundle!r} here and {first!r} above; use one")
         if entry.column in entries:
             raise entry.error(f"the column is already in {entries[entry.column].place}")
         entries[entry.column] = entry
@@ -166,11 +179,16 @@ def read_key(path: str | os.PathLike[str]) -> dict[str, list[str]]:
     entries = _read_entries(Path(path))
     seen = set()
     spellings: dict[str, str] = {}
+    facets: dict[str, str] = {}
     for entry in entries:
         if (first := spellings.setdefault(answer_key(entry.scale), entry.scale)) != entry.scale:
             raise entry.error(f"the scale is {entry.scale!r} here and {first!r} above; use one")
         if entry.scale and (entry.column, entry.scale) in seen:
             raise entry.error(f"the item is already in the scale {entry.scale!r}")
+        if (first := facets.setdefault(answer_key(entry.facet), entry.facet)) != entry.facet:
+            raise entry.error(f"the facet is {entry.facet!r} here and {first!r} above; use one")
+        if entry.facet and not entry.scale:
+            raise entry.error("the item has a facet, but is in no scale")
         if entry.reversed and not entry.scale:
             raise entry.error("the item is reversed, but is in no scale")
         seen.add((entry.column, entry.scale))

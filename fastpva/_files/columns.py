@@ -180,6 +180,9 @@ def _entries(
                 valid=code_texts(valid - missing),
                 scale=given.scale if given else "",
                 reversed=bool(given and given.reversed),
+                facet=given.facet if given else "",
+                bundle=given.bundle if given else "",
+                cost=given.cost if given else None,
             )
     return entries
 

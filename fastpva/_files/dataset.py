@@ -83,6 +83,23 @@ class Dataset:
         return list(map(str, self._values.names))
 
     @property
+    def bundles(self) -> dict[str, list[str]]:
+        """The columns in use of each bundle that the codebook declares. `select` uses them."""
+        bundles: dict[str, list[str]] = {}
+        for name in self.names:
+            if name in self._entries and (label := self._entries[name].bundle):
+                bundles.setdefault(label, []).append(name)
+        return bundles
+
+    @property
+    def costs(self) -> dict[str, float]:
+        """By column, the cost that the codebook declares for it or for its bundle."""
+        entries = self._entries.values()
+        of_bundle = {x.bundle: x.cost for x in entries if x.bundle and x.cost is not None}
+        stated = {x.column: of_bundle.get(x.bundle) if x.cost is None else x.cost for x in entries}
+        return {name: cost for name in self.names if (cost := stated.get(name)) is not None}
+
+    @property
     def table(self) -> Table:
         """Those columns as numbers, in the form that the package works with."""
         by_row = {"weights": self.weights, "counts": self.counts, "groups": self.groups}
@@ -128,11 +145,20 @@ class Dataset:
         return Codebook(tuple(entries))
 
     def matching(self, patterns: Iterable[str], option: str) -> list[str]:
-        """The columns in use that these names, ranges and patterns stand for.
+        """The columns in use that these names, ranges, patterns and bundles' labels stand for.
 
         An error names the `option` that gave them.
         """
-        return match_columns(patterns, self.names, option)
+        bundles = self.bundles
+        spelled = [name for pattern in patterns for name in bundles.get(pattern, [pattern])]
+        return match_columns(spelled, self.names, option)
+
+    def with_bundles(self, bundles: Mapping[str, Iterable[str]]) -> "Dataset":
+        """With these bundles in place of the codebook's."""
+        entries = {name: replace(entry, bundle="") for name, entry in self._entries.items()}
+        for label, names in bundles.items():
+            entries |= {x: replace(entries.get(x, Entry(x)), bundle=label) for x in names}
+        return replace(self, _entries=entries)
 
     def _left_out_notes(self, unless: Container[str] = ()) -> list[str]:
         by_reason: dict[str, list[str]] = {}

@@ -65,7 +65,9 @@ class FileRecord:
                 entry = replace(entry, lowest=lowest, highest=highest)
             else:
                 entry = _without_own_extremes(entry, used.table.values[:, place[entry.column]])
-            entries.append(replace(entry, label="", scale="", reversed=False))
+            entries.append(
+                replace(entry, label="", scale="", reversed=False, facet="", bundle="", cost=None)
+            )
         return cls(Codebook(tuple(entries)), data.labels, data.path.name, tuple(data.account()))
 
     def aligned(self, data: object) -> Any:

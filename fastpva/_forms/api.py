@@ -8,6 +8,7 @@ import numpy as np
 from .._data.weights import Weights
 from .._declared import documented, read_options
 from .._errors import OptionValueError, counted, listed, warn_once
+from .._files.codebook import KeyWithFacets
 from .._files.record import FileRecord
 from .._options import ShortFormOptions
 from .._tolerances import RELIABILITY_ROUNDING
@@ -120,6 +121,8 @@ def short_form(
     {'Calm': ['rested', '-tense']}
     """
     checked: ShortFormOptions = read_options("short_form", ShortFormOptions, options)
+    if checked["facets"] is None and isinstance(key, KeyWithFacets):
+        checked["facets"] = key.facets_in_use()
     answers = read_form(data, key, checked)
     columns = answers.columns
     notes = list(answers.notes)

@@ -55,6 +55,8 @@ class FormDesign:
         The items that had to be kept, and those that could not be.
     least_reversed : dict
         For each scale that has such a limit, the fewest reversed items.
+    least_per_facet : dict
+        For each scale that has facets, the fewest items of each.
     substitutes : list
         For each item that can be exchanged: its `scale`, the `item`, the best `substitute`, and
         the `loss` in the correlation with the full scale, in sample.
@@ -69,12 +71,13 @@ class FormDesign:
     included: list[Hashable]
     excluded: list[Hashable]
     least_reversed: dict[Hashable, int]
+    least_per_facet: dict[Hashable, dict[Hashable, int]]
     substitutes: list[Substitute]
 
 
 def design_of(study: FormJob, picks: list[list[int]], columns: ColumnSet) -> FormDesign:
     scales = study.scales
-    rules = [(scale, scale.request.constraints) for scale in scales]
+    rules = [(scale, scale.rules) for scale in scales]
     included = {scale.items[j] for scale, own in rules for j in own.include}
     barred = {scale.items[j] for scale, own in rules for j in np.flatnonzero(~own.eligible)}
     varying = [columns.names[j] for j in np.flatnonzero(~columns.is_constant)]
@@ -88,7 +91,12 @@ def design_of(study: FormJob, picks: list[list[int]], columns: ColumnSet) -> For
         columns.block_rows,
         [name for name in varying if name in included],
         [name for name in varying if name in barred],
-        {scale.name: int(own.least[0]) for scale, own in rules if own.labels},
+        {scale.name: own.least_reversed for scale, own in rules if own.least_reversed},
+        {
+            scale.name: dict(zip(own.labels, own.least.tolist(), strict=False))
+            for scale, own in rules
+            if own.labels
+        },
         [
             each
             for scale, own, picked in zip(scales, picks, study.whole, strict=True)

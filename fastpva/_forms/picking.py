@@ -10,6 +10,7 @@ from .._runtime.parallel import Runner
 from .._selection.request import Request
 from .._selection.searches.run import search
 from .._selection.searches.swap import descend
+from .facets import FormRules
 from .moments import Moments
 from .objective import UnitWeighted
 
@@ -28,6 +29,8 @@ class Scale:
     members: list[int]
     signs: np.ndarray
     request: Request
+    # Its constraints.
+    rules: FormRules
     length: int
     # Those for which figures are wanted. They hold `length`.
     lengths: range
@@ -84,7 +87,7 @@ def _one_longer(objective: UnitWeighted, picks: list[int], request: Request) -> 
 def _one_shorter(objective: UnitWeighted, picks: list[int], request: Request) -> list[int]:
     constraints = request.constraints
     shorter = ([k for k in picks if k != j] for j in picks if j not in constraints.include)
-    allowed = [each for each in shorter if not constraints.owed(each).any()]
+    allowed = [each for each in shorter if constraints.is_met(each)]
     return min(allowed, key=lambda each: objective.loss(each, Runner()))
 
 

@@ -11,13 +11,14 @@ from .._kernels.compiling.byte_lanes import HAS_BIT_COUNTS
 from .._kernels.compiling.lanes import WIDTH, padded
 from .._kernels.scores import coded
 from .._runtime.parallel import Runner, Span, spans
-from .products import SECONDS_PER_TERM, add_gram, aligned
+from .products import SECONDS_PER_TERM, add_gram, add_product, aligned
 from .stored import Stored
 
 # Counting bits takes time by the square of the planes, and beats multiplying up to this many.
 _MOST_PLANES = bit_products.GROUP if HAS_BIT_COUNTS else 0
 # Rows whose planes are counted at once: a panel's stay in the first-level cache.
 _COUNTED_ROWS = 128 * bit_products.WORD_BITS
+_PANELS_TOGETHER = 4
 
 
 @dataclass
@@ -71,7 +72,7 @@ class CodedColumns(Stored):
         rows = int(np.count_nonzero(self.roots))
         has_few_planes = self.tables.shape[1] <= _MOST_PLANES + 1
         if has_few_planes and not len(self.others) and (masses[:rows] == masses[0]).all():
-            return masses[0] * self._counted(rows, runner)
+            return self._counted(rows, masses[0], runner)
         out = np.zeros((len(self),) * 2)
         add_gram(self._in_rows, row_weights, out, runner)
         return out
@@ -81,25 +82,27 @@ class CodedColumns(Stored):
         others = slice(*(max(end - len(self.codes), 0) for end in columns))
         return np.vstack([own, self.others[others, slice(*rows)]]) if others.stop else own
 
-    def _counted(self, rows: int, runner: Runner) -> np.ndarray:
-        """The sums of products over the first rows, as if their roots were 1."""
+    def _counted(self, rows: int, mass: float, runner: Runner) -> np.ndarray:
+        """The sums of products over the first rows, each of which has this mass."""
         size = len(self)
+        tables = self.tables * np.sqrt(mass)
         panels = padded(size) // WIDTH
-        groups = max(-(-(self.tables.shape[1] - 1) // bit_products.GROUP), 1)
+        groups = max(-(-(tables.shape[1] - 1) // bit_products.GROUP), 1)
         jumps = np.zeros((panels * WIDTH, groups * bit_products.GROUP))
-        jumps[:size, : self.tables.shape[1] - 1] = np.diff(self.tables)
+        jumps[:size, : tables.shape[1] - 1] = np.diff(tables)
         jumps = jumps.reshape(panels, WIDTH, groups, -1).transpose(0, 2, 3, 1).copy()
-        out = np.zeros((panels * WIDTH,) * 2)
+        out = np.zeros((size, size))
         with runner.keeping_threads() as kept:
             for span in spans(rows, _COUNTED_ROWS):
                 self._add_counts(span, jumps, out, kept)
-        mirror(out)
         # So far these are the products of the excesses over each table's first entry.
-        firsts = self.tables[:, 0]
-        excesses = replace(self, tables=self.tables - firsts[:, None])
+        firsts = tables[:, 0]
+        excesses = replace(self, tables=tables - firsts[:, None])
         sums = excesses.products((self.roots > 0)[None] / self.roots[0], runner)[0]
-        shift = np.outer(firsts, sums + rows * firsts / 2)
-        return out[:size, :size] + (shift + shift.T)
+        shifts = np.array([firsts, sums + rows * firsts / 2])
+        add_product(shifts.T, shifts[::-1], out, runner)
+        mirror(out)
+        return out
 
     def _add_counts(self, rows: Span, jumps: np.ndarray, out: np.ndarray, runner: Runner) -> None:
         words = -(-(rows[1] - rows[0]) // bit_products.WORD_BITS)
@@ -108,5 +111,5 @@ class CodedColumns(Stored):
         planes[-1] = 0
         bit_products.pack(self.codes, rows, (0, len(self)), planes)
         seconds = SECONDS_PER_TERM * out.size * (rows[1] - rows[0]) / 4
-        tasks = spans(len(planes), 2)[::-1]
+        tasks = spans(len(planes), _PANELS_TOGETHER)[::-1]
         runner.map(lambda span: bit_products.add_products(planes, jumps, span, out), tasks, seconds)

@@ -1,18 +1,22 @@
 """The covariance that is left once some variables are picked."""
 
 import math
+from collections.abc import Iterator
 from typing import Generic, TypeVar
 
 import numpy as np
 
 from .._kernels.compiling.lanes import WIDTH
 from .._kernels.search import schur
-from .._runtime.parallel import Runner
+from .._runtime.parallel import Runner, spans
 from .._tolerances import NEGATIVE_ROUNDINGS, NEGATIVE_SHARE
 from .covariance import Covariance
+from .products import add_product
 from .readings import EXACT, Readings
 
 Held = TypeVar("Held", bound=Covariance)
+# Picks whose rows are fetched together.
+_BLOCK = 96
 
 
 class IndefiniteError(ValueError):
@@ -46,6 +50,8 @@ class Residual(Generic[Held]):
         self.pending: list[int] = []
         # The variance of the error with which each of them is read.
         self.noises: list[float] = []
+        # The degrees of freedom that the picks have used. A noisy reading uses less than one.
+        self.freedom = 0.0
 
     @property
     def steps(self) -> np.ndarray:
@@ -57,10 +63,16 @@ class Residual(Generic[Held]):
     def remaining(self) -> np.ndarray:
         return np.maximum(self.variances, 0.0)
 
-    def condition_on(self, j: int, row: np.ndarray, noise: float = 0.0) -> None:
-        """Pick j, which is not exhausted, given its row of the covariance."""
+    def rows(self, which: np.ndarray) -> np.ndarray:
+        rows = self.covariance.rows(which, self.runner)
+        if self.pending:
+            add_product(-self.steps[:, which].T, self.steps, rows, self.runner)
+        return rows
+
+    def condition_on(self, j: int, row: np.ndarray, noise: float = 0.0, done: int = 0) -> None:
+        """Pick j, which is not exhausted, given its row after the first `done` steps."""
         step = row.copy()
-        schur.deduct_pending(self.steps, j, step)
+        schur.deduct_pending(self.steps[done:], j, step)
         step[j] = self.variances[j]
         self.take(j, step / math.sqrt(self.variances[j] + noise), noise)
 
@@ -72,6 +84,7 @@ class Residual(Generic[Held]):
         self._steps[count] = step
         self.pending.append(j)
         self.noises.append(noise)
+        self.freedom += self.variances[j] / (self.variances[j] + noise) if noise else 1.0
         precision = self.covariance.precision
         schur.update_variances(
             self._steps[count], j, noise, precision, self.variances, self._probes, self.rounding
@@ -103,12 +116,21 @@ def with_more_rows(array: np.ndarray, more: int = WIDTH) -> np.ndarray:
     return grown
 
 
+def conditioning(residual: Residual, subset: list[int], readings: Readings) -> Iterator[int]:
+    """Condition on each variable and yield it. One that adds nothing changes nothing."""
+    for start, stop in spans(len(subset), _BLOCK):
+        done = len(residual.pending)
+        rows = residual.rows(np.array(subset[start:stop], int))
+        for j, row in zip(subset[start:stop], rows, strict=True):
+            if not residual.is_exhausted(j):
+                residual.condition_on(j, row, readings.noise_at(len(residual.pending)), done)
+            yield j
+
+
 def residual_after(
     covariance: Covariance, subset: list[int], runner: Runner, readings: Readings = EXACT
 ) -> Residual:
-    """Condition on each variable in turn, passing over those that add nothing."""
     residual = Residual(covariance, runner)
-    for j, row in zip(subset, covariance.rows(np.array(subset, int), runner), strict=True):
-        if not residual.is_exhausted(j):
-            residual.condition_on(j, row, readings.noise_at(len(residual.pending)))
+    for _ in conditioning(residual, subset, readings):
+        pass
     return residual

@@ -25,7 +25,7 @@ _LOADED = (
 
 def _held_out(selection: Selection, design: SelectionDesign, given: Any) -> CrossValidation | str:
     """The shares, or the reason that there are none."""
-    size = len(selection.names)
+    size = len(selection.purchases)
     if isinstance(given, CrossValidation):
         if given.sizes.size < size:
             found = f"goes up to {counted(given.sizes.size, 'pick')}"

@@ -81,6 +81,10 @@ def _requirements(form: ShortForm, design: FormDesign) -> list[str]:
         scales = [scale for scale, count in design.least_reversed.items() if count == least]
         where = "every scale" if scales == form.full.scales else in_words(scales)
         sentences.append(f"We kept at least {counted(least, 'reversed item')} in {where}.")
+    for scale, facets in design.least_per_facet.items():
+        parts = [f"{least} from {facet}" for facet, least in facets.items() if least]
+        if parts:
+            sentences.append(f"Of the facets of {scale}, we kept at least {in_words(parts)}.")
     return sentences
 
 

@@ -44,8 +44,30 @@ def _roles(selection: Selection, weight: float) -> list[str]:
     return sentences
 
 
+def _floor(selection: Selection, floor: tuple[float, float]) -> list[str]:
+    lowest, highest = (f"{100 * share:g}%" for share in floor)
+    level = lowest if lowest == highest else f"its own share, from {lowest} to {highest},"
+    rows = " in new rows, by generalised cross-validation" if selection.n_rows else ""
+    sentences = [
+        f"Variables were added one at a time, and needless ones then dropped, so that at least "
+        f"{level} of each variable's variance was expected to be predicted{rows}."
+    ]
+    if selection.below_floor:
+        sentences.append(f"That was not reached for {in_words(selection.below_floor)}.")
+    return sentences
+
+
+def _bundles(selection: Selection) -> list[str]:
+    if not selection.bundles:
+        return []
+    listing = "; ".join(f"{label} ({in_words(own)})" for label, own in selection.bundles.items())
+    return [f"These sets of variables could only be selected whole, as one pick each: {listing}."]
+
+
 def _search(selection: Selection, design: SelectionDesign) -> list[str]:
     how = f"{_SEARCHES[selection.search]}, to minimise {_CRITERIA[selection.criterion]}"
+    if design.floor:
+        return _floor(selection, design.floor)
     is_plain = (selection.search, selection.criterion) == ("greedy", "trace")
     if is_plain:
         how += design.greedy_rule
@@ -89,13 +111,13 @@ def _constraints(design: SelectionDesign) -> list[str]:
     return sentences
 
 
-def _held_out(held_out: CrossValidation, size: int) -> list[str]:
+def _held_out(held_out: CrossValidation, size: int, noun: str) -> list[str]:
     together = kept_together(held_out.grouped, held_out.block_rows)
     last = size - 1
     sentences = [
         f"We then repeated the scoring, the selection and the ridge regressions in "
         f"{len(held_out.by_fold)}-fold cross-validation{together}.",
-        f"In held-out rows, {counted(size, 'variable')} predicted {held_out.in_words(size)}.",
+        f"In held-out rows, {counted(size, noun)} predicted {held_out.in_words(size)}.",
     ]
     if held_out.new_rows:
         sentences.append("The regressions drew on a factor model of all the observed values.")
@@ -134,15 +156,20 @@ def methods_paragraph(
         sentences.append(str(selection.repair))
     sentences += [
         *_roles(selection, design.outcome_weight),
+        *_bundles(selection),
         *_search(selection, design),
         *_constraints(design),
         f"In sample, the selection ({in_words(selection.names)}) explained "
         f"{selection.explained[-1]:.1%} of {selection.share_of}.",
     ]
+    if selection.cost is not None:
+        sentences.append(f"It cost {selection.cost:g}.")
     if selection.outcome_explained is not None:
         sentences.append(f"It explained {selection.outcome_explained[-1]:.1%} of the outcomes.")
     if held_out is not None:
-        sentences += _held_out(held_out, size)
+        sentences += _held_out(
+            held_out, len(selection.purchases), "pick" if selection.bundles else "variable"
+        )
     if stability is not None:
         found = stability.frequency[selection.indices]
         sentences.append(

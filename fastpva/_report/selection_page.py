@@ -28,9 +28,11 @@ class SelectionPage:
     def _summary(self) -> Html:
         selection = self.selection
         held_out = self.held_out
-        last = len(self.selection.names) - 1
+        last = len(selection.purchases) - 1
         size = f"{len(selection.names):,} of {self.design.n_variables:,}"
         figures = [(size, "variables picked")]
+        if selection.cost is not None:
+            figures.append((f"{selection.cost:g}", "is what they cost"))
         if held_out is None:
             own = "of the latent variance" if selection.is_latent else "explained"
             figures.append((f"{selection.explained[-1]:.1%}", f"{own} in sample"))
@@ -53,7 +55,7 @@ class SelectionPage:
     def _picks(self) -> Html:
         view = view_of(self.selection)
         notes = view.notes[: len(view.notes) - len(self.selection.notes)]
-        view = replace(view, notes=notes, most_rows=len(self.selection.names))
+        view = replace(view, notes=notes, most_rows=len(self.selection.purchases))
         return section(
             "The picks",
             paragraph(
@@ -90,7 +92,7 @@ class SelectionPage:
     def _outcomes_by_group(self, held_out: CrossValidation) -> Html:
         if not (found := held_out.outcome_by_group):
             return Html("")
-        size = len(self.selection.names)
+        size = len(self.selection.purchases)
         columns = {"group": [*found], "outcomes_held_out": [x[size - 1] for x in found.values()]}
         title = f"The outcomes within each group, with {counted(size, 'pick')}."
         return table(View(title, columns, {"outcomes_held_out": ".1%"}, [title], len(found)))

@@ -11,8 +11,9 @@ from .._files.record import FileRecord
 from .._options import Estimating, MatrixOptions, Options, RowWeights, Seeded, SelectOptions
 from .._runtime.parallel import Runner
 from .._types import TableLike
-from .job import Job
-from .request import read_request
+from .job import Job, check_floor
+from .methods import SELECTION_METHODS
+from .read_request import read_request
 from .result import Selection
 from .run import select_from_rows, select_from_source
 from .sources.matrix import from_correlation, from_matrix
@@ -33,6 +34,16 @@ def _refuse_estimating(result: Correlation, given: SelectOptions, options: Optio
             changed[0],
             f"cannot be changed: data is a {result.method} Correlation, already estimated",
         )
+
+
+def _from_estimate(
+    result: Correlation, q: int | None, options: Options, runner: Runner
+) -> Selection:
+    result._require_square()
+    if options["floor"] is not None:
+        check_floor(SELECTION_METHODS[result.method], has_outcomes=False)
+    request = read_request(result.names, q, options)
+    return select_from_source(from_correlation(result, request, runner), request, runner)
 
 
 @documented
@@ -75,10 +86,8 @@ def select(
     checked: Options = read_options("select", SelectOptions, options, Options)
     runner = Runner.of(checked)
     if isinstance(data, Correlation):
-        data._require_square()
         _refuse_estimating(data, options, checked)
-        request = read_request(data.names, q, checked)
-        selection = select_from_source(from_correlation(data, request, runner), request, runner)
+        selection = _from_estimate(data, q, checked, runner)
     else:
         selection = select_from_rows(Job.of(data, q, checked), runner)
     warn_once(selection.notes)
@@ -122,13 +131,11 @@ def select_matrix(
     runner = Runner.of(checked)
     overwrite = check_truth("overwrite", overwrite)
     if isinstance(matrix, Correlation):
-        matrix._require_square()
-        request = read_request(matrix.names, q, checked)
-        source = from_correlation(matrix, request, runner)
+        selection = _from_estimate(matrix, q, checked, runner)
     else:
         given = read_matrix(matrix, runner, overwrite)
         request = read_request(given.names, q, checked)
         source = from_matrix(given, request, runner, checked["assume_psd"])
-    selection = select_from_source(source, request, runner)
+        selection = select_from_source(source, request, runner)
     warn_once(selection.notes)
     return replace(selection, file=FileRecord.of(matrix, ()))

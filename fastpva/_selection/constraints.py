@@ -8,6 +8,8 @@ import numpy as np
 from .._errors import counted
 from .._tolerances import BUDGET_ROUNDING
 
+NO_LIMIT = np.iinfo(np.int32).max
+
 
 class ConstraintError(ValueError):
     """No subset meets the constraints."""
@@ -26,6 +28,13 @@ class Constraints:
     costs: np.ndarray  # [column]; zeros without a budget
     budget: float  # infinite without one
 
+    @classmethod
+    def none(cls, size: int) -> "Constraints":
+        limits = np.zeros(1, int), np.full(1, NO_LIMIT)
+        return cls(
+            [], np.ones(size, bool), np.zeros(size, int), [], *limits, np.zeros(size), np.inf
+        )
+
     @property
     def is_plain(self) -> bool:
         """Whether any eligible columns may be picked together."""
@@ -42,6 +51,10 @@ class Constraints:
     def owed(self, picks: Sequence[int]) -> np.ndarray:
         """How many more picks each subscale needs."""
         return np.maximum(self.least - self.counts(picks), 0)
+
+    def is_met(self, picks: Sequence[int]) -> bool:
+        """Whether no more picks are needed."""
+        return not (self.labels and self.owed(picks).any())
 
     def is_owed(self, picks: Sequence[int]) -> np.ndarray:
         """For each column, whether its subscale needs more picks."""
@@ -119,7 +132,7 @@ class Constraints:
             if self.least.any():
                 causes.append("min_per_subscale")
             raise ConstraintError(
-                f"q={q} is fewer than the {needed} columns required by {' and '.join(causes)}"
+                f"q={q} is fewer than the {needed} picks required by {' and '.join(causes)}"
             )
         if q is not None and q > (room := int(np.minimum(self.most, available).sum())):
             raise ConstraintError(f"q={q} is more than the {room} that max_per_subscale allows")
@@ -129,5 +142,5 @@ class Constraints:
             if (cost := self.costs[cheapest].sum()) > self.spendable:
                 raise ConstraintError(
                     f"budget={self.budget:g} is too small: the cheapest allowed subset, of "
-                    f"{counted(len(cheapest), 'column')}, costs {cost:g}"
+                    f"{counted(len(cheapest), 'pick')}, costs {cost:g}"
                 )

@@ -26,7 +26,7 @@ class SelectionDesign:
     has_substitutes : bool
         Whether the method can give substitutes and coefficients.
     included, excluded : list
-        The variables that had to be picked, and those that could not be.
+        The variables or bundles that had to be picked, and those that could not be.
     limits : dict
         For each subscale, the fewest picks and the most, which is None if there is no limit.
     target, budget, noise : float or None
@@ -46,6 +46,8 @@ class SelectionDesign:
         The columns whose correlations came from that model, since their gaps follow the answers.
     predicted_share_of : str or None
         What a held-out share is a share of. It is None for a matrix.
+    floor : tuple or None
+        The lowest and the highest of the columns' floors, if one was asked for.
     """
 
     n_variables: int
@@ -65,6 +67,7 @@ class SelectionDesign:
     observations: float | None = None
     gaps: str | None = None
     predicted_share_of: str | None = None
+    floor: tuple[float, float] | None = None
 
 
 def design_of(source: Source, request: Request) -> SelectionDesign:
@@ -74,14 +77,18 @@ def design_of(source: Source, request: Request) -> SelectionDesign:
     if source.roles:
         analysed = analysed & ~source.roles.set_aside
     method = SELECTION_METHODS[source.method] if source.method else None
+    purchases = request.purchases
+    units = purchases.labels if purchases else source.names
+    could_be = purchases.among(analysed).sizes > 0 if purchases else analysed
+    floors = np.empty(0) if request.floors is None else request.floors[:width][analysed]
     limits = zip(rules.labels, rules.least.tolist(), rules.most.tolist(), strict=False)
     return SelectionDesign(
         n_variables=int(analysed.sum()),
         representation=method.description if method else "",
         greedy_rule=method.greedy_description if method else "",
         has_substitutes=method is None or method.has_covariance,
-        included=[source.names[j] for j in rules.include],
-        excluded=[source.names[j] for j in np.flatnonzero(~rules.eligible[:width] & analysed)],
+        included=[units[j] for j in rules.include],
+        excluded=[units[j] for j in np.flatnonzero(could_be & ~rules.eligible[: could_be.size])],
         limits={label: (least, most if most < width else None) for label, least, most in limits},
         target=request.target,
         budget=rules.budget if np.isfinite(rules.budget) else None,
@@ -89,6 +96,7 @@ def design_of(source: Source, request: Request) -> SelectionDesign:
         outcome_weight=request.options["outcome_weight"],
         has_importance=bool(analysed.any() and np.ptp(request.importance[:width][analysed])),
         modelled=list(source.modelled),
+        floor=(float(floors.min()), float(floors.max())) if floors.size else None,
     )
 
 

@@ -45,3 +45,7 @@ class SelectionFields:
     covariates: list[Hashable] = field(default_factory=list)
     outcome_explained: np.ndarray | None = None
     dropped_explained: float | None = None
+    bundles: dict[Hashable, list[Hashable]] = field(default_factory=dict)
+    cost: float | None = None
+    expected: np.ndarray | None = None
+    below_floor: list[Hashable] = field(default_factory=list)

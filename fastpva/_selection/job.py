@@ -8,6 +8,7 @@ from .._correlation.estimators import Settings
 from .._correlation.impute import fill_gaps
 from .._data.columns import ColumnSet, nominal_columns, read_columns
 from .._errors import OptionValueError, TooLittleDataError, listed
+from .._files.dataset import Dataset
 from .._options import Options
 from .._prediction.model import Model
 from .._runtime.parallel import Runner
@@ -16,11 +17,41 @@ from .._scoring.blocks import check_categories
 from .._scoring.neighbours import in_blocks
 from .methods import SELECTION_METHODS
 from .methods.base import SCALE_NAMES, SelectionMethod, after_covariates
+from .objective import PickSequence
 from .outcomes import outcome_importance
 from .picks import find_picks
-from .request import Request, read_request
-from .searches.greedy import PickSequence
+from .read_request import read_request
+from .request import Request
 from .sources.base import Source
+
+
+def check_floor(method: SelectionMethod, has_outcomes: bool) -> None:
+    if method.is_latent or not method.has_covariance:
+        why = (
+            "has shares that recorded answers cannot reach" if method.is_latent else "has no matrix"
+        )
+        raise OptionValueError(
+            "floor", f"cannot be used with the {method.name} method, which {why}"
+        )
+    if has_outcomes:
+        raise OptionValueError(
+            "floor",
+            "cannot be used with outcomes, which it would ignore. To hold a column to a floor "
+            "without picking it, exclude it",
+        )
+
+
+def with_declared(options: Options, data: Any) -> Options:
+    """With the bundles of a file's codebook, and with its costs where anything needs them."""
+    if not isinstance(data, Dataset):
+        return options
+    options = options.copy()
+    if options["bundles"] is None:
+        options["bundles"] = data.bundles or None
+    needs_costs = options["budget"] is not None or options["floor"] is not None
+    if options["costs"] is None and needs_costs:
+        options["costs"] = data.costs or None
+    return options
 
 
 @dataclass(frozen=True)
@@ -56,6 +87,9 @@ class Job:
             raise OptionValueError(
                 "noise", f"needs the predictive or the covariance method, not {method.name}"
             )
+        if options["floor"] is not None:
+            check_floor(method, bool(columns.roles.outcome_names and options["outcome_weight"]))
+        options = with_declared(options, data)
         settings = Settings.of(options, columns)
         request = read_request(columns.names[: columns.width], q, options, columns.roles)
         return cls(columns, method, settings, request)

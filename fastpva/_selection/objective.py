@@ -6,7 +6,6 @@ from typing import ClassVar, Protocol
 
 import numpy as np
 
-from .._kernels.search.branch import Tree
 from .._runtime.parallel import Runner
 from .request import Request
 
@@ -45,13 +44,42 @@ class Exchanges(Protocol):
         """Pick j, in the stead of the pick at `place` if that is given."""
 
 
-@dataclass(frozen=True)
-class Branches:
+class Branches(Protocol):
     """A branch and bound that is ready to run."""
 
-    tree: Tree
-    candidates: np.ndarray
+    # As in `Exchanges`.
     scale: float
+
+    def begin(self, fall: float, tolerance: float) -> None:
+        """To be of use, a subset must lower the included picks' loss by more than both together."""
+
+    def explore(self) -> bool:
+        """Search on for some tens of milliseconds. True once every subset has been seen."""
+
+    def best(self) -> list[int]:
+        """The picks to add to the included ones. It is empty if none were of use."""
+
+
+@dataclass(frozen=True)
+class PickSequence:
+    """Picks in order, the share explained after each, and why there are no more."""
+
+    picks: list[int]
+    explained: list[float]
+    residual_variance: np.ndarray
+    stopped: str
+    proved_optimal: bool = False
+    # With bundles, `picks` are the columns of these purchases.
+    bought: list[int] | None = None
+    # With a floor, the share of each column that is expected in new rows.
+    expected: np.ndarray | None = None
+    below_floor: tuple[int, ...] = ()
+    notes: tuple[str, ...] = ()
+
+    @property
+    def chosen(self) -> list[int]:
+        """What counts toward q."""
+        return self.picks if self.bought is None else self.bought
 
 
 class Objective(ABC):
@@ -74,6 +102,18 @@ class Objective(ABC):
     def branches(self, start: list[int], request: Request, runner: Runner) -> Branches | None:
         """None if nothing is left to choose."""
         raise NotImplementedError
+
+    def variants(self, request: Request) -> list["Objective"]:
+        """Greedy search tries each of these, and keeps what is best by this one's loss."""
+        return [self]
+
+    def trimmed(self, path: PickSequence, request: Request, runner: Runner) -> PickSequence:
+        """A greedy path without the picks that later ones have made needless."""
+        return path
+
+    def finished(self, path: PickSequence, runner: Runner) -> PickSequence:
+        """As the caller sees it, with an entry for each column."""
+        return path
 
     def for_listing(self) -> "Objective":
         """The objective whose greedy order a finished subset is listed in."""

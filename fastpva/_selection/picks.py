@@ -9,10 +9,10 @@ from .._errors import OptionValueError, TooLittleDataError, counted, listed
 from .._linalg.residual import IndefiniteError
 from .._runtime.parallel import Runner
 from .constraints import ConstraintError
-from .objective import Objective
+from .objective import Objective, PickSequence
 from .outcomes import with_outcomes
 from .request import Request
-from .searches.greedy import PickSequence, reaches
+from .searches.greedy import reaches
 from .searches.run import search
 from .sources.base import Source
 
@@ -20,20 +20,24 @@ from .sources.base import Source
 def usable_request(names: list[Hashable], varies: np.ndarray, request: Request) -> Request:
     """The request without the constant columns, which is checked again."""
     constraints = request.constraints
+    if request.purchases:
+        names = request.purchases.labels
+        request = replace(request, purchases=request.purchases.among(varies))
     if varies.all():
         return request
-    if not request.importance[varies].any():
+    if not (request.importance if request.floors is None else request.floors)[varies].any():
         raise TooLittleDataError("every column that counts is constant or empty")
-    if constant := [names[j] for j in constraints.include if not varies[j]]:
+    candidates = request.candidates(varies)
+    if constant := [names[j] for j in constraints.include if not candidates[j]]:
         raise ConstraintError(
             f"include: {listed(constant)} cannot be picked, being constant or empty"
         )
-    constraints = replace(constraints, eligible=constraints.eligible & varies)
-    if not constraints.eligible.any():
+    if not candidates.any():
         raise TooLittleDataError("every column outside exclude is constant or empty")
-    q = request.q and min(request.q, int(constraints.eligible.sum()))
-    constraints.check(q)
-    return replace(request, q=q, constraints=constraints)
+    q = request.q and min(request.q, int(candidates.sum()))
+    request = replace(request, q=q, constraints=replace(constraints, eligible=candidates))
+    request.constraints.check(request.size)
+    return request
 
 
 @dataclass(frozen=True)
@@ -61,24 +65,27 @@ def find_picks(source: Source, request: Request, runner: Runner, resample: bool 
     except ConstraintError:
         if not resample:
             raise
-        usable = request
+        purchases = request.purchases and request.purchases.among(np.ones(len(source.names), bool))
+        usable = replace(request, purchases=purchases)
     usable = with_outcomes(usable, source)
     try:
-        path = search(_objective(source, usable, runner), usable, runner)
+        objective = _objective(source, usable, runner)
+        path = objective.finished(search(objective, usable, runner), runner)
     except IndefiniteError as error:
         raise ValueError(
             f"matrix is not positive semidefinite: {source.names[error.position]!r} is left with a "
             f"negative residual variance, {error.variance:.3g}. Without assume_psd it is repaired"
         ) from None
-    is_short = path.stopped != "target" and len(path.picks) < (request.q or 0)
+    is_short = path.stopped != "target" and len(path.chosen) < (request.q or 0)
+    is_short &= request.floors is None
     return Picks(replace(path, stopped="rank") if is_short else path, usable)
 
 
 def shortfalls(path: PickSequence, request: Request) -> list[str]:
-    notes = []
+    notes = list(path.notes)
     if path.stopped == "rank" and request.q:
         notes.append(
-            f"Stopped at {counted(len(path.picks), 'pick')}, short of q={request.q}: the rank is "
+            f"Stopped at {counted(len(path.chosen), 'pick')}, short of q={request.q}: the rank is "
             "exhausted, and no other candidate has any variance left."
         )
     if request.target and path.stopped != "target":

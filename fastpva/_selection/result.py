@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from .._declared import check_truth
-from .._errors import check_count, counted, listed, warn_once
+from .._errors import check_count, warn_once
 from .._files.codebook import Codebook
 from .._lazy import lazy
 from .._prediction.predictor import Predictor
@@ -23,6 +23,7 @@ from .methods import SELECTION_METHODS
 from .methods.base import after_covariates
 from .subset import Answered, Subset
 from .training import FitWithoutRows, FitWithRows
+from .view import selection_view
 
 # A pick is among a variable's main ones if it contributes this share of what the first does.
 _MAIN_SHARE = 0.1
@@ -49,16 +50,16 @@ class Selection(SelectionFields, Tabular):
     indices : ndarray
         Their positions among the caller's columns, in pick order.
     names : list
-        Their names.
+        Their names. A bundle's columns follow each other, and `purchases` has its label.
     explained : ndarray
-        The share of the total variance explained after each pick, in sample.
+        The share of the total variance explained after each of those columns, in sample.
     residual_variance : ndarray
         What is left of each column's variance; 0 for one that was left out.
     columns : list
         The names of all columns.
     stopped : str
-        Why there are no more picks: "q", "target", "all" (no candidate is left), "constraints"
-        (none is allowed), or "rank" (the picks determine all that are).
+        Why there are no more picks: "q", "target", "floor", "all" (no candidate is left),
+        "constraints" (none is allowed), or "rank" (the picks determine all that are).
     route : str
         "matrix", or "wide" if the picks came from scores without a p by p matrix.
     search : str
@@ -95,6 +96,14 @@ class Selection(SelectionFields, Tabular):
         What was asked of the search. A selection that was loaded from a file has none.
     file : FileRecord or None
         How the data's file was read, if they came from `read`.
+    bundles : dict
+        The columns of each bundle that was declared, whether or not it was picked.
+    cost : float or None
+        What the picks cost together, if there are costs.
+    expected : ndarray or None
+        With a floor, the share of each column that the picks are expected to predict in new rows.
+    below_floor : list
+        The columns that could not be brought to their floor.
     """
 
     def __getstate__(self) -> dict[str, Any]:
@@ -146,6 +155,24 @@ class Selection(SelectionFields, Tabular):
     def codebook(self) -> Codebook | None:
         """How the id and the chosen columns were read, for `read`. None unless it read the data."""
         return self.file.codebook if self.file else None
+
+    @lazy
+    def _bundle_of(self) -> dict[Hashable, Hashable]:
+        return {name: label for label, names in self.bundles.items() for name in names}
+
+    def _purchase_of(self, name: Hashable) -> Hashable:
+        return self._bundle_of.get(name, name)
+
+    @property
+    def purchases(self) -> list[Hashable]:
+        """What counts toward q, in order: each bundle's label, and each other column's name."""
+        return list(dict.fromkeys(map(self._purchase_of, self.names)))
+
+    @property
+    def purchase_ends(self) -> np.ndarray:
+        """For each purchase, the place of its last column in `names` and in `explained`."""
+        ends = {self._purchase_of(name): k for k, name in enumerate(self.names)}
+        return np.array(list(ends.values()))
 
     @property
     def share_of(self) -> str:
@@ -391,9 +418,9 @@ class Selection(SelectionFields, Tabular):
         best = np.argsort(losses, axis=1, kind="stable")[:, : check_count("count", count)]
         pick, place = np.nonzero(np.isfinite(np.take_along_axis(losses, best, axis=1)))
         indices = best[pick, place]
-        names = [self.columns[j] for j in indices]
+        names = [self._purchase_of(self.columns[j]) for j in indices]
         return Substitutes(
-            [self.names[k] for k in pick],
+            [self._purchase_of(self.names[k]) for k in pick],
             names,
             indices,
             losses[pick, indices],
@@ -435,44 +462,4 @@ class Selection(SelectionFields, Tabular):
         )
 
     def _view(self) -> View:
-        candidates = set(self.columns).difference(self.outcomes, self.covariates)
-        title = f"{len(self.names)} of {counted(len(candidates), 'variable')}"
-        if self.method and self.n_rows:
-            title += f", {SELECTION_METHODS[self.method].basis} {counted(self.n_rows, 'row')}"
-        if (self.search, self.criterion) != ("greedy", "trace"):
-            title += f"; {self.search} search on the {self.criterion} criterion"
-        columns = {
-            "pick": range(1, len(self.names) + 1),
-            "variable": self.names,
-            "adds": np.diff(self.explained, prepend=0),
-            "in_sample": self.explained,
-        }
-        summary = [f"In sample, the picks explain {self.explained[-1]:.1%} of {self.share_of}."]
-        if self.dropped_explained is not None:
-            dropped = f"{self.dropped_explained:.1%}"
-            summary.append(f"Of the dropped columns alone, they explain {dropped}.")
-        if self.n_rows and 2 * len(self.names) > self.n_rows:
-            summary.append(
-                "With so few rows for each pick, new rows will give less; see cross_validate."
-            )
-        if self.is_latent:
-            summary.append("Recorded answers cannot predict a latent share; see cross_validate.")
-        header = ["pick", "variable", "adds", "latent share" if self.is_latent else "in sample"]
-        if self.outcome_explained is not None:
-            columns["outcomes_in_sample"], header = self.outcome_explained, [*header, "outcomes"]
-            summary.append(
-                f"Of the outcomes ({listed(self.outcomes)}), they explain "
-                f"{self.outcome_explained[-1]:.1%} in sample."
-            )
-        if labels := self.labels:
-            columns["label"] = [labels.get(name, "") for name in self.names]
-        if self._fit and (noise := self._fit.known_noise_share) is not None:
-            how = self._fit.shuffling
-            summary.append(f"With each column {how}, as many picks explain {noise:.1%}.")
-        return View(
-            title + (", proved optimal" if self.proved_optimal else ""),
-            columns,
-            {"pick": "d", "adds": ".1%", "in_sample": ".1%", "outcomes_in_sample": ".1%"},
-            [*summary, *self.notes],
-            header=header + (["label"] if labels else []),
-        )
+        return selection_view(self)

@@ -26,6 +26,8 @@ def _searched(source: Source, request: Request, runner: Runner) -> tuple[Picks, 
     """The picks, and the fields of a `Selection` that the source settles."""
     found = find_picks(source, request, runner)
     path = found.path
+    bundles = request.purchases.bundles if request.purchases else {}
+    costs = request.constraints.costs
     return found, dict(
         indices=np.array(path.picks),
         names=[source.names[j] for j in path.picks],
@@ -47,6 +49,10 @@ def _searched(source: Source, request: Request, runner: Runner) -> tuple[Picks, 
         notes=(*source.summary(), *shortfalls(path, request), *rows_used_up(path, source)),
         design=design_of(source, request),
         gaps_as=source.gaps_as,
+        bundles={label: [source.names[j] for j in own] for label, own in bundles.items()},
+        cost=float(costs[path.chosen].sum()) if costs.any() else None,
+        expected=None if path.expected is None else path.expected[: source.width],
+        below_floor=[source.names[j] for j in path.below_floor],
         # On the wide route it would be as large as the data, and it is quick to make again.
         _kept=None if source.wide else source.subset(path.picks, found.request, runner.threads),
     )

@@ -21,6 +21,7 @@ from .training import FitWithoutRows
 
 Result = TypeVar("Result", bound=SelectionFields)
 
+_ABOUT_PURCHASES = "bundles", "cost", "expected", "below_floor"
 _FLAGS = {
     "too_few_rows": boundary.TOO_FEW_ROWS,
     "constant_on_shared_rows": boundary.CONSTANT_ON_SHARED,
@@ -60,6 +61,17 @@ def _read_repair(field: Field) -> Repair:
     return Repair(field["method"].text(), *(field[key].number(gaps=True) for key in keys))
 
 
+def _bundles_as_json(selection: SelectionFields, place: dict[Hashable, int]) -> dict[str, Any]:
+    members = [[place[name] for name in names] for names in selection.bundles.values()]
+    return {"labels": labels_as_json(list(selection.bundles)), "members": members}
+
+
+def _read_bundles(field: Field, names: list[Hashable]) -> dict[Hashable, list[Hashable]]:
+    labels = read_labels(field["labels"])
+    members = (each.positions(len(names)) for each in field["members"].each(len(labels)))
+    return {label: [names[j] for j in own] for label, own in zip(labels, members, strict=True)}
+
+
 def selection_as_json(selection: SelectionFields) -> dict[str, Any]:
     """Of a selection that has no rows."""
     fit = selection._restored
@@ -71,6 +83,7 @@ def selection_as_json(selection: SelectionFields) -> dict[str, Any]:
         layer = predictor.picks.layer
         columns = SavedColumns(predictor.names, predictor.categories, predictor.origins, layer)
     left_out = set(selection.left_out)
+    place = {name: j for j, name in enumerate(selection.columns)}
     of_outcomes = selection.outcome_explained
     return {
         "columns": columns.as_json(),
@@ -97,6 +110,10 @@ def selection_as_json(selection: SelectionFields) -> dict[str, Any]:
         "repair": None if repair is None else _repair_as_json(repair),
         "flagged": None if flagged is None else _flagged_as_json(flagged),
         "notes": list(selection.notes),
+        "bundles": _bundles_as_json(selection, place) if selection.bundles else None,
+        "cost": selection.cost,
+        "expected": None if selection.expected is None else numbers_as_json(selection.expected),
+        "below_floor": [place[name] for name in selection.below_floor],
         "model": predictor_as_json(predictor) if predictor else None,
         "others": others_as_json(fit.kept_others) if fit and fit.kept_others else None,
     }
@@ -129,6 +146,7 @@ def read_selection(field: Field, result_type: type[Result]) -> Result:
             kept_others=read_others(others, predictor) if others else None,
         )
     dropped = field.optional("dropped_explained")
+    bundles, cost, expected, below = map(field.if_present, _ABOUT_PURCHASES)
     return result_type(
         indices=np.array(picks),
         names=[names[j] for j in picks],
@@ -153,6 +171,10 @@ def read_selection(field: Field, result_type: type[Result]) -> Result:
         dropped_explained=dropped.number() if dropped else None,
         file=read_file_record(field["file"]),
         gaps_as=_read_gaps_as(field),
+        bundles=_read_bundles(bundles, names) if bundles else {},
+        cost=cost.number() if cost else None,
+        expected=expected.numbers([width], gaps=True) if expected else None,
+        below_floor=[names[j] for j in below.positions(width)] if below else [],
         _kept=None,
         _restored=restored,
     )

@@ -12,7 +12,9 @@ from .._linalg.residual import Residual, residual_after
 from .._runtime.parallel import Runner
 from .._scoring.blocks import Blocks
 from .objectives.additive import AdditiveGrowth
+from .objectives.bundles.pricing import Pricing
 from .objectives.conditional import dropping_vectors, ridge_of
+from .purchases import Purchases
 from .request import Request
 
 _NO_MATRIX = "an additive selection has no matrix, so no substitutes or coefficients"
@@ -71,9 +73,26 @@ class Subset:
     def _noises(self) -> list[float]:
         return [*map(self.readings.noise_at, range(len(self.picks)))]
 
+    def _losses_by_purchase(self, purchases: Purchases, runner: Runner) -> np.ndarray:
+        """Each purchase stands at its first column."""
+        request = self.request
+        pricing = Pricing(self.covariance, purchases, request.importance, self.readings)
+        bought = purchases.holding(self.picks)
+        now = pricing.left_by(bought, runner)[0]
+        losses = np.full((len(self.picks), request.importance.size), np.inf)
+        for pick in bought:
+            others = [k for k in bought if k != pick]
+            which = np.flatnonzero(request.constraints.replacements(bought, pick))
+            firsts = [purchases.columns([k])[0] for k in [pick, *which]]
+            left = pricing.left_adding(others, which, runner)[0]
+            losses[self.picks.index(firsts[0]), firsts[1:]] = left - now
+        return losses / self.total()
+
     def exchange_losses(self) -> np.ndarray:
         """[pick, column]: the share lost by exchanging them; infinite where that is not allowed."""
         runner = Runner(self.threads)
+        if self.request.purchases:
+            return self._losses_by_purchase(self.request.purchases, runner)
         weights = self.request.importance
         residual = self.residual()
         left = self.covariance.without(residual.steps, residual.pending, residual.noises, runner)

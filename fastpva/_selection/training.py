@@ -124,7 +124,7 @@ class FitWithRows:
         if not self.found.request.importance[columns.width :].any():
             return self.picks
         options = cast(Options, {**request.options, "search": "greedy"})
-        request = replace(request, q=len(self.picks), target=None, options=options)
+        request = replace(request, q=len(self.found.path.chosen), target=None, options=options)
         try:
             return replace(self.job, request=request).picks_on(columns, Runner(self.threads)).picks
         except TooLittleDataError:
@@ -164,7 +164,8 @@ class FitWithRows:
     def noise_share(self) -> float | None:
         # A target would only take more picks to reach, so the size is held instead.
         job = self.job_in_blocks
-        job = replace(job, request=replace(job.request, q=len(self.picks), target=None))
+        size = len(self.found.path.chosen)
+        job = replace(job, request=replace(job.request, q=size, target=None, floors=None))
         columns = spelled_out(job.columns)
         rng = np.random.default_rng(job.request.options["seed"])
         shuffles = (shuffled(columns, rng) for _ in range(self._shuffles))

@@ -22,7 +22,7 @@ from .._selection.job import Job
 from .._selection.methods import SELECTION_METHODS
 from .._selection.methods.base import DEFAULT_MODEL
 from .._selection.picks import find_picks
-from .._selection.request import read_request
+from .._selection.read_request import read_request
 from .._selection.sources.matrix import read_source
 from .._tolerances import UNIT_DIAGONAL_TOLERANCE
 from .._types import TableLike

@@ -20,7 +20,6 @@ from ..compiling.lanes import (
     add_common_bits,
     get,
     intrinsic,
-    load,
     repeated,
     splat,
     store,
@@ -91,8 +90,10 @@ def add_products(planes: np.ndarray, jumps: np.ndarray, panels: tuple, out: np.n
     _, groups, depth, _, _ = planes.shape
     words = planes.reshape(-1)
     lanes = words.view(np.float64)
-    for panel in range(panels[0], panels[1]):
-        for i in range((panel + 1) * WIDTH):
+    sums = np.empty(WIDTH)
+    for i in range(min(panels[1] * WIDTH, len(out))):
+        for panel in range(max(panels[0], i // WIDTH), panels[1]):
+            found = splat(0.0)
             for own in range(i // WIDTH * groups, (i // WIDTH + 1) * groups):
                 for other in range(panel * groups, (panel + 1) * groups):
                     zero = splat(0.0)
@@ -110,8 +111,9 @@ def add_products(planes: np.ndarray, jumps: np.ndarray, panels: tuple, out: np.n
                         t1 = _added(t1, words[place + np.uint64(WIDTH)], bits)
                         t2 = _added(t2, words[place + np.uint64(2 * WIDTH)], bits)
                         t3 = _added(t3, words[place + np.uint64(3 * WIDTH)], bits)
-                    sums = load(out, (i, panel * WIDTH))
                     for a, tallies in enumerate((t0, t1, t2, t3)):
                         jump = jumps[i // WIDTH, own % groups, a, i % WIDTH]
-                        sums += jump * _weighted(tallies, jumps, other * GROUP)
-                    store(out, (i, panel * WIDTH), sums)
+                        found += jump * _weighted(tallies, jumps, other * GROUP)
+            store(sums, 0, found)
+            for lane in range(min(WIDTH, len(out) - panel * WIDTH)):
+                out[i, np.uint64(panel * WIDTH + lane)] += sums[lane]

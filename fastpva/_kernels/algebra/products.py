@@ -39,6 +39,8 @@ TERMS = 256
 # Columns of B, and values of it, that are kept in the second-level cache while A goes by.
 _CACHED_COLUMNS = 6 * WIDE
 _CACHED_VALUES = 6 * WIDE * TERMS
+# The side of a square that stays in cache beside its transpose.
+_MIRRORED = 64
 
 
 def _six_rows(get: Any, put: Any, splat: Any) -> Any:
@@ -206,7 +208,9 @@ def add_row_products(left: np.ndarray, right: np.ndarray, first: int, out: np.nd
 @kernel
 def mirror(matrix: np.ndarray) -> None:
     """Copy the upper triangle to the lower."""
-    for first in range(0, len(matrix), WIDTH):
-        for j in range(min(first + WIDTH, len(matrix))):
-            for i in range(max(first, j + 1), min(first + WIDTH, len(matrix))):
-                matrix[np.uint64(i), np.uint64(j)] = matrix[np.uint64(j), np.uint64(i)]
+    size = len(matrix)
+    for top in range(0, size, _MIRRORED):
+        for left in range(0, top + 1, _MIRRORED):
+            for i in range(top, min(top + _MIRRORED, size)):
+                for j in range(left, min(left + _MIRRORED, i)):
+                    matrix[np.uint64(i), np.uint64(j)] = matrix[np.uint64(j), np.uint64(i)]

@@ -42,6 +42,11 @@ class AdditiveGrowth:
             grams = np.tile(np.eye(size), (columns.size, 1, 1))
             self._batches.append((columns, starts[columns, None] + np.arange(size), grams))
 
+    @property
+    def constants(self) -> tuple[object, ...]:
+        """What a copy can share."""
+        return self.blocks, self.targets
+
     def share(self) -> float:
         return Tally(self.initial, self.importance, self.width, EXACT).share(self.finish())
 

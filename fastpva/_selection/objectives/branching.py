@@ -1,19 +1,44 @@
 """Sets up the branch and bound of `_kernels.search.branch` for a covariance criterion."""
 
 import math
+from dataclasses import dataclass
 
 import numpy as np
 
 from ..._kernels.compiling.lanes import padded
 from ..._kernels.search import exchange
-from ..._kernels.search.branch import Tree
+from ..._kernels.search.branch import Tree, explore
 from ..._runtime.memory import require_memory
-from ..objective import Branches
 from ..request import Request
 from .conditional import ResidualMoments
 
 # Beyond this many candidates the floors cost more than they could save.
 _MOST_FOR_FLOORS = 500
+# Multiplications between looks at the clock: some tens of milliseconds.
+_SLICE = 3 * 10**7
+
+
+@dataclass
+class TreeBranches:
+    tree: Tree
+    candidates: np.ndarray
+    scale: float
+    _tolerance: float = 0.0
+    _depth: int = 0
+
+    def begin(self, fall: float, tolerance: float) -> None:
+        self.tree.best_loss[0] = -fall
+        self._tolerance = tolerance
+        explore(self.tree, 0, 0, tolerance)  # compiles, which should not use up the time
+
+    def explore(self) -> bool:
+        allowance = _SLICE // (self.tree.weights.size + 32)
+        self._depth = explore(self.tree, self._depth, allowance, self._tolerance)
+        return self._depth < 0
+
+    def best(self) -> list[int]:
+        best = self.tree.best
+        return self.candidates[best[best >= 0]].tolist()
 
 
 def _most_picks(request: Request, candidates: np.ndarray) -> int:
@@ -86,7 +111,7 @@ def _tree(state: ResidualMoments, candidates: np.ndarray, size: int, request: Re
     )
 
 
-def plant(state: ResidualMoments, start: list[int], request: Request) -> Branches | None:
+def plant(state: ResidualMoments, start: list[int], request: Request) -> TreeBranches | None:
     """`state` holds the included columns alone."""
     # With the strongest candidates first, the branches that lack them are cut early.
     strength = np.where(np.isin(np.arange(state.weights.size), start), np.inf, state.gains())
@@ -94,7 +119,7 @@ def plant(state: ResidualMoments, start: list[int], request: Request) -> Branche
     candidates = candidates[request.constraints.allowed(state.picks, request.q)[candidates]]
     size = _most_picks(request, candidates)
     return (
-        Branches(_tree(state, candidates, size, request), candidates, state.scale())
+        TreeBranches(_tree(state, candidates, size, request), candidates, state.scale())
         if size
         else None
     )

@@ -2,7 +2,10 @@
 
 import numpy as np
 
+from ..._linalg.covariance import Covariance
 from ..._linalg.readings import Readings
+from ..._linalg.residual import Residual, conditioning
+from ..._runtime.parallel import Runner
 
 
 def first_of(usable: np.ndarray) -> int:
@@ -34,3 +37,23 @@ class Tally:
         """Of the data's columns. The share of outcomes is given apart."""
         left = np.einsum("j,j->", self._importance, remaining[: self._importance.size])
         return float(1 - left / self._whole)
+
+
+def shares_after(
+    covariance: Covariance,
+    columns: list[int],
+    importance: np.ndarray,
+    width: int,
+    readings: Readings,
+    runner: Runner,
+) -> tuple[list[float], np.ndarray]:
+    """The share after each of these picks, and what they leave of every column."""
+    residual = Residual(covariance, runner)
+    tally = Tally(residual.initial, importance, width, readings)
+    left = residual.initial
+    shares = []
+    for j in conditioning(residual, columns, readings):
+        tally.add(j)
+        left = tally.remaining(residual.variances, residual.rounding)
+        shares.append(tally.share(left))
+    return shares, left

@@ -4,7 +4,6 @@ from ..._kernels.search import exchange
 from ..._linalg.readings import Readings
 from ..._linalg.residual import residual_after
 from ..._runtime.parallel import Runner
-from ..objective import Growth
 from ..request import Request
 from .covariance import CovarianceObjective
 from .rounds.growth import GrowthInRounds
@@ -13,7 +12,7 @@ from .rounds.growth import GrowthInRounds
 class Trace(CovarianceObjective):
     code = exchange.TRACE
 
-    def growth(self, request: Request, runner: Runner) -> Growth:
+    def growth(self, request: Request, runner: Runner) -> GrowthInRounds:
         # With a target, the search may end long before q.
         expected = 0 if request.target else request.q or 0
         remainder = self.source.remainder(self.importance, self.readings, expected, runner)

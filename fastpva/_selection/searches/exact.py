@@ -2,15 +2,11 @@
 
 import time
 
-from ..._kernels.search.branch import explore
 from ..._runtime.parallel import Runner
 from ..._runtime.progress import reporter
 from ..._tolerances import LEAST_IMPROVEMENT, LEAST_LOSS
 from ..objective import Objective
 from ..request import Request
-
-# Multiplications between looks at the clock: some tens of milliseconds.
-_SLICE = 3 * 10**7
 
 
 def exact(
@@ -19,19 +15,16 @@ def exact(
     """The best subset found in the time, from a good start, and whether it is proved best."""
     if not (branches := objective.branches(start, request, runner)):
         return start, True
-    tree = branches.tree
     include = request.constraints.include
     least = objective.loss(start, runner)
-    tree.best_loss[0] = least - objective.loss(include, runner)
     tolerance = LEAST_IMPROVEMENT * max(abs(least), LEAST_LOSS * branches.scale)
-    allowance = _SLICE // (tree.weights.size + 32)
-    depth = explore(tree, 0, 0, tolerance)  # compiles, which should not use up the time
+    branches.begin(objective.loss(include, runner) - least, tolerance)
     began = time.perf_counter()
     with reporter(runner.progress, "exact search, time used", 100) as report:
-        while (depth := explore(tree, depth, allowance, tolerance)) >= 0:
+        while not (is_done := branches.explore()):
             if (elapsed := time.perf_counter() - began) >= seconds:
                 break
             report(int(100 * elapsed / seconds))
-    found = include + branches.candidates[tree.best[tree.best >= 0]].tolist()
-    better = tree.best[0] >= 0 and objective.loss(found, runner) < least
-    return found if better else start, depth < 0
+    added = branches.best()
+    is_better = bool(added) and objective.loss(include + added, runner) < least
+    return include + added if is_better else start, is_done

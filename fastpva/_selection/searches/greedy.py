@@ -1,25 +1,12 @@
 """Greedy search: add the variable that lowers the loss most, and repeat."""
 
-from dataclasses import dataclass
-
 import numpy as np
 
 from ..._runtime.parallel import Runner
 from ..._runtime.progress import reporter
 from ..._tolerances import LEAST_COST, TARGET_ROUNDING
-from ..objective import Objective
+from ..objective import Objective, PickSequence
 from ..request import Request
-
-
-@dataclass(frozen=True)
-class PickSequence:
-    """Picks in order, the share explained after each, and why there are no more."""
-
-    picks: list[int]
-    explained: list[float]
-    residual_variance: np.ndarray
-    stopped: str
-    proved_optimal: bool = False
 
 
 def reaches(share: float, target: float | None) -> bool:
@@ -50,7 +37,7 @@ def _walk(objective: Objective, request: Request, runner: Runner, per_cost: bool
             if len(picks) < len(constraints.include):
                 j = constraints.include[len(picks)]
             else:
-                allowed = constraints.allowed(picks, q)
+                allowed = constraints.allowed(picks, request.size)
                 owed = allowed & constraints.is_owed(picks)
                 wanted = owed if reached else allowed
                 j = state.best(wanted, value) if wanted.any() else -1
@@ -62,23 +49,28 @@ def _walk(objective: Objective, request: Request, runner: Runner, per_cost: bool
             picks.append(j)
             state.add(j, last=len(picks) == limit)
             explained.append(state.share())
-            reached = reaches(explained[-1], request.target)
+            reached = reaches(explained[-1], request.target if request.floors is None else 1)
             report(len(picks))
     return PickSequence(picks, explained, state.finish(), "target" if reached else stopped)
 
 
 def greedy(objective: Objective, request: Request, runner: Runner) -> PickSequence:
-    """Under a budget either gain or gain per cost can do badly, so the better one is kept."""
-    path = walk(objective, request, runner)
-    if not request.constraints.costs.any():
-        return path
-    other = walk(objective, request, runner, per_cost=True)
+    """With costs either gain or gain per cost can do badly, so the better one is kept."""
+    costs = request.constraints.costs
+    paths = [
+        objective.trimmed(walk(each, request, runner, per_cost), request, runner)
+        for each in objective.variants(request)
+        for per_cost in ([False, True] if costs.any() else [False])
+    ]
 
     def badness(each: PickSequence) -> tuple[float, float, float]:
+        spent = costs[each.picks].sum()
+        if each.stopped == "floor":
+            return -1, spent, len(each.picks)
         size = len(each.picks) if each.stopped == "target" else np.inf
         # Where both leave nothing, their losses differ by rounding alone.
         is_whole = each.explained and reaches(each.explained[-1], 1) and each.stopped == "rank"
         loss = -np.inf if is_whole else objective.loss(sorted(each.picks), runner)
-        return size, loss, request.constraints.costs[each.picks].sum() if is_whole else 0
+        return size, loss, spent if is_whole else 0
 
-    return min(path, other, key=badness)
+    return min(paths, key=badness) if len(paths) > 1 else paths[0]

@@ -7,10 +7,10 @@ import numpy as np
 
 from ..._runtime.parallel import Runner
 from ..constraints import ConstraintError
-from ..objective import Objective
+from ..objective import Objective, PickSequence
 from ..request import Request
 from .exact import exact
-from .greedy import PickSequence, greedy, reaches, walk
+from .greedy import greedy, reaches, walk
 from .swap import swap
 
 

@@ -39,6 +39,8 @@ class Source(ABC):
     repair: Repair | None = None
     method: str | None = None
     n_rows: int | None = None
+    # Kish's number, where rows have weights. It is otherwise `n_rows`.
+    effective_rows: float | None = None
     kinds: list[str] | None = None
     flagged: FlaggedPairs | None = None
     modelled: tuple[Hashable, ...] = ()
@@ -92,6 +94,7 @@ def history_of(columns: ColumnSet, method: str, levels: np.ndarray | None) -> di
         "gaps_as": None if columns.varying().complete else "mean",
         "method": method,
         "n_rows": columns.n_rows,
+        "effective_rows": columns.weights.effective_rows,
         "kinds": column_kinds(columns, columns.positions, levels),
         "notes": columns.notes,
     }

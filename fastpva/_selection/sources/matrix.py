@@ -56,6 +56,8 @@ def from_matrix(
     if request:
         method = request.options["repair"]
         picks = request.q or (picks if request.has_end else variances.size)
+        if request.q and request.purchases:
+            picks = int(np.sort(request.purchases.sizes)[-request.q :].sum())
     values, report = repair_indefinite(values, method, picks, n_rows, runner.progress)
     precision = PRECISION[np.dtype(np.float32 if report.method == "fast" else float)]
     held = Dense(values, precision)
@@ -84,6 +86,7 @@ def from_correlation(
         unchecked=False,
         method=result.method,
         n_rows=result.n_rows,
+        effective_rows=support.effective_rows,
         kinds=result.kinds,
         flagged=result.flagged,
         modelled=tuple(result.modelled),

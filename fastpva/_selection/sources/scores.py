@@ -7,6 +7,7 @@ import numpy as np
 from ..._linalg.covariance import Covariance
 from ..._linalg.readings import Readings
 from ..._prediction.model import Model
+from ..._runtime.memory import machine_bytes
 from ..._runtime.parallel import Runner
 from ..._scoring.scores import Scores
 from ..objectives.rounds.among_columns import AmongColumns
@@ -19,6 +20,8 @@ from .covariance import CovarianceSource
 # As a penalty on the slopes, the default's noise is worth this many rows of a typical column. It
 # fades as the rows grow, and does not depend on q, so the picks stay nested.
 _ROWS_OF_NOISE = 30
+# Of a matrix that the wide route forms for a while.
+_MOST_BYTES = 2**31
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -39,6 +42,19 @@ class ScoreSource(CovarianceSource):
 
     def covariance(self, runner: Runner) -> Covariance:
         return self.scores.projected if self.wide else self.scores.dense(runner)
+
+    def for_many_rows(self, runner: Runner) -> Covariance:
+        is_affordable = 8 * self.variances.size**2 <= min(_MOST_BYTES, machine_bytes() / 8)
+        return self.scores.dense(runner) if is_affordable else self.covariance(runner)
+
+    def observed_rates(self) -> np.ndarray:
+        rates = super().observed_rates()
+        columns = self.scores.columns
+        gappy = columns.only(np.flatnonzero(columns.has_gaps & (self.gaps_as == "mean")))
+        for span in gappy.blocks():
+            is_seen = ~np.isnan(gappy.block(span))
+            rates[gappy.positions[slice(*span)]] = is_seen @ columns.weights.shares
+        return rates
 
     def remainder(
         self, importance: np.ndarray, readings: Readings, expected: int, runner: Runner

@@ -82,9 +82,7 @@ class AmongColumns:
         return out
 
     def rows(self, which: np.ndarray) -> np.ndarray:
-        rows = self._base.rows(which, self._runner)
-        self._add_deferred(VARIANCE, which, slice(None), rows)
-        return rows
+        return self._residual.rows(which)
 
     def examine(self, which: np.ndarray) -> Pool:
         base = self._base

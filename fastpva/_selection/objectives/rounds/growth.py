@@ -160,11 +160,36 @@ class GrowthInRounds:
             searched.set_norms(rivals[start:stop], row_squares(rows, self._importance))
 
     def add(self, j: int, last: bool) -> None:
+        self._take(j)
+
+    def add_together(self, columns: list[int]) -> list[np.ndarray]:
+        """Pick them all. Gives the effects, [form, column], of those that add anything."""
+        if len(columns) > 1:
+            self._include = [-1] * self._tally.picks + columns
+        return [effects for j in columns if (effects := self._take(j)) is not None]
+
+    def forms_among(self, which: np.ndarray) -> np.ndarray:
+        """[form, column, column], as the search has them now."""
+        return self._searched.remainder.examine(which).forms
+
+    @property
+    def variances(self) -> np.ndarray:
+        """What is left of each column, as the search has it."""
+        return self._searched.moments[VARIANCE]
+
+    @property
+    def remaining(self) -> np.ndarray:
+        """The same as it is reported."""
+        return self._remaining
+
+    def _take(self, j: int) -> np.ndarray | None:
         searched = self._searched
         reported = self._reported
+        effects = None
         if self._remaining[j]:
             if not searched.plan or searched.plan[0].pick != j:
                 self._start_round(j)
+            effects = searched.plan[0].effects
             searched.take_next(self._readings.in_search)
             if reported is not searched:
                 reported.take_next(self._readings.noise_at(self._steps))
@@ -172,6 +197,7 @@ class GrowthInRounds:
         self._tally.add(j)
         variances = reported.moments[VARIANCE]
         self._remaining = self._tally.remaining(variances, reported.remainder.rounding)
+        return effects
 
     def _candidates(self, j: int) -> tuple[np.ndarray, int, float]:
         """The pool, how many of its first columns are certain picks, and the best gain outside."""

@@ -1,0 +1,38 @@
+"""The gains of a search for a floor."""
+
+import numpy as np
+
+from ..compiling.jit import kernel
+
+
+@kernel
+def add_capped_gains(
+    whiteners: np.ndarray, rows: np.ndarray, known: np.ndarray, per_share: np.ndarray,
+    by_chance: np.ndarray, lacking: np.ndarray, prize: float, out: np.ndarray,
+) -> None:  # fmt: skip
+    """For each set of columns, from its whitener and its [column, every column] of the residual.
+
+    The set's `known` columns gain all that they lack.
+    """
+    size = lacking.size
+    explained = np.empty(size)
+    along = np.empty(size)
+    for s in range(len(rows)):
+        for k in range(size):
+            explained[k] = 0.0
+        for direction in whiteners[s]:
+            for k in range(size):
+                along[k] = 0.0
+            for c in range(direction.size):
+                row = rows[s, c]
+                amount = direction[c]
+                for k in range(size):
+                    along[k] += amount * row[k]
+            for k in range(size):
+                explained[k] += along[k] * along[k]
+        for k in known[s]:
+            explained[k] = np.inf if lacking[k] else 0.0
+        for k in range(size):
+            gain = max(explained[k] * per_share[k] - by_chance[k], 0.0)
+            along[k] = gain if gain < lacking[k] else lacking[k] + prize * (lacking[k] > 0)
+        out[s] += along.sum()

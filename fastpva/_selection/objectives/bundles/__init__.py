@@ -1,0 +1,1 @@
+"""Objectives whose picks are purchases, each of one column or of several."""

@@ -1,0 +1,1 @@
+"""Picks from which every column is predicted well enough."""
