@@ -10,6 +10,8 @@ from ._correlation.estimate import correlation
 from ._correlation.primitives import bvn_cdf, polychoric_from_table, rank
 from ._correlation.repaired import repair
 from ._correlation.result import Correlation, FlaggedPair
+from ._data.chunks.base import Chunks
+from ._data.chunks.opening import scan
 from ._errors import FastPVAWarning, TooLargeError
 from ._linalg.repair import Repair
 from ._selection.api import select, select_matrix
@@ -71,6 +73,7 @@ else:
 
 
 __all__ = [
+    "Chunks",
     "Codebook",
     "Comparison",
     "Correlation",
@@ -110,6 +113,7 @@ __all__ = [
     "relative_efficiency",
     "repair",
     "report",
+    "scan",
     "select",
     "select_matrix",
     "short_form",

@@ -28,6 +28,7 @@ SHARED_TEXT = {
     "data": """data : table
     Rows by variables: an array, a mapping of columns, or a pandas, Polars or Arrow table;
     also a sparse matrix or an AnnData object. NaN marks a gap.""",
+    "chunks": "    Rows may also come in chunks, from any source that `scan` takes.",
     "q": """q : int, optional
     How many columns or bundles to pick. With no `q`, `target`, `floor` or `budget`, all are
     put in order.""",

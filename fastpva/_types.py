@@ -1,5 +1,6 @@
 """The types that public signatures use. Protocols keep pandas, Polars and Arrow optional."""
 
+import os
 from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 from concurrent.futures import Future
 from typing import Any, Protocol
@@ -31,6 +32,13 @@ class SparseOrAnnotated(Protocol):
     def T(self) -> Any: ...
 
 
+class InChunks(Protocol):
+    """The result of `scan`. A pyarrow dataset has no types, and so passes too."""
+
+    @property
+    def n_rows(self) -> int: ...
+
+
 class Executor(Protocol):
     """A `concurrent.futures` executor, or a Dask client."""
 
@@ -41,6 +49,8 @@ class Executor(Protocol):
 Values = SupportsArray | Sequence[Any]
 # Rows by variables.
 TableLike = SupportsArray | DataFrame | SparseOrAnnotated | Mapping[Any, Values] | Sequence[Values]
+# The same, or rows that come in chunks.
+Rows = TableLike | str | os.PathLike[str] | InChunks
 # A name, a position, several of them, or a mask.
 Columns = Hashable | Iterable[Hashable]
 # Columns of the data, or their values from elsewhere.

@@ -20,15 +20,14 @@ from .._tabular import Tabular, View
 from .._types import TableLike
 from .folds import make_folds
 from .held_out import (
-    FoldScoring,
     dropped_share,
     dropped_words,
     in_new_rows,
     new_rows_of,
     pooled,
-    score_folds,
     standard_error,
 )
+from .scoring import FoldScoring, score_folds
 
 
 @dataclass(frozen=True, eq=False, repr=False)

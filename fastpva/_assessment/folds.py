@@ -6,6 +6,7 @@ import numpy as np
 
 from .._data.columns import ColumnSet
 from .._data.dealing import deal
+from .._data.weights import Weights
 from .._errors import TooLittleDataError
 from .._options import Options
 
@@ -30,16 +31,29 @@ class Folds:
     def held_rows(self, fold: int) -> np.ndarray:
         return np.flatnonzero(self.of_row == fold if self.counts is None else self.counts[:, fold])
 
+    def _held_counts(self, counts: np.ndarray, fold: int) -> np.ndarray:
+        return counts * (self.of_row == fold) if self.counts is None else self.counts[:, fold]
+
+    def training_rows(self, weights: Weights, fold: int) -> tuple[np.ndarray, np.ndarray]:
+        """And their counts."""
+        left = weights.counts - self._held_counts(weights.counts, fold)
+        return np.flatnonzero(left), left[left > 0]
+
+    def held_weights(self, weights: Weights, fold: int) -> Weights:
+        """Those that the held-out rows have among all."""
+        held = self._held_counts(weights.counts, fold)
+        return Weights((weights.values / weights.counts * held)[held > 0], held[held > 0] * 1.0)
+
     def split(self, columns: ColumnSet, fold: int) -> list[ColumnSet]:
-        """The training rows, and the held-out ones with the weights that they have among all."""
-        counts = columns.weights.counts
-        held = counts * (self.of_row == fold) if self.counts is None else self.counts[:, fold]
-        training, testing = (
-            columns.with_rows(np.flatnonzero(part), part[part > 0])
-            for part in (counts - held, held)
-        )
-        mass = (columns.weights.values / counts * held)[held > 0]
-        return [training, replace(testing, weights=replace(testing.weights, values=mass))]
+        """The training rows, and the held-out ones."""
+        weights = self.held_weights(columns.weights, fold)
+        testing = columns.with_rows(self.held_rows(fold), weights.counts)
+        training = columns.with_rows(*self.training_rows(columns.weights, fold))
+        return [training, replace(testing, weights=weights)]
+
+    def among(self, rows: np.ndarray) -> "Folds":
+        of_row, counts = (None if x is None else x[rows] for x in (self.of_row, self.counts))
+        return Folds(self.count, of_row, counts)
 
 
 def make_folds(columns: ColumnSet, options: Options) -> Folds:

@@ -1,6 +1,5 @@
 """The share predicted in rows that played no part in the selection."""
 
-import contextlib
 from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any, Unpack, cast
@@ -8,25 +7,25 @@ from typing import Any, Unpack, cast
 import numpy as np
 
 from .._data.annotations import with_annotations
+from .._data.streams.stream import Stream
 from .._declared import declared, documented, read_options
 from .._errors import OptionValueError, TooLittleDataError, check_count, counted, warn_once
 from .._options import CrossValidateOptions, Distributed, Options
-from .._prediction.model import Model
-from .._prediction.shares import predicted_shares
 from .._prediction.sums import Shares
-from .._runtime.parallel import LONG, Runner
+from .._runtime.parallel import Runner
 from .._scoring.neighbours import blocks_note
-from .._selection.constraints import ConstraintError
 from .._selection.job import Job
-from .._selection.outcomes import outcome_importance
-from .._selection.picks import find_picks, usable_request
+from .._selection.picks import usable_request
 from .._selection.result import Selection
-from .._selection.sources.base import Source, left_out_note
+from .._selection.sources.base import left_out_note
+from .._selection.streamed import FitFromStream, StreamedJob, opened_for_selection
 from .._tabular import Tabular, View
 from .._tolerances import EMPTY_TOTAL
-from .._types import TableLike
+from .._types import Rows
 from .folds import Folds, make_folds
-from .resampling import read_by, share_threads
+from .resampling import read_by
+from .scoring import FoldScoring, score_folds
+from .streamed import in_streamed_blocks, score_streamed_folds
 
 # Half the last digit of a printed share. Shrunk slopes add that little, quite steadily, by chance.
 _TOO_SMALL = 0.0005
@@ -76,6 +75,8 @@ class CrossValidation(Tabular):
         For each label in `by`, the held-out shares within its rows, pooled over the folds.
     outcome_by_group : dict
         The same for the outcomes.
+    sampled_rows : int or None
+        If rows came in chunks, and the regressions used only a sample of them, its size.
     fingerprint : str
         As in `Selection`.
     """
@@ -95,6 +96,7 @@ class CrossValidation(Tabular):
     planned_held_out: np.ndarray | None = None
     grouped: bool = False
     block_rows: int | None = None
+    sampled_rows: int | None = None
     outcome_held_out: np.ndarray | None = None
     outcome_held_out_se: np.ndarray | None = None
     outcome_in_sample: np.ndarray | None = None
@@ -125,6 +127,11 @@ class CrossValidation(Tabular):
     def notes(self) -> list[str]:
         """What a reader of the shares should know about the rows, a sentence each."""
         notes = blocks_note(self.block_rows, "held out")
+        if self.sampled_rows:
+            notes.append(
+                f"The picks are from all the training rows. Their regressions are fitted and "
+                f"scored on {self.sampled_rows:,} evenly spaced rows."
+            )
         if (planned := self._planned_if_different) is not None:
             notes.append(
                 f"If new rows answer every pick, and every column counts in every row, the same "
@@ -162,66 +169,6 @@ class CrossValidation(Tabular):
         if self._may_be_larger:
             return f"The best size may be larger than {self.suggested}, the largest scored."
         return f"Suggested size: {self.suggested}."
-
-
-def _subsets_by_size(job: Job, source: Source, runner: Runner, every_size: bool) -> list[list[int]]:
-    """A size that the constraints rule out takes the first picks of the next size up."""
-    request = replace(job.request, target=None)
-    nested = request.options["search"] == "greedy" and request.constraints.is_plain
-    nested |= request.floors is not None
-    found = find_picks(source, request, runner, resample=True)
-    subsets = [found.path.chosen]
-    for size in range((request.q or 0) - 1 if every_size else 0, 0, -1):
-        picks = subsets[-1][:size]
-        if not nested:
-            with contextlib.suppress(ConstraintError):
-                request.constraints.check(size)
-                smaller = replace(request, q=size)
-                picks = find_picks(source, smaller, runner, resample=True).path.chosen
-        subsets.append(picks)
-    return [found.request.columns_of(picks) for picks in subsets[::-1]]
-
-
-@dataclass(frozen=True)
-class FoldScoring:
-    """How each fold is scored."""
-
-    folds: Folds
-    # One model for all the folds and methods, in place of the one that each would have.
-    model: Model | None = None
-    every_size: bool = True
-    # A number from 0 for each row, if shares are wanted by group.
-    groups: np.ndarray | None = None
-
-
-def _score_fold(shared: tuple[Job, FoldScoring, int], fold: int) -> list[Shares]:
-    """Those of the columns, and then of any outcomes."""
-    job, how, threads = shared
-    runner = Runner(threads)
-    training, testing = how.folds.split(job.columns, fold)
-    job = replace(job, columns=training)
-    source = job.source(runner)
-    model = how.model or job.model_for(source)
-    subsets = _subsets_by_size(job, source, runner, how.every_size)
-    del source
-    groups = (
-        None
-        if how.groups is None
-        else (how.groups[how.folds.held_rows(fold)], how.groups.max() + 1)
-    )
-    importances = [job.request.importance]
-    if training.roles.outcome_names:
-        importances.append(outcome_importance(training, model.scale))
-    model = replace(model, planned=job.is_planned)
-    return predicted_shares(training, testing, subsets, model, importances, runner, groups)
-
-
-def score_folds(job: Job, how: FoldScoring, runner: Runner) -> list[tuple[Shares, ...]]:
-    """[columns or outcomes][fold]"""
-    outer, inner = share_threads(job, runner)
-    count = how.folds.count
-    found = outer.distribute(_score_fold, (job, how, inner), range(count), LONG, "folds")
-    return list(zip(*found, strict=True))
 
 
 def _within_groups(folds: tuple[Shares, ...], labels: list[Hashable]) -> dict[Hashable, np.ndarray]:
@@ -295,13 +242,14 @@ def _suggest(folds: Sequence[Shares], target: float | None) -> int:
 
 @documented
 def cross_validate(
-    data: TableLike | Selection, q: int | None = None, **options: Unpack[CrossValidateOptions]
+    data: Rows | Selection, q: int | None = None, **options: Unpack[CrossValidateOptions]
 ) -> CrossValidation:
     """Select and fit on training rows alone, and score predictions of the rows left out.
 
     Parameters
     ----------
     {data}
+    {chunks}
         A `Selection` stands for the call that made it, with its data and options.
     q : int
         The largest size to score. For a `Selection` it is by default that selection's own.
@@ -322,14 +270,23 @@ def cross_validate(
     2
     """
     checked: Options = read_options("cross_validate", CrossValidateOptions, options, Options)
+    runner = Runner.of(checked)
     if isinstance(data, Selection):
         job = _job_behind(data, q, {name: checked.get(name) for name in options})
         checked["seed"] = job.request.options["seed"]
-        return _cross_validate(job, checked, Runner.of(checked))
-    checked = cast(Options, with_annotations(checked, data))
-    runner = Runner.of(checked)
-    job = Job.of(data, check_count("q", q), checked)
-    result = _cross_validate(job, checked, runner)
+        if not isinstance(data._training, FitFromStream):
+            return _of_rows(job, checked, runner)
+        known = data._training.streamed
+        given = cast(Options, {**known.options, **{name: checked.get(name) for name in options}})
+        runner = replace(runner, executor=runner.executor or data._training.executor)
+        return _of_stream(known.stream, job.request.q, given, runner)[0]
+    data, checked = opened_for_selection(data, checked, runner)
+    if isinstance(data, Stream):
+        result, job = _of_stream(data, check_count("q", q), checked, runner)
+    else:
+        checked = cast(Options, with_annotations(checked, data))
+        job = Job.of(data, check_count("q", q), checked)
+        result = _of_rows(job, checked, runner)
     constant = job.columns.left_out(~job.columns.is_constant)
     warn_once([*job.columns.notes, *left_out_note(constant)])
     return result
@@ -348,13 +305,36 @@ def _job_behind(selection: Selection, q: int | None, given: Mapping[str, Any]) -
     return replace(job, request=replace(job.request, q=size, options=options))
 
 
-def _cross_validate(job: Job, checked: Options, runner: Runner) -> CrossValidation:
+def _of_rows(job: Job, checked: Options, runner: Runner) -> CrossValidation:
     usable_request(job.columns.names, ~job.columns.is_constant, job.request)
-    is_grouped = job.columns.groups is not None
     job = job.in_blocks()
-    division = make_folds(job.columns, checked)
     labels, groups = read_by(checked["by"], job.columns)
-    found, *of_outcomes = score_folds(job, FoldScoring(division, groups=groups), runner)
+    how = FoldScoring(make_folds(job.columns, checked), groups=groups)
+    return _result(job, how.folds, labels, score_folds(job, how, runner), job.fingerprint())
+
+
+def _of_stream(
+    stream: Stream, q: int | None, checked: Options, runner: Runner
+) -> tuple[CrossValidation, Job]:
+    """With the job, which knows the constant columns."""
+    streamed = in_streamed_blocks(StreamedJob.of(stream, q, checked, True, runner), runner)
+    job = streamed.job
+    usable_request(job.columns.names, ~job.columns.is_constant, job.request)
+    labels, groups = read_by(checked["by"], job.columns)
+    how = FoldScoring(make_folds(job.columns, checked), groups=groups)
+    shares, sampled = score_streamed_folds(streamed, how, runner)
+    result = _result(job, how.folds, labels, shares, streamed.fingerprint())
+    return replace(result, sampled_rows=sampled), job
+
+
+def _result(
+    job: Job,
+    division: Folds,
+    labels: list[Hashable],
+    by_role: list[tuple[Shares, ...]],
+    fingerprint: str,
+) -> CrossValidation:
+    found, *of_outcomes = by_role
     shares = pooled(found)
     every_row = None
     if division.of_row is not None:
@@ -371,12 +351,12 @@ def _cross_validate(job: Job, checked: Options, runner: Runner) -> CrossValidati
         dropped_held_out=dropped_share(found),
         suggested=suggested,
         _may_be_larger=bool(suggested == shares.shape[1] and has_more and not is_reached),
-        fingerprint=job.fingerprint(),
+        fingerprint=fingerprint,
         fold_of_row=every_row,
         share_of=job.predicted_share_of,
         new_rows=new_rows_of(job),
         planned_held_out=_planned_share(found),
-        grouped=is_grouped,
+        grouped=job.columns.groups is not None and job.columns.block_rows is None,
         block_rows=job.columns.block_rows,
         by_group=_within_groups(found, labels),
     )

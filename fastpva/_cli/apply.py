@@ -1,6 +1,7 @@
 """`fastpva apply`: a saved result's scores or predictions for the rows of a new file."""
 
 import argparse
+import contextlib
 from collections.abc import Hashable, Iterable
 from pathlib import Path
 from typing import Any
@@ -8,11 +9,12 @@ from typing import Any
 import numpy as np
 
 from .. import NewRows, Selection, ShortForm, load, read_new
-from ..toolkit import counted, listed, printable, require
+from ..toolkit import counted, listed, printable, replacing, require
 from .account import recorded_warnings
 from .file_flags import reading_flags, reading_options
 from .option_flags import add_flags
 from .output import TABLES, check_destination, write_table
+from .streamed import add_stream_flag, is_streamed, parquet_parts
 
 
 def _named(names: Iterable[Hashable], values: np.ndarray, suffix: str = "") -> dict[str, Any]:
@@ -77,28 +79,65 @@ def _scored(form: ShortForm, rows: NewRows, notes: list[str]) -> dict[str, Any]:
     return _named(scales, scores)
 
 
+def _applied(
+    result: Selection | ShortForm, file: Path, arguments: argparse.Namespace, notes: list[str]
+) -> tuple[Any, NewRows]:
+    rows = read_new(result, file, **reading_flags(arguments, read_new))
+    if isinstance(result, ShortForm):
+        columns = _scored(result, rows, notes)
+    else:
+        columns = _predicted(result, rows, arguments, notes)
+    frame = require("pandas", "cli").DataFrame(columns).infer_objects()
+    for place, (name, values) in enumerate(rows.ids.items()):
+        frame.insert(place, name, values)
+    return frame, rows
+
+
+def _in_chunks(
+    result: Selection | ShortForm, arguments: argparse.Namespace, notes: list[str]
+) -> tuple[tuple[int, int], list[str]]:
+    """Write each chunk as it is done. Gives the shape of what was written, and the ids."""
+    check_destination("-o", arguments.output, [".parquet"])
+    arrow = require("pyarrow", "cli")
+    writer = None
+    count = 0
+    width = len(result.columns) if isinstance(result, Selection) else 1
+    with replacing(arguments.output) as draft, contextlib.ExitStack() as opened:
+        for part in opened.enter_context(contextlib.closing(parquet_parts(arguments.file, width))):
+            frame, rows = _applied(result, part, arguments, notes)
+            table = arrow.Table.from_pandas(frame, preserve_index=False)
+            if writer is None:
+                parquet = require("pyarrow.parquet", "cli")
+                writer = opened.enter_context(parquet.ParquetWriter(draft, table.schema))
+            writer.write_table(table.cast(writer.schema))
+            count += len(frame)
+        if writer is None:
+            raise ValueError("the file has no rows")
+    return (count, frame.shape[1]), [*rows.ids]
+
+
 def _run(arguments: argparse.Namespace) -> None:
     check_destination("-o", arguments.output, TABLES)
     result = load(arguments.saved)
     notes = list[str]()
     if isinstance(result, ShortForm) and (arguments.outcomes or arguments.interval is not None):
         raise ValueError("--outcomes and --interval need a selection, not a short form")
-    rows = read_new(result, arguments.file, **reading_flags(arguments, read_new))
-    if isinstance(result, ShortForm):
-        columns = _scored(result, rows, notes)
-        made = f"scores on {counted(len(columns), 'scale')}"
+    if is_streamed(arguments):
+        (count, width), ids = _in_chunks(result, arguments, notes)
+        account = [f"Read {arguments.file.name} in chunks. Any note below is about one of them."]
     else:
-        columns = _predicted(result, rows, arguments, notes)
-        made = f"{counted(len(columns), 'column')} from {counted(len(result.names), 'pick')}"
-    frame = require("pandas", "cli").DataFrame(columns).infer_objects()
-    for place, (name, values) in enumerate(rows.ids.items()):
-        frame.insert(place, name, values)
-    write_table(arguments.output, frame)
-    ids = (
-        f"with {listed([*rows.ids])}" if rows.ids else "in the file's order, with no id (see --id)"
-    )
-    wrote = f"Wrote {arguments.output}: {made}, for {counted(len(frame), 'row')}, {ids}."
-    print("\n".join(map(printable, [*rows.account, *notes, wrote])))
+        frame, rows = _applied(result, arguments.file, arguments, notes)
+        write_table(arguments.output, frame)
+        count, width = frame.shape
+        ids = [*rows.ids]
+        account = [*rows.account]
+    if isinstance(result, ShortForm):
+        made = f"scores on {counted(width - len(ids), 'scale')}"
+    else:
+        made = f"{counted(width - len(ids), 'column')} from {counted(len(result.names), 'pick')}"
+    named = f"with {listed(ids)}" if ids else "in the file's order, with no id (see --id)"
+    wrote = f"Wrote {arguments.output}: {made}, for {counted(count, 'row')}, {named}."
+    print("\n".join(map(printable, [*account, *dict.fromkeys(notes), wrote])))
 
 
 def register(commands: Any) -> None:
@@ -127,4 +166,5 @@ def register(commands: Any) -> None:
         help="follow each column with the two ends of its interval (default level: 0.9)",
     )
     add_flags(parser.add_argument_group("the file"), reading_options(read_new, also=["id"]))
+    add_stream_flag(parser)
     parser.set_defaults(run=_run)

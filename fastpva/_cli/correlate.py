@@ -6,12 +6,12 @@ from typing import Any, get_args
 
 import numpy as np
 
-from .. import Correlation, correlation, read
-from ..toolkit import CorrelationMethod, require
-from .account import account_json, account_text
-from .file_flags import add_file_flags, read_arguments
-from .option_flags import add_flags, given_options, own_options
+from .. import Correlation, correlation, scan
+from ..toolkit import CorrelationMethod, printable, require
+from .file_flags import add_file_flags
+from .option_flags import add_flags, given, given_options, own_options
 from .output import TABLES, check_destination, print_json, without_nan, write_table
+from .streamed import add_stream_flag, is_streamed, read_input
 
 # The tables that can be written beside the matrix.
 _EXTRAS = {
@@ -26,7 +26,7 @@ def _flag(name: str) -> str:
     return "--" + name.replace("_", "-")
 
 
-def _labelled(matrix: Any, names: list[str]) -> Any:
+def _labelled(matrix: Any, names: list[Any]) -> Any:
     frame = require("pandas", "cli").DataFrame(matrix, columns=names, copy=False)
     frame.insert(0, "", names)
     return frame
@@ -65,13 +65,19 @@ def _run(arguments: argparse.Namespace) -> None:
         check_destination(_flag(name), getattr(arguments, name), TABLES)
     if not 0 < arguments.level < 1:
         raise ValueError(f"--level must be between 0 and 1, not {arguments.level}")
-    data = read(arguments.file, **read_arguments(arguments))
-    options = given_options(arguments, data, correlation)
+    if is_streamed(arguments) and (wanted := list(given(arguments, _EXTRAS))):
+        raise ValueError(f"{_flag(wanted[0])} needs all the rows at once, not in chunks")
+    source = read_input(arguments)
+    data = source.data
+    options = given_options(arguments, data, correlation) | source.by_row
+    rows = source.rows
+    if (groups := options.pop("groups", None)) and source.chunks and groups in source.chunks.names:
+        rows = scan(rows, drop=groups)
     has_errors = bool(arguments.standard_errors or arguments.pairs)
-    result = correlation(data, arguments.method, standard_errors=has_errors, **options)
+    result = correlation(rows, arguments.method, standard_errors=has_errors, **options)
     tables = {
-        "output": lambda: _labelled(result.matrix, data.names),
-        "standard_errors": lambda: _labelled(result.standard_errors, data.names),
+        "output": lambda: _labelled(result.matrix, result.names),
+        "standard_errors": lambda: _labelled(result.standard_errors, result.names),
         "thresholds": lambda: _thresholds(result),
         "pairs": lambda: _pairs(result, arguments.level),
         "covariance": lambda: _labelled(result.covariance(True), result.covariance_labels(True)),
@@ -88,14 +94,15 @@ def _run(arguments: argparse.Namespace) -> None:
             "method": result.method,
             "notes": data.notes + result.summary(),
         }
-        print_json(found | account_json(data))
+        print_json(found | source.as_json())
     else:
-        print(account_text(data, []), result, sep="\n\n")
+        print(*map(printable, source.account()), "", result, sep="\n")
 
 
 def register(commands: Any) -> None:
     parser = commands.add_parser("correlate", help="estimate the correlation matrix of a file")
     add_file_flags(parser)
+    add_stream_flag(parser)
     parser.add_argument(
         "--method",
         default="latent",

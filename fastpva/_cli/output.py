@@ -46,6 +46,9 @@ def refuse_overwriting(arguments: argparse.Namespace) -> None:
     paths = {name: path for name, path in vars(arguments).items() if isinstance(path, Path)}
     for name in paths.keys() & _OUTPUTS.keys():
         for other, path in paths.items():
+            is_a_part = paths[name].suffix == ".parquet" and path.is_dir()
+            if is_a_part and paths[name].resolve().is_relative_to(path.resolve()):
+                raise ValueError(f"{_OUTPUTS[name]}: the file would join the input, in {path}")
             if other == name or not _is_same(paths[name], path):
                 continue
             if other in _OUTPUTS:

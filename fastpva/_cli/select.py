@@ -2,6 +2,7 @@
 
 import argparse
 import warnings
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -12,18 +13,19 @@ from .. import (
     Dataset,
     Selection,
     cross_validate,
-    read,
     report,
+    scan,
     select,
     select_matrix,
 )
-from ..toolkit import TooLittleDataError, options_of, replacing, require
-from .account import account_json, account_text, recorded_warnings
-from .file_flags import add_file_flags, read_arguments
+from ..toolkit import TooLittleDataError, options_of, printable, replacing, require
+from .account import recorded_warnings
+from .file_flags import add_file_flags
 from .keeping import add_keeping_flags, check_keeping_flags
 from .option_flags import add_flags, flag_of, given, given_options, own_options, used_columns
 from .output import PICTURES, TABLES, check_destination, print_json, without_nan, write_table
 from .shares import beside_held_out, held_out_sentence
+from .streamed import Input, add_stream_flag, read_input, with_record
 
 _DEFAULT_Q = 10
 _NEED_ROWS = [name for name in options_of(cross_validate) if name not in options_of(select_matrix)]
@@ -44,13 +46,26 @@ def _check_flags(arguments: argparse.Namespace) -> None:
         raise ValueError("--folds must be at least 2; --no-held-out does without them")
 
 
-def _without_labels(data: Dataset, name: str) -> tuple[Dataset, np.ndarray]:
-    position = data.names.index(used_columns([name], data, "--by")[0])
-    return data.without({data.names[position]: "the labels"}), data.table.labels_in(position)
+def _without_labels(source: Input, name: str) -> tuple[Input, np.ndarray]:
+    data = source.data
+    position = data.names.index(name := used_columns([name], data, "--by")[0])
+    rest = replace(source, data=data.without({name: "the labels"}))
+    if not (chunks := source.chunks):
+        return rest, data.table.labels_in(position)
+    if name not in chunks.names:  # it is among the annotations of an AnnData file
+        return rest, chunks.column(name)
+    return replace(rest, chunks=scan(chunks, drop=name)), chunks.column(name)
+
+
+def _declared(data: Dataset, options: dict[str, Any]) -> dict[str, Any]:
+    """The codebook's bundles and costs, which chunks do not bring with them."""
+    needs_costs = "budget" in options or "floor" in options
+    declared = {"bundles": data.bundles, "costs": data.costs if needs_costs else {}}
+    return {name: value for name, value in declared.items() if value}
 
 
 def _held_out(
-    arguments: argparse.Namespace, data: Dataset, size: int, options: dict[str, Any]
+    arguments: argparse.Namespace, source: Input, size: int, options: dict[str, Any]
 ) -> tuple[CrossValidation | None, str]:
     """The shares if they can be had, and a sentence on how they were or why not."""
     if arguments.matrix or arguments.no_held_out:
@@ -58,10 +73,10 @@ def _held_out(
         return None, f"No held-out share: {why}."
     options = options | given(arguments, ["folds", "by"])
     try:
-        found = cross_validate(data, size, **options)
+        found = cross_validate(source.rows, size, **options)
     except TooLittleDataError as error:
         return None, f"No held-out share: {error}."
-    return found, held_out_sentence(found, data.grouped_by)
+    return found, held_out_sentence(found, source.data.grouped_by)
 
 
 def _draw(path: Path, selection: Selection, held_out: CrossValidation | None) -> None:
@@ -120,22 +135,28 @@ def _candidates(data: Dataset, options: dict[str, Any]) -> int:
 
 def _run(arguments: argparse.Namespace) -> None:
     _check_flags(arguments)
-    data = read(arguments.file, **read_arguments(arguments))
+    source = read_input(arguments)
+    data = source.data
     options = given_options(arguments, data, select_matrix if arguments.matrix else select)
     if arguments.by and arguments.by not in {
         *options.get("outcomes", ()),
         *options.get("covariates", ()),
     }:
         # The labels are no variable, so the selection must not see them either.
-        data, arguments.by = _without_labels(data, arguments.by)
+        source, arguments.by = _without_labels(source, arguments.by)
+        data = source.data
     q = arguments.q
     if q is None and not given(arguments, ["target", "floor", "budget"]):
         q = min(_DEFAULT_Q, _candidates(data, options))
     if arguments.matrix:
         selection = select_matrix(data, q, **options)
     else:
-        selection = select(data, q, **options)
-    held_out, sentence = _held_out(arguments, data, len(selection.purchases), options)
+        if source.chunks:
+            options = _declared(data, options) | source.by_row | options
+        selection = select(source.rows, q, **options)
+    if source.chunks:
+        selection = with_record(selection, data)
+    held_out, sentence = _held_out(arguments, source, len(selection.purchases), options)
     if held_out is not None:
         selection.noise_share  # noqa: B018 - once it is known, it is printed and saved
     view = beside_held_out(selection, held_out, sentence)
@@ -152,9 +173,9 @@ def _run(arguments: argparse.Namespace) -> None:
         write_table(arguments.output, require("pandas", "cli").DataFrame(view.columns))
     if arguments.json:
         more = {"totals": data.totals, "notes": [*data.notes, *view.notes, *withheld]}
-        print_json(_as_json(data, selection, held_out) | account_json(data) | more)
+        print_json(_as_json(data, selection, held_out) | source.as_json() | more)
     else:
-        print(account_text(data, withheld), view.text(), sep="\n\n")
+        print(*map(printable, source.account() + withheld), "", view.text(), sep="\n")
 
 
 def register(commands: Any) -> None:
@@ -169,6 +190,7 @@ def register(commands: Any) -> None:
     options = own_options(cross_validate, select_matrix)
     add_flags(parser.add_argument_group("the selection"), options)
     add_file_flags(parser, also=["matrix"])
+    add_stream_flag(parser)
     add_keeping_flags(parser)
     parser.add_argument("--plot", type=Path, help="a .png, .svg or .pdf of the share explained")
     parser.add_argument(

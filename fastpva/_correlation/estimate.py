@@ -1,22 +1,28 @@
 """Runs an estimator over all pairs."""
 
 from dataclasses import replace
+from functools import partial
 from typing import Any, Unpack
 
 import numpy as np
 
+from .._data.chunks.opening import needs_all_rows
 from .._data.columns import ColumnSet, read_columns
+from .._data.streams.stream import Stream, opened, rows_of
 from .._declared import check_truth, documented, float_type, read_options
-from .._errors import check_choice, warn_once
+from .._errors import OptionValueError, check_choice, warn_once
 from .._options import CorrelationMethod, CorrelationOptions
 from .._runtime.memory import require_memory
 from .._runtime.parallel import Runner
-from .._types import TableLike, Values
+from .._runtime.passes import Passes, seen_through
+from .._scoring.described import FIRST_PASS
+from .._types import Rows, TableLike, Values
 from .estimators import Estimator, Settings
 from .impute import fill_gaps
 from .kinds import column_kinds
 from .methods import ESTIMATORS
 from .result import Correlation, FlaggedPairs
+from .streamed import estimate_in_passes, refuse_unstreamed
 from .support import PairEvidence
 from .tiles import fill_matrix
 from .two_tables import side_by_side
@@ -101,9 +107,37 @@ def estimate(
     return with_model(pairwise, columns, method, settings, runner)
 
 
+def _refuse_in_chunks(method: Estimator, extras: dict[str, bool]) -> None:
+    refuse_unstreamed(method)
+    if given := [name for name, is_given in extras.items() if is_given]:
+        raise OptionValueError(given[0], needs_all_rows("").lstrip())
+
+
+def _of_stream(
+    stream: Stream, method: Estimator, options: CorrelationOptions, out: Any, runner: Runner
+) -> Correlation:
+    table, is_by_row = stream.outline(options, False, runner)
+    outline = read_columns(table, options)
+    settings = Settings.of(options, outline)
+    if out is not None:
+        dtype = _type_of_out(out, options["dtype"], outline, _shape(outline, 0))
+        settings = replace(settings, dtype=dtype)
+
+    def passes() -> Passes[Correlation]:
+        found = yield FIRST_PASS
+        columns = found.columns_from(outline)
+        return (yield from estimate_in_passes(columns, is_by_row, found, method, settings, runner))
+
+    result = stream.run(seen_through(rows_of(outline, is_by_row), passes()), runner)
+    if out is None:
+        return result
+    out[:] = result.matrix
+    return replace(result, matrix=out)
+
+
 @documented
 def correlation(
-    data: TableLike,
+    data: Rows,
     method: CorrelationMethod = "latent",
     *,
     other: TableLike | Values | None = None,
@@ -116,6 +150,7 @@ def correlation(
     Parameters
     ----------
     {data}
+    {chunks}
     method : {'latent', 'pearson', 'spearman', 'copula', 'polychoric'}, default 'latent'
         The default estimates the correlation of the normal variables behind the columns, whatever
         their ties, and needs no column types.
@@ -150,11 +185,17 @@ def correlation(
     checked: CorrelationOptions = read_options("correlation", CorrelationOptions, options)
     estimator = ESTIMATORS[method]
     standard_errors = check_truth("standard_errors", standard_errors)
+    runner = Runner.of(checked)
+    extras = {"other": other is not None, "standard_errors": standard_errors}
+    data, checked = opened(data, checked, partial(_refuse_in_chunks, estimator, extras), runner)
+    if isinstance(data, Stream):
+        result = _of_stream(data, estimator, checked, out, runner)
+        warn_once(result.summary())
+        return result
     split = 0
     if other is not None:
         data, split = side_by_side(data, other, checked["layer"])
         checked["layer"] = None
-    runner = Runner.of(checked)
     columns = read_columns(data, checked)
     settings = replace(Settings.of(checked, columns), split=split)
     if out is not None:

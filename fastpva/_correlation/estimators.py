@@ -67,8 +67,15 @@ class Estimator:
     counts_levels: bool = True
     # Whether it treats the columns that are ordinal differently from the rest.
     needs_kinds: bool = False
+    # Whether, with gaps, each pair ranks the rows that it shares.
+    ranks_each_pair: bool = False
     # Prepares the same columns for standard errors, if it has them.
     influences: Callable[[Settings, ColumnSet, Runner], Influences] | None = None
+
+    @property
+    def streams(self) -> bool:
+        """Whether it follows from the products of scores, which can be summed chunk by chunk."""
+        return self.correlates_scores or (self.is_latent and self.allows_wide)
 
     def prepare(self, settings: Settings, columns: ColumnSet, runner: Runner) -> PairEstimator:
         if columns.is_sparse:

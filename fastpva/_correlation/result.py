@@ -176,7 +176,10 @@ class Correlation(Tabular):
     @property
     def _uncertainty(self) -> Uncertainty:
         if self._rows is None:
-            raise ValueError("this needs the rows, which a pickled or copied Correlation lacks")
+            raise ValueError(
+                "this needs the rows, which a pickled or copied Correlation lacks, and so does one "
+                "of rows that came in chunks"
+            )
         return self._rows
 
     @lazy

@@ -1,5 +1,6 @@
 """The one reader of arrays, mappings, series and data frames."""
 
+import os
 from collections.abc import Hashable, Mapping
 from dataclasses import replace
 from typing import Any
@@ -9,6 +10,7 @@ import numpy as np
 from .._errors import OptionValueError, listed
 from .._runtime.memory import require_memory
 from .._tabular import Tabular
+from .chunks.opening import as_chunks, needs_all_rows
 from .labels import in_row_order, index_of
 from .sparse import from_sparse, is_annotated, is_sparse, layer_of, made_dense
 from .table import Column, Table, assemble, default_names, from_numbers, from_objects
@@ -75,6 +77,9 @@ def _from_mapping(data: Mapping[Any, Any]) -> Table:
 def read_table(data: Any, keep_sparse: bool = False, layer: str | None = None) -> Table:
     if hasattr(type(data), "__fastpva_table__"):  # the result of `read`
         data = data.__fastpva_table__()
+    is_path = isinstance(data, str | os.PathLike)
+    if not is_path and not isinstance(data, np.ndarray | Table) and as_chunks(data, layer):
+        raise TypeError(needs_all_rows("this call"))
     if is_annotated(data):
         matrix, names = layer_of(data, layer)
         return replace(read_table(matrix, keep_sparse), names=names, row_labels=data.obs_names)

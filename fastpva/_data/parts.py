@@ -54,3 +54,15 @@ class Part:
         codes = np.zeros((self.width, padded(len(values))), np.uint8)
         np.subtract(values.T.view(np.uint8), np.uint8(least % 256), out=codes[:, : len(values)])
         return codes, with_nan(grid, self.gap).astype(float)
+
+
+def stacked(parts: list[Part]) -> Part:
+    """One below the other. Each may mark its gaps in its own way, so those become NaN."""
+    if is_sparse(parts[0].values):
+        from scipy.sparse import vstack
+
+        values = vstack([part.values for part in parts], format="csc")
+    else:
+        values = np.vstack([with_nan(part.values, part.gap) for part in parts])
+    by_row = zip(*((part.weights, part.counts, part.rows) for part in parts), strict=True)
+    return Part(values, None, *map(np.concatenate, by_row))

@@ -66,7 +66,7 @@ class Roles:
         return replace(self, outcomes=self.outcomes[rows], covariates=self.covariates[rows])
 
 
-def _names_columns(given: Any, table: Table) -> bool:
+def names_columns(given: Any, table: Table) -> bool:
     """Values by row come in an array, a table, or a list that could not be one of columns."""
     if isinstance(given, Mapping | Table) or np.ndim(given) > 1:
         return False
@@ -89,7 +89,7 @@ def read_role(given: Any, table: Table, argument: str) -> tuple[Table, list[int]
     rows = table.values.shape[0]
     if given is None:
         return Table(np.empty((rows, 0)), []), []
-    if _names_columns(given, table):
+    if names_columns(given, table):
         positions = find_columns(given, table.names, argument)
         return columns_at(table, positions), positions
     found = keep_integers_apart(

@@ -88,6 +88,8 @@ def _one_shorter(objective: UnitWeighted, picks: list[int], request: Request) ->
     constraints = request.constraints
     shorter = ([k for k in picks if k != j] for j in picks if j not in constraints.include)
     allowed = [each for each in shorter if constraints.is_met(each)]
+    if not allowed:  # a shorter form needs one item to serve both a facet and the reversed ones
+        return _by_item_total(objective.covariance, request, len(picks) - 1)
     return min(allowed, key=lambda each: objective.loss(each, Runner()))
 
 

@@ -46,10 +46,14 @@ def _enough_rows(rates: np.ndarray, weights: Weights) -> slice:
     return slice(None, None, max(int(rows / min(wanted, _MOST_ROWS)), 1))
 
 
+def may_follow(rates: np.ndarray) -> np.ndarray:
+    """A few gaps cannot shift the rest far enough, wherever they fall."""
+    return _FURTHEST * (1 - rates) > _LEAST_SHIFT * rates
+
+
 def following_columns(columns: ColumnSet, rates: np.ndarray, runner: Runner) -> np.ndarray:
     """Their positions. The columns are one array, and `rates` the shares of rows that have each."""
-    # A few gaps cannot shift the rest far enough, wherever they fall.
-    gappy = np.flatnonzero((_FURTHEST * (1 - rates) > _LEAST_SHIFT * rates) & ~columns.is_constant)
+    gappy = np.flatnonzero(may_follow(rates) & ~columns.is_constant)
     if not gappy.size:
         return gappy
     rows = _enough_rows(rates[gappy], columns.weights)

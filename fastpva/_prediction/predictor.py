@@ -101,7 +101,7 @@ class Predictor:
                     values[outcome.column] = _as_column(part, outcome.width)
         return _as_table(data, values, self.names, self.categories, self.origins)
 
-    def predict_interval(self, data: Any, level: float, notes: list[str]) -> tuple[Any, Any]:
+    def predict_interval(self, level: float, data: Any, notes: list[str]) -> tuple[Any, Any]:
         given = self._read(data, notes)
         ends = self.fitted.interval(given.picked, level, given.evidence)
         if self.outcomes:
@@ -142,7 +142,7 @@ class Predictor:
         return self._outcome_table(data, [part for _, part in found])
 
     def predict_outcome_interval(
-        self, data: Any, level: float, notes: list[str]
+        self, level: float, data: Any, notes: list[str]
     ) -> tuple[Any, Any]:
         """A chance has no interval, so the columns of a nominal outcome are empty."""
         given = self._read(data, notes)

@@ -44,6 +44,13 @@ def _regressions(
     ]
 
 
+def suits_sums(columns: ColumnSet, model: Model) -> bool:
+    """Whether sums can serve these rows, if they have no gaps."""
+    roles = columns.roles
+    has_roles = roles.covariates.size or roles.outcome_names
+    return model.is_plain and not (has_roles or nominal_columns(columns) or has_groups(columns))
+
+
 def _can_use_sums(
     training: ColumnSet, testing: ColumnSet, subsets: Sequence[Sequence[int]], model: Model
 ) -> bool:
@@ -54,9 +61,7 @@ def _can_use_sums(
         and training.complete
         and testing.complete
         and sums <= max(training.nbytes, _FEW_BYTES)
-        and model.is_plain
-        and not (training.roles.set_aside.any() or training.roles.covariates.size)
-        and not (training.roles.outcome_names or nominal_columns(training) or has_groups(training))
+        and suits_sums(training, model)
     )
 
 

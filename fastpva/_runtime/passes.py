@@ -5,7 +5,7 @@ returns its result. It never knows where the parts are, and several jobs can sha
 """
 
 from collections.abc import Callable, Generator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any, TypeVar
 
@@ -21,11 +21,16 @@ def added(first: Any, second: Any) -> Any:
 
 @dataclass(frozen=True)
 class Pass:
-    """Both functions can be pickled. A part with nothing to tell has the summary None."""
+    """Its functions can be pickled. A part with nothing to tell has the summary None."""
 
     stage: str
     summarise: Callable[[Any, Runner], Any]
     merge: Callable[[Any, Any], Any] = added
+    # It is run on the whole summary where that was made, and only its result is sent on.
+    finish: Callable[[Any], Any] | None = None
+
+    def finished(self, summary: Any) -> Any:
+        return self.finish(summary) if self.finish and summary is not None else summary
 
     def merged(self, first: Any, second: Any) -> Any:
         if first is None or second is None:
@@ -59,7 +64,7 @@ def seen_through(view: Callable[[Any], Any], job: Passes[Result]) -> Passes[Resu
             wanted = job.send(summary)
         except StopIteration as end:
             return end.value
-        summary = yield Pass(wanted.stage, partial(_through, view, wanted), wanted.merge)
+        summary = yield replace(wanted, summarise=partial(_through, view, wanted))
 
 
 def _summarise_all(passes: list[Pass], part: Any, runner: Runner) -> list[Any]:
@@ -68,6 +73,10 @@ def _summarise_all(passes: list[Pass], part: Any, runner: Runner) -> list[Any]:
 
 def _merge_all(passes: list[Pass], first: list[Any], second: list[Any]) -> list[Any]:
     return [each.merged(a, b) for each, a, b in zip(passes, first, second, strict=True)]
+
+
+def _finish_all(passes: list[Pass], summaries: list[Any]) -> list[Any]:
+    return [each.finished(summary) for each, summary in zip(passes, summaries, strict=True)]
 
 
 def together(jobs: Sequence[Passes[Any]]) -> Passes[list[Any]]:
@@ -84,7 +93,8 @@ def together(jobs: Sequence[Passes[Any]]) -> Passes[list[Any]]:
         if not wanted:
             return results
         passes = list(wanted.values())
-        joint = Pass(passes[0].stage, partial(_summarise_all, passes), partial(_merge_all, passes))
+        steps = (partial(step, passes) for step in (_summarise_all, _merge_all, _finish_all))
+        joint = Pass(passes[0].stage, *steps)
         summaries = dict(zip(wanted, (yield joint), strict=True))
 
 

@@ -70,7 +70,7 @@ class UnseenLevels:
         return values
 
 
-def _solved(gram: np.ndarray, products: np.ndarray) -> np.ndarray:
+def solved(gram: np.ndarray, products: np.ndarray) -> np.ndarray:
     """For eigenvalues from 0 to 1. A direction that lives in the gaps alone is left out."""
     values, vectors = np.linalg.eigh(gram)
     values[values < COVARIATE_RANK_TOLERANCE] = np.inf
@@ -99,10 +99,10 @@ class Adjustment:
         """A column's coefficients, from its products with the basis in all the other rows."""
         lacking = self.basis[:, rows]
         if lacking.shape[1] >= len(lacking):
-            return _solved(np.eye(len(lacking)) - inner_products(lacking, lacking), products)
+            return solved(np.eye(len(lacking)) - inner_products(lacking, lacking), products)
         # (I - L L')^-1 = I + L (I - L'L)^-1 L', which is smaller where the gaps are few.
         among_gaps = np.eye(lacking.shape[1]) - product(lacking.T, lacking)
-        amounts = _solved(among_gaps, np.einsum("kr,k->r", lacking, products))
+        amounts = solved(among_gaps, np.einsum("kr,k->r", lacking, products))
         return products + np.einsum("kr,r->k", lacking, amounts)
 
     def coefficients(self, scores: np.ndarray, gaps: np.ndarray) -> np.ndarray:

@@ -95,6 +95,12 @@ class Distributions:
         return np.diff(self.knots.starts)
 
     @property
+    def masses(self) -> np.ndarray:
+        """Each column's weight, which leaves out its gaps."""
+        owners = np.arange(self.levels.size).repeat(self.levels)
+        return np.bincount(owners, self.knots.weights + self.knots.spread, self.levels.size)
+
+    @property
     def moments(self) -> np.ndarray:
         if self._moments is not None:
             return self._moments
@@ -104,7 +110,7 @@ class Distributions:
         def sums(terms: np.ndarray) -> np.ndarray:
             return np.bincount(owners, weights * terms, starts.size - 1)
 
-        masses = sums(np.ones(values.size))
+        masses = self.masses
         # From the least value and in units of the range, so that nothing cancels or overflows.
         padded = np.append(values, 0)
         least = padded[starts[:-1]]

@@ -66,8 +66,7 @@ class _Residuals:
     """Some columns' normal scores, less their leading components."""
 
     def __init__(self, columns: ColumnSet) -> None:
-        first = max(columns.n_rows - _MOST_ROWS, 0) // 2
-        values = _sample(columns, slice(first, first + _MOST_ROWS))
+        values = _sample(columns, middle_rows(columns.n_rows))
         is_key = _is_sort_key(values)
         values = self.values = values[~is_key]
         self._is_sorted = len(values) < 2
@@ -114,21 +113,35 @@ def _best_cut(columns: ColumnSet, near: int, within: int) -> int:
     return near - within + int(sizes.argmax())
 
 
+def middle_rows(count: int) -> slice:
+    """Those that are tested."""
+    first = max(count - _MOST_ROWS, 0) // 2
+    return slice(first, first + _MOST_ROWS)
+
+
+def reach_of(columns: ColumnSet, wanted: bool | None, longest: int) -> int | None:
+    """How many rows away neighbours are still alike. None if blocks are not wanted or needed."""
+    residuals = _Residuals(columns)
+    return residuals.reach(longest) if wanted or residuals.are_alike() else None
+
+
+def cut_into_blocks(columns: ColumnSet, reach: int, folds: int, is_even: bool) -> ColumnSet:
+    """Unless it `is_even`, a cut is moved to where the rows differ most."""
+    rows = columns.n_rows
+    # Each fold gets as many blocks. A million rows need no more than a thousand.
+    count = min(folds * int(np.clip(rows // (_REACHES * reach * folds + 1), 1, 200)), rows)
+    within = 0 if is_even else min(reach, rows // (5 * count))
+    cuts = [_best_cut(columns, k * rows // count, within) for k in range(1, count)]
+    groups = np.searchsorted(cuts, np.arange(rows), side="right")
+    return replace(columns, groups=groups, block_rows=round(rows / count))
+
+
 def in_blocks(columns: ColumnSet, wanted: bool | None, folds: int) -> ColumnSet:
     """With blocks of neighbouring rows as its groups, if they are `wanted` or else needed."""
     if wanted is False or columns.groups is not None:
         return columns
-    residuals = _Residuals(columns)
-    if not (wanted or residuals.are_alike()):
-        return columns
-    rows = columns.n_rows
-    reach = residuals.reach(rows // folds)
-    # Each fold gets as many blocks. A million rows need no more than a thousand.
-    count = min(folds * int(np.clip(rows // (_REACHES * reach * folds + 1), 1, 200)), rows)
-    within = min(reach, rows // (5 * count))
-    cuts = [_best_cut(columns, k * rows // count, within) for k in range(1, count)]
-    groups = np.searchsorted(cuts, np.arange(rows), side="right")
-    return replace(columns, groups=groups, block_rows=round(rows / count))
+    reach = reach_of(columns, wanted, columns.n_rows // folds)
+    return columns if reach is None else cut_into_blocks(columns, reach, folds, False)
 
 
 def blocks_note(block_rows: int | None, use: str) -> list[str]:

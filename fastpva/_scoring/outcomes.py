@@ -23,6 +23,24 @@ def outcome_scores(columns: ColumnSet, scale: str, adjustment: Adjustment | None
     return out
 
 
+def fine_outcomes(columns: ColumnSet) -> np.ndarray:
+    """A mask of the outcomes that have more than two values."""
+    values = columns.values_of(np.arange(columns.width, columns.count))
+    return np.array([np.unique(x[x == x]).size > 2 for x in values], bool)
+
+
+def are_straight(
+    standard: tuple[np.ndarray, np.ndarray], scored: tuple[np.ndarray, np.ndarray]
+) -> np.ndarray:
+    """Each form of the outcomes comes as their [outcome, column] products, and their values."""
+    by_values, by_scores = (
+        (products**2).sum(axis=1) / np.maximum((outcomes**2).sum(axis=1), TINY)
+        for products, outcomes in (standard, scored)
+    )
+    # Where the two are the same but for rounding, the scores stay.
+    return by_values > (1 + SCALE_TIE) * by_scores
+
+
 def keep_straight_outcomes(
     stored: Stored, columns: ColumnSet, adjustment: Adjustment | None, runner: Runner
 ) -> frozenset[int]:
@@ -32,18 +50,15 @@ def keep_straight_outcomes(
     is often straight only in its scores. Returns the positions of those that were changed.
     """
     positions = np.arange(columns.width, columns.count)
-    is_fine = np.array([np.unique(x[x == x]).size > 2 for x in columns.values_of(positions)], bool)
+    is_fine = fine_outcomes(columns)
     if not is_fine.any():
         return frozenset()
     positions = positions[is_fine]
     standard = outcome_scores(columns, "standard", adjustment)[is_fine]
-
-    def followed(outcomes: np.ndarray) -> np.ndarray:
-        products = stored.products(outcomes, runner)[:, : columns.width]
-        return (products**2).sum(axis=1) / np.maximum((outcomes**2).sum(axis=1), TINY)
-
-    # Where the two are the same but for rounding, the scores stay.
-    is_straight = followed(standard) > (1 + SCALE_TIE) * followed(stored[positions])
+    forms = standard, stored[positions]
+    is_straight = are_straight(
+        *((stored.products(x, runner)[:, : columns.width], x) for x in forms)
+    )
     for j, values in zip(positions[is_straight], standard[is_straight], strict=True):
         stored.overwrite(j, values)
     return frozenset(positions[is_straight].tolist())

@@ -32,10 +32,11 @@ class ScoreMaps:
 
     @property
     def sums_of_squares(self) -> np.ndarray:
-        """Weighted, in the rows that settled the scores. No column may have been thinned."""
+        """Weighted, in the rows that settled the scores. It is rough for a thinned column."""
         sizes = np.diff(self.knots.starts)
         owners = np.arange(sizes.size).repeat(sizes)
-        return np.bincount(owners, self.knots.weights * self.scores**2, sizes.size)
+        masses = self.knots.weights + self.knots.spread
+        return np.bincount(owners, masses * self.scores**2, sizes.size)
 
     def only(self, columns: np.ndarray) -> "ScoreMaps":
         starts = self.knots.starts

@@ -34,6 +34,16 @@ def wide_is_cheaper(columns: ColumnSet) -> bool:
     return columns.count > 2 * columns.n_rows or (columns.is_sparse and stays_compact(columns))
 
 
+def check_range(variances: np.ndarray, columns: ColumnSet, dtype: np.dtype) -> None:
+    limits = np.finfo(dtype)
+    least = max(_LEAST_VARIANCE, limits.tiny)
+    most = min(_MOST_VARIANCE, float(limits.max))
+    extreme = ~columns.is_constant & ~((least < variances) & (variances < most))
+    if (extreme := extreme & ((variances != 0) | (not columns.roles.covariates.size))).any():
+        names = listed([columns.names[j] for j in np.flatnonzero(extreme)])
+        raise ValueError(f"too large or too small for a covariance: {names}; rescale them")
+
+
 class Scores:
     """The scores in the storage that suits them, and their covariance as the route needs it."""
 
@@ -78,7 +88,7 @@ class Scores:
         with np.errstate(over="ignore", invalid="ignore"):
             self.projected = Projected.of(stored, directions, runner)
         if scale == "recorded":
-            self._check_range()
+            check_range(self.diagonal(), columns, dtype)
         self._distinct_rows: int | None = None
 
     def _directions(self, depth: int) -> np.ndarray:
@@ -186,13 +196,3 @@ class Scores:
             matrix = self.matrix(runner, dtype=dtype.type)
             self._matrices[dtype] = Dense(matrix, PRECISION[matrix.dtype])
         return self._matrices[dtype]
-
-    def _check_range(self) -> None:
-        variances = self.diagonal()
-        limits = np.finfo(self.dtype)
-        least = max(_LEAST_VARIANCE, limits.tiny)
-        most = min(_MOST_VARIANCE, float(limits.max))
-        extreme = ~self.columns.is_constant & ~((least < variances) & (variances < most))
-        if (extreme := extreme & ((variances != 0) | (not self._adjustment))).any():
-            names = listed([self.columns.names[j] for j in np.flatnonzero(extreme)])
-            raise ValueError(f"too large or too small for a covariance: {names}; rescale them")

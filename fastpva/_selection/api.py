@@ -5,18 +5,20 @@ from typing import Unpack
 
 from .._correlation.result import Correlation
 from .._data.matrix import read_matrix
+from .._data.streams.stream import Stream
 from .._declared import check_truth, declared, differing, documented, read_options
 from .._errors import OptionValueError, warn_once
 from .._files.record import FileRecord
 from .._options import Estimating, MatrixOptions, Options, RowWeights, Seeded, SelectOptions
 from .._runtime.parallel import Runner
-from .._types import TableLike
+from .._types import Rows, TableLike
 from .job import Job, check_floor
 from .methods import SELECTION_METHODS
 from .read_request import read_request
 from .result import Selection
-from .run import select_from_rows, select_from_source
+from .run import select_from_rows, select_from_source, select_from_stream
 from .sources.matrix import from_correlation, from_matrix
+from .streamed import StreamedJob, opened_for_selection
 
 
 def _refuse_estimating(result: Correlation, given: SelectOptions, options: Options) -> None:
@@ -48,7 +50,7 @@ def _from_estimate(
 
 @documented
 def select(
-    data: TableLike | Correlation, q: int | None = None, **options: Unpack[SelectOptions]
+    data: Rows | Correlation, q: int | None = None, **options: Unpack[SelectOptions]
 ) -> Selection:
     """Pick the few columns that best stand for all of them.
 
@@ -58,6 +60,7 @@ def select(
     Parameters
     ----------
     {data}
+    {chunks}
     {q}
     {options}
 
@@ -85,7 +88,10 @@ def select(
     """
     checked: Options = read_options("select", SelectOptions, options, Options)
     runner = Runner.of(checked)
-    if isinstance(data, Correlation):
+    data, checked = opened_for_selection(data, checked, runner)
+    if isinstance(data, Stream):
+        selection = select_from_stream(StreamedJob.of(data, q, checked, False, runner), runner)
+    elif isinstance(data, Correlation):
         _refuse_estimating(data, options, checked)
         selection = _from_estimate(data, q, checked, runner)
     else:

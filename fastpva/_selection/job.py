@@ -114,22 +114,30 @@ class Job:
 
     def fingerprint(self) -> str:
         """Of the data, and of which columns may be picked."""
+        return f"{self.columns.fingerprint()} {self.candidates_code()}"
+
+    def candidates_code(self) -> str:
         rules = self.request.constraints
-        allowed = zlib.crc32(rules.eligible.tobytes())
-        return f"{self.columns.fingerprint()} {allowed} {sorted(rules.include)}"
+        return f"{zlib.crc32(rules.eligible.tobytes())} {sorted(rules.include)}"
 
     def model_for(self, source: Source) -> Model:
         """With what the rows of that source settle."""
         return source.settled(self.model, self.request)
 
     def source(self, runner: Runner) -> Source:
-        columns = self.columns
-        roles = self.columns.roles
-        if columns.is_constant[: columns.width].all():
+        self.require_variation()
+        return self.with_roles(self._numbers(runner))
+
+    def require_variation(self) -> None:
+        if self.columns.is_constant[: self.columns.width].all():
             raise TooLittleDataError(
                 "every column is constant or empty, so there is nothing to select"
             )
-        source = replace(self._numbers(runner), roles=roles)
+
+    def with_roles(self, source: Source) -> Source:
+        columns = self.columns
+        roles = columns.roles
+        source = replace(source, roles=roles)
         if not roles.outcome_names:
             return source
         if roles.covariate_names and not source.varies[columns.width :].any():

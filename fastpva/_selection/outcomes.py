@@ -7,7 +7,6 @@ import numpy as np
 from .._data.columns import ColumnSet
 from .._scoring.scales import fit_scale
 from .request import Request
-from .sources.base import Source
 
 
 def outcome_importance(columns: ColumnSet, scale: str) -> np.ndarray:
@@ -28,13 +27,11 @@ def outcome_importance(columns: ColumnSet, scale: str) -> np.ndarray:
     return importance
 
 
-def with_outcomes(request: Request, source: Source) -> Request:
-    """Together they count `outcome_weight` times as much as all the columns together."""
-    if source.outcome_importance is None:
+def with_outcomes(request: Request, variances: np.ndarray, own: np.ndarray | None) -> Request:
+    """With their `own` importance, they count `outcome_weight` times as much as the columns."""
+    if own is None:
         return request
-    columns, outcomes = (
-        x @ source.variances for x in (request.importance, source.outcome_importance)
-    )
+    columns, outcomes = (x @ variances for x in (request.importance, own))
     factor = request.options["outcome_weight"] * columns / outcomes if outcomes else 0
-    importance = request.importance + factor * source.outcome_importance
+    importance = request.importance + factor * own
     return replace(request, importance=importance / importance.max())

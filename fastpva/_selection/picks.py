@@ -67,7 +67,7 @@ def find_picks(source: Source, request: Request, runner: Runner, resample: bool 
             raise
         purchases = request.purchases and request.purchases.among(np.ones(len(source.names), bool))
         usable = replace(request, purchases=purchases)
-    usable = with_outcomes(usable, source)
+    usable = with_outcomes(usable, source.variances, source.outcome_importance)
     try:
         objective = _objective(source, usable, runner)
         path = objective.finished(search(objective, usable, runner), runner)

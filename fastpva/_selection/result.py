@@ -2,8 +2,9 @@
 
 import copy
 import os
-from collections.abc import Callable, Hashable, Mapping
+from collections.abc import Hashable, Mapping
 from dataclasses import dataclass, replace
+from functools import partial
 from numbers import Real
 from typing import Any
 
@@ -13,10 +14,11 @@ from .._declared import check_truth
 from .._errors import check_count, warn_once
 from .._files.codebook import Codebook
 from .._lazy import lazy
+from .._prediction.new_rows import Predict, new_chunks, one_end, with_warning
 from .._prediction.predictor import Predictor
 from .._runtime.files import as_path
 from .._tabular import Tabular, View
-from .._types import TableLike
+from .._types import Rows, TableLike
 from .details import Coverage, Substitutes
 from .fields import SelectionFields
 from .methods import SELECTION_METHODS
@@ -32,13 +34,6 @@ _GAPS_AS = {
     "mean": ", with each gap counted as its column's mean",
     "drawn": ", with each gap drawn from the model for gaps",
 }
-
-
-def _with_warning(predict: Callable[..., Any], *arguments: Any) -> Any:
-    notes: list[str] = []
-    predicted = predict(*arguments, notes)
-    warn_once(notes, depth=1)
-    return predicted
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -214,7 +209,7 @@ class Selection(SelectionFields, Tabular):
         """
         return self._fit.noise_share if self._fit else None
 
-    def predict(self, data: TableLike, *, others: bool = False) -> Any:
+    def predict(self, data: Rows, *, others: bool = False) -> Any:
         """Every column in its recorded units, from the picked ones.
 
         Parameters
@@ -228,7 +223,8 @@ class Selection(SelectionFields, Tabular):
         Returns
         -------
         table
-            Of the same kind as `data`, with all the original columns.
+            Of the same kind as `data`, with all the original columns. Dask data give a lazy
+            result, and Parquet or a pyarrow dataset a ``pyarrow.RecordBatchReader``.
 
         Examples
         --------
@@ -238,9 +234,10 @@ class Selection(SelectionFields, Tabular):
         >>> selection.predict({"a": [2.5]})["b"]
         array([25.])
         """
-        return _with_warning(self._using(self._predictor, others).predict, self._aligned(data))
+        predictor = self._using(self._predictor, others)
+        return self._predicted(predictor, predictor.predict, data, len(self.columns))
 
-    def predict_outcomes(self, data: TableLike, *, others: bool = False) -> Any:
+    def predict_outcomes(self, data: Rows, *, others: bool = False) -> Any:
         """The outcomes, from the picked columns.
 
         Parameters
@@ -265,10 +262,11 @@ class Selection(SelectionFields, Tabular):
         array([25.])
         """
         predictor = self._using(self._outcome_predictor, others)
-        return _with_warning(predictor.predict_outcomes, self._aligned(data))
+        width = len(predictor.outcome_names)
+        return self._predicted(predictor, predictor.predict_outcomes, data, width)
 
     def predict_interval(
-        self, data: TableLike, level: float = 0.9, *, outcomes: bool = False, others: bool = False
+        self, data: Rows, level: float = 0.9, *, outcomes: bool = False, others: bool = False
     ) -> tuple[Any, Any]:
         """The range in which each recorded value is expected to lie.
 
@@ -299,11 +297,24 @@ class Selection(SelectionFields, Tabular):
         """
         if not isinstance(level, Real) or not 0 < level < 1:
             raise ValueError(f"level must be a number between 0 and 1, such as 0.9, not {level!r}")
-        data = self._aligned(data)
         if check_truth("outcomes", outcomes):
             predictor = self._using(self._outcome_predictor, others)
-            return _with_warning(predictor.predict_outcome_interval, data, level)
-        return _with_warning(self._using(self._predictor, others).predict_interval, data, level)
+            both = partial(predictor.predict_outcome_interval, level)
+            width = len(predictor.outcome_names)
+        else:
+            predictor = self._using(self._predictor, others)
+            both = partial(predictor.predict_interval, level)
+            width = len(self.columns)
+        if new_chunks(data, predictor) is None:
+            return self._predicted(predictor, both, data, width)
+        lower = self._predicted(predictor, partial(one_end, both, 0), data, width)
+        return lower, self._predicted(predictor, partial(one_end, both, 1), data, width)
+
+    def _predicted(self, predictor: Predictor, predict: Predict, data: Any, width: int) -> Any:
+        """`width` is that of the result."""
+        if (chunks := new_chunks(data, predictor)) is not None:
+            return chunks._mapped(partial(with_warning, predict, 0), width)
+        return with_warning(predict, 2, self._aligned(data))
 
     def out_of_range(self, data: TableLike) -> str | None:
         """In words, if the picks of new rows seem to be in other units or codes. Else None.

@@ -5,13 +5,16 @@ from typing import Any
 
 import numpy as np
 
+from .._linalg.readings import EXACT
 from .._runtime.parallel import Runner
 from .design import design_of, with_rows
 from .job import Job
+from .objectives.tally import shares_after
 from .picks import Picks, find_picks, rows_used_up, shortfalls
 from .request import Request
 from .result import Selection
 from .sources.base import Source
+from .streamed import FitFromStream, StreamedJob
 from .training import FitWithRows
 
 
@@ -79,4 +82,22 @@ def select_from_rows(job: Job, runner: Runner) -> Selection:
         covariates=roles.covariate_names,
         outcome_explained=training.outcome_shares() if roles.outcome_names else None,
         _training=training,
+    )
+
+
+def select_from_stream(streamed: StreamedJob, runner: Runner) -> Selection:
+    job, _, source = streamed.stream.run(streamed.source(runner), runner)
+    found, fields = _searched(source, job.request, runner)
+    fields["design"] = with_rows(fields["design"], job, fields["gaps_as"])
+    of_outcomes = None
+    if (importance := source.outcome_importance) is not None:
+        known = fields["_kept"].covariance, found.path.picks, importance, importance.size
+        of_outcomes = np.array(shares_after(*known, EXACT, runner)[0])
+    model = job.model_for(source)
+    return Selection(
+        **fields,
+        outcomes=job.columns.roles.outcome_names,
+        covariates=job.columns.roles.covariate_names,
+        outcome_explained=of_outcomes,
+        _training=FitFromStream(job, model, found, runner.threads, streamed, runner.executor),
     )

@@ -35,6 +35,10 @@ def empty_margins(levels: np.ndarray) -> Margins:
     )
 
 
+def efficiency_of(margins: Margins, count: int) -> np.ndarray:
+    return margins.terms[:, 1].reshape(-1)[:count] ** 2
+
+
 def undo_ties(
     margins: Margins, rule: int, tile: Tile, values: np.ndarray, flags: np.ndarray
 ) -> None:
@@ -77,7 +81,7 @@ class Latent(PairEstimator):
         return shared_rows.Columns(*arrays[:2], self.weights, self.pearson.gaps, *arrays[2:])
 
     def efficiency(self) -> np.ndarray:
-        return self.margins.terms[:, 1].reshape(-1)[: self.positions.size] ** 2
+        return efficiency_of(self.margins, self.positions.size)
 
     def fill(self, tile: Tile, values: np.ndarray, flags: np.ndarray) -> None:
         self.pearson.add_products(tile, values)

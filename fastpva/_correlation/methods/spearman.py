@@ -55,4 +55,5 @@ method = Estimator(
     correlates_scores=True,
     allows_wide=True,
     takes_sparse=True,
+    ranks_each_pair=True,
 )

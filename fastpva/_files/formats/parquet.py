@@ -14,8 +14,12 @@ def read_parquet(path: Path, options: ReadOptions) -> Sheet:
     about = parquet.read_metadata(path)
     fields = parquet.read_schema(path)
     groups = [about.row_group(k) for k in range(about.num_row_groups)]
-    check_shape(about.num_rows, about.num_columns)
-    check_bytes(sum(group.total_byte_size for group in groups), "the unpacked file")
+    try:
+        check_shape(about.num_rows, about.num_columns)
+        check_bytes(sum(group.total_byte_size for group in groups), "the unpacked file")
+    except ValueError as error:
+        way = "add --stream" if options.as_flags else "use fastpva.scan"
+        raise type(error)(f"{str(error).rstrip('.')}. To read it in chunks, {way}") from None
     chunks = [group.column(k) for group in groups for k in range(about.num_columns)]
     spelled_out = {chunk.path_in_schema for chunk in chunks if not chunk.has_dictionary_page}
     # A dictionary stays one, or a long value that repeats would be copied for each row.

@@ -2,13 +2,17 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Hashable
+from dataclasses import dataclass
 
 from ..._correlation.estimators import Settings
+from ..._data.chunks.opening import needs_all_rows
 from ..._data.columns import ColumnSet
 from ..._errors import OptionValueError, listed
 from ..._options import Options
 from ..._prediction.model import Model
 from ..._runtime.parallel import Runner
+from ..._runtime.passes import Passes
+from ..._scoring.described import Described
 from ..._scoring.scores import wide_is_cheaper
 from ..request import Request
 from ..sources.base import Source
@@ -22,6 +26,18 @@ SCALE_NAMES = {
     "standard": "the variance of the standardised values",
     "recorded": "the variance of the recorded values",
 }
+
+
+@dataclass(frozen=True)
+class InPasses:
+    """What is known once the first pass over some rows is done."""
+
+    # The outline, which knows the constant columns, and whether it has every row.
+    columns: ColumnSet
+    is_by_row: bool
+    found: Described
+    settings: Settings
+    request: Request
 
 
 class SelectionMethod(ABC):
@@ -61,6 +77,14 @@ class SelectionMethod(ABC):
         self, columns: ColumnSet, settings: Settings, request: Request, wide: bool, runner: Runner
     ) -> Source:
         """The numbers to pick from. If `wide`, they hold no p by p matrix."""
+
+    def refuse_in_chunks(self, options: Options) -> None:
+        """Raise unless `source_in_passes` can serve these options."""
+        raise ValueError(needs_all_rows(f"the {self.name} method"))
+
+    def source_in_passes(self, job: InPasses, runner: Runner) -> Passes[Source]:
+        """The numbers to pick from, for rows that come in parts."""
+        raise NotImplementedError
 
     @property
     def share_of(self) -> str:

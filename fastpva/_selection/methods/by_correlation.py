@@ -4,10 +4,13 @@ from dataclasses import replace
 
 from ..._correlation.estimate import estimate, require_matrix
 from ..._correlation.estimators import Estimator, Settings
+from ..._correlation.streamed import estimate_in_passes, refuse_unstreamed
+from ..._data.chunks.opening import needs_all_rows
 from ..._data.columns import ColumnSet
 from ..._options import Options
 from ..._prediction.model import Model
 from ..._runtime.parallel import Runner
+from ..._runtime.passes import Passes
 from ..._scoring.scores import Scores, wide_is_cheaper
 from ..partial import partial_covariances
 from ..request import Request
@@ -15,7 +18,7 @@ from ..sources.base import Source
 from ..sources.matrix import from_correlation
 from ..sources.scores import ScoreSource
 from ..wide import approximated, is_wide
-from .base import SelectionMethod
+from .base import InPasses, SelectionMethod
 
 _WAYS_ON = (
     "The default, method='predictive', needs no matrix. Or give wide=True, which approximates "
@@ -55,6 +58,18 @@ class ByCorrelation(SelectionMethod):
         else:
             result = estimate(columns, estimator, settings, runner)
         return from_correlation(result, request, runner, is_ours=True, is_gram=is_gram)
+
+    def refuse_in_chunks(self, options: Options) -> None:
+        refuse_unstreamed(self.estimator)
+        if options["outcomes"] is not None or options["covariates"] is not None:
+            what = f"with outcomes or covariates, the {self.name} method"
+            raise ValueError(needs_all_rows(what, "use the default method"))
+
+    def source_in_passes(self, job: InPasses, runner: Runner) -> Passes[Source]:
+        known = job.columns, job.is_by_row, job.found, self.estimator, job.settings
+        result = yield from estimate_in_passes(*known, runner)
+        is_gram = self.estimator.gives_gram(job.columns)
+        return from_correlation(result, job.request, runner, is_ours=True, is_gram=is_gram)
 
     def takes_wide_route(self, columns: ColumnSet, settings: Settings, options: Options) -> bool:
         if options["missing"] == "impute":

@@ -8,13 +8,16 @@ import numpy as np
 from ..._correlation.estimators import Settings
 from ..._data.columns import ColumnSet
 from ..._gaps.draws import draw_gaps
+from ..._options import Options
 from ..._runtime.parallel import Runner
+from ..._runtime.passes import Passes
 from ..._scoring.scores import Scores
 from ..request import Request
 from ..shuffling import spelled_out
 from ..sources.base import Source
 from ..sources.scores import ScoreSource
-from .base import SelectionMethod
+from ..sources.summed import summed_source
+from .base import InPasses, SelectionMethod
 
 # A small table is drawn several times over, up to this many values, since that costs little.
 _DRAWN_VALUES = 2**20
@@ -49,3 +52,10 @@ class ByScores(SelectionMethod):
         scores = Scores(columns, scale, wide, settings.dtype, runner, True, allows, fill)
         source = ScoreSource.of(scores, self.name, allows)
         return replace(source, gaps_as="drawn", n_rows=rows) if is_drawn else source
+
+    def refuse_in_chunks(self, options: Options) -> None:
+        pass
+
+    def source_in_passes(self, job: InPasses, runner: Runner) -> Passes[Source]:
+        known = self.name, self.model.scale, self.allows_for_chance
+        return summed_source(job.columns, job.found, job.request, *known)

@@ -29,6 +29,7 @@ class FloorGrowth:
         purchases: Purchases,
         expectation: Expectation,
         prize: float,
+        costs: np.ndarray,
     ) -> None:
         """A column that reaches its floor adds the `prize` to the gain."""
         self._best_fit = best_fit
@@ -36,6 +37,7 @@ class FloorGrowth:
         self._purchases = purchases
         self._expectation = expectation
         self._prize = prize
+        self._costs = costs
         self._gains = np.full(purchases.sizes.size, np.inf)
         self._is_fresh = np.zeros(purchases.sizes.size, bool)
         self._lacking = expectation.lacking(self._fit.in_sample())
@@ -72,7 +74,9 @@ class FloorGrowth:
             # Before the search ends for want of any gain, all are worked out again.
             rivals = stale[gains[stale] >= top * (1 - GAIN_TIE)]
             if not rivals.size:
-                return int(np.argmax(gains >= top * (1 - GAIN_TIE))) if top > 0 else -1
+                # Capped gains often tie, and the cheapest of those leaves most to spend.
+                costs = np.where(gains >= top * (1 - GAIN_TIE), self._costs, np.inf)
+                return int(costs.argmin()) if top > 0 else -1
             self._refresh(
                 stale[np.argpartition(-gains[stale], min(_BATCH, stale.size - 1))[:_BATCH]]
             )

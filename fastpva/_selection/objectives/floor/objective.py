@@ -65,7 +65,8 @@ class Floor(Objective):
 
     def growth(self, request: Request, runner: Runner) -> Growth:
         best_fit = partial(self._with_least_error, runner)
-        return FloorGrowth(best_fit, self.purchases, self.expectation, self.prize)
+        costs = request.constraints.costs
+        return FloorGrowth(best_fit, self.purchases, self.expectation, self.prize, costs)
 
     def variants(self, request: Request) -> list[Objective]:
         return [replace(self, prize=x) for x in _PRIZES] if _is_limited(request) else [self]

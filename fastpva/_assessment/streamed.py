@@ -1,0 +1,137 @@
+"""Cross-validation of rows that come in chunks. All the folds share each pass."""
+
+from dataclasses import dataclass, replace
+from functools import partial
+
+import numpy as np
+
+from .._data.parts import Part, stacked
+from .._data.streams.stream import RowsInUse, sampled_columns
+from .._data.weights import Weights
+from .._prediction.from_sums import shares_from_sums
+from .._prediction.model import Model
+from .._prediction.shares import suits_sums
+from .._prediction.sums import Shares
+from .._runtime.memory import require_memory
+from .._runtime.parallel import Runner
+from .._runtime.passes import Pass, Passes, once, seen_through, together
+from .._scoring.described import FIRST_PASS, Described
+from .._scoring.neighbours import cut_into_blocks, middle_rows, reach_of
+from .._selection.job import Job
+from .._selection.streamed import StreamedJob
+from .scoring import FoldScoring, fold_shares, subsets_by_size
+
+
+@dataclass(frozen=True)
+class _Picked:
+    subsets: list[list[int]]
+    model: Model
+    training: RowsInUse
+    found: Described
+
+
+def _within(rows: slice, part: Part, runner: Runner) -> list[Part]:
+    own = np.flatnonzero((rows.start <= part.rows) & (part.rows < rows.stop))
+    return [part.with_rows(own)] if own.size else []
+
+
+def _reach(job: Job, parts: list[Part]) -> int | None:
+    options = job.request.options
+    middle = sampled_columns(job.columns, True, stacked(parts))
+    return reach_of(middle, options["blocks"], job.columns.n_rows // options["folds"])
+
+
+def in_streamed_blocks(streamed: StreamedJob, runner: Runner) -> StreamedJob:
+    """After a pass, which tells the constant columns and whether neighbouring rows are alike."""
+    job = streamed.job
+    options = job.request.options
+    passes = [FIRST_PASS]
+    if options["blocks"] is not False and job.columns.groups is None:
+        middle = partial(_within, middle_rows(job.columns.n_rows))
+        passes.append(Pass("neighbours", middle, finish=partial(_reach, job)))
+    both = seen_through(streamed.rows, together([*map(once, passes)]))
+    found, *reach = streamed.stream.run(both, runner)
+    columns = found.columns_from(job.columns)
+    if reach and reach[0] is not None:
+        columns = cut_into_blocks(columns, reach[0], options["folds"], is_even=True)
+    return replace(streamed, job=replace(job, columns=columns))
+
+
+def _picked(streamed: StreamedJob, how: FoldScoring, fold: int, runner: Runner) -> Passes[_Picked]:
+    columns = streamed.job.columns
+    rows, counts = how.folds.training_rows(columns.weights, fold)
+    training = RowsInUse.of(
+        np.flatnonzero(columns.kept_rows)[rows], columns.weights.take(rows, counts)
+    )
+    has_roles = bool(columns.roles.outcomes.size or columns.roles.covariates.size)
+    outline = columns.with_rows(rows, counts) if has_roles else columns
+    del rows, counts
+    own = replace(
+        streamed, job=replace(streamed.job, columns=outline), rows=training, is_by_row=has_roles
+    )
+    job, found, source = yield from own.source(runner)
+    return _Picked(
+        subsets_by_size(job, source, runner, True), job.model_for(source), training, found
+    )
+
+
+def _held_out(streamed: StreamedJob, how: FoldScoring, fold: int) -> list[RowsInUse]:
+    """For each group."""
+    columns = streamed.job.columns
+    places = np.flatnonzero(columns.kept_rows)[how.folds.held_rows(fold)]
+    weights = how.folds.held_weights(columns.weights, fold)
+    labels, count = how.held_groups(fold) or (np.zeros(places.size), 1)
+    members = (labels == group for group in range(count))
+    return [RowsInUse.of(places[x], Weights(weights.values[x], weights.counts[x])) for x in members]
+
+
+def _on_sample(
+    job: Job,
+    how: FoldScoring,
+    picks: list[tuple[list[list[int]], Model]],
+    threads: int,
+    sample: Part,
+) -> tuple[list[list[Shares]], int]:
+    columns = sampled_columns(job.columns, True, sample)
+    folds = how.folds.among(sample.rows)
+    found = []
+    for fold, (subsets, model) in enumerate(picks):
+        if not folds.held_rows(fold).size:
+            raise ValueError("a fold has none of the sampled rows; use fewer folds")
+        training, testing = folds.split(columns, fold)
+        held = None
+        if how.groups is not None:
+            held = how.groups[sample.rows[folds.held_rows(fold)]], how.groups.max() + 1
+        own = replace(job, columns=training)
+        found.append(fold_shares(own, testing, subsets, model, held, Runner(threads)))
+    return found, columns.n_rows
+
+
+def score_streamed_folds(
+    streamed: StreamedJob, how: FoldScoring, runner: Runner
+) -> tuple[list[tuple[Shares, ...]], int | None]:
+    """[columns or outcomes][fold], and the size of the sample, if they are not from every row."""
+    job = streamed.job
+    folds = range(how.folds.count)
+    advice = "Use fewer folds, or fewer columns."
+    require_memory(48 * len(folds) * job.columns.count**2, "summing each fold's products", advice)
+    picked = streamed.stream.run(
+        together([_picked(streamed, how, k, runner) for k in folds]), runner
+    )
+    if job.columns.varying().complete and suits_sums(job.columns, picked[0].model):
+        scale = job.model.scale
+        jobs = [
+            shares_from_sums(
+                own.found.distributions.maps(scale),
+                own.subsets,
+                scale,
+                job.request.importance,
+                own.training,
+                _held_out(streamed, how, fold),
+            )
+            for fold, own in enumerate(picked)
+        ]
+        return [tuple(streamed.stream.run(together(jobs), runner))], None
+    picks = [(own.subsets, own.model) for own in picked]
+    found, rows = streamed.on_sample(partial(_on_sample, job, how, picks, runner.threads), runner)
+    return list(zip(*found, strict=True)), rows if rows < job.columns.n_rows else None

@@ -1,0 +1,1 @@
+"""Reads chunks as parts of one table, and runs passes over them."""
