@@ -5,7 +5,8 @@ from functools import partial
 
 import numpy as np
 
-from .._data.parts import Part, stacked
+from .._data.columns import ColumnSet
+from .._data.parts import Part
 from .._data.streams.stream import RowsInUse, sampled_columns
 from .._data.weights import Weights
 from .._prediction.from_sums import shares_from_sums
@@ -14,9 +15,9 @@ from .._prediction.shares import suits_sums
 from .._prediction.sums import Shares
 from .._runtime.memory import require_memory
 from .._runtime.parallel import Runner
-from .._runtime.passes import Pass, Passes, once, seen_through, together
+from .._runtime.passes import Passes, once, seen_through, together
 from .._scoring.described import FIRST_PASS, Described
-from .._scoring.neighbours import cut_into_blocks, middle_rows, reach_of
+from .._scoring.neighbours import cut_into_blocks, reach_of
 from .._selection.job import Job
 from .._selection.streamed import StreamedJob
 from .scoring import FoldScoring, fold_shares, subsets_by_size
@@ -30,14 +31,8 @@ class _Picked:
     found: Described
 
 
-def _within(rows: slice, part: Part, runner: Runner) -> list[Part]:
-    own = np.flatnonzero((rows.start <= part.rows) & (part.rows < rows.stop))
-    return [part.with_rows(own)] if own.size else []
-
-
-def _reach(job: Job, parts: list[Part]) -> int | None:
+def _reach(job: Job, middle: ColumnSet) -> int | None:
     options = job.request.options
-    middle = sampled_columns(job.columns, True, stacked(parts))
     return reach_of(middle, options["blocks"], job.columns.n_rows // options["folds"])
 
 
@@ -47,8 +42,7 @@ def in_streamed_blocks(streamed: StreamedJob, runner: Runner) -> StreamedJob:
     options = job.request.options
     passes = [FIRST_PASS]
     if options["blocks"] is not False and job.columns.groups is None:
-        middle = partial(_within, middle_rows(job.columns.n_rows))
-        passes.append(Pass("neighbours", middle, finish=partial(_reach, job)))
+        passes.append(streamed.on_middle_rows(_reach))
     both = seen_through(streamed.rows, together([*map(once, passes)]))
     found, *reach = streamed.stream.run(both, runner)
     columns = found.columns_from(job.columns)
@@ -63,11 +57,12 @@ def _picked(streamed: StreamedJob, how: FoldScoring, fold: int, runner: Runner) 
     training = RowsInUse.of(
         np.flatnonzero(columns.kept_rows)[rows], columns.weights.take(rows, counts)
     )
-    has_roles = bool(columns.roles.outcomes.size or columns.roles.covariates.size)
-    outline = columns.with_rows(rows, counts) if has_roles else columns
+    is_by_row = bool(columns.roles.outcomes.size or columns.roles.covariates.size)
+    is_by_row |= columns.groups is not None and streamed.job.request.counts_freedom
+    outline = columns.with_rows(rows, counts) if is_by_row else columns
     del rows, counts
     own = replace(
-        streamed, job=replace(streamed.job, columns=outline), rows=training, is_by_row=has_roles
+        streamed, job=replace(streamed.job, columns=outline), rows=training, is_by_row=is_by_row
     )
     job, found, source = yield from own.source(runner)
     return _Picked(

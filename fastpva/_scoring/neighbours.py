@@ -144,6 +144,37 @@ def in_blocks(columns: ColumnSet, wanted: bool | None, folds: int) -> ColumnSet:
     return columns if reach is None else cut_into_blocks(columns, reach, folds, False)
 
 
+def _likeness_in_groups(scores: np.ndarray, groups: np.ndarray) -> float:
+    """The mean product of two rows of one group."""
+    numbers = np.unique(groups, return_inverse=True)[1]
+    sizes = np.bincount(numbers)
+    within = sum(np.sum(np.bincount(numbers, own) ** 2) - np.sum(own**2) for own in scores)
+    return float(within / max(len(scores) * np.sum(sizes * (sizes - 1)), 1))
+
+
+def design_effect(columns: ColumnSet, wanted: bool | None, groups: np.ndarray | None) -> float:
+    """How many rows it takes to tell as much about a slope as one independent row does.
+
+    Two rows whose scores correlate by r add r^2 to that, since both a pick and a residual are alike
+    in them. `groups` are those of the whole table, of which the columns may have only some rows.
+    """
+    if groups is None and (wanted is False or not (wanted or _Residuals(columns).are_alike())):
+        return 1.0
+    rows = slice(None) if groups is not None else middle_rows(columns.n_rows)
+    values = _sample(columns, rows)
+    ones = np.ones(values.shape[1])
+    scores = np.empty(values.shape)
+    fit_scale("normal ranks", values, ones).write(0.0, ones, scores)
+    if columns.groups is not None and groups is not None:
+        sizes = np.bincount(groups)
+        others = np.sum(sizes * (sizes - 1)) / groups.size
+        return 1 + others * max(_likeness_in_groups(scores, columns.groups), 0) ** 2
+    spectrum = np.abs(np.fft.rfft(scores, 2 * ones.size)) ** 2
+    by_lag = np.fft.irfft(spectrum.sum(axis=0))[: ones.size]
+    by_lag /= max(by_lag[0], TINY)
+    return 1 + 2 * float(np.sum(by_lag[1 : int(np.argmax(by_lag < _DIED_OUT))] ** 2))
+
+
 def blocks_note(block_rows: int | None, use: str) -> list[str]:
     """`use` says what is done with the rows, such as "held out"."""
     if block_rows is None:

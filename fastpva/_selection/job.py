@@ -14,7 +14,7 @@ from .._prediction.model import Model
 from .._runtime.parallel import Runner
 from .._runtime.progress import reporter
 from .._scoring.blocks import check_categories
-from .._scoring.neighbours import in_blocks
+from .._scoring.neighbours import design_effect, in_blocks
 from .methods import SELECTION_METHODS
 from .methods.base import SCALE_NAMES, SelectionMethod, after_covariates
 from .objective import PickSequence
@@ -126,7 +126,11 @@ class Job:
 
     def source(self, runner: Runner) -> Source:
         self.require_variation()
-        return self.with_roles(self._numbers(runner))
+        source = self.with_roles(self._numbers(runner))
+        if not self.request.counts_freedom:
+            return source
+        found = design_effect(self.columns, self.request.options["blocks"], self.columns.groups)
+        return replace(source, design_effect=found)
 
     def require_variation(self) -> None:
         if self.columns.is_constant[: self.columns.width].all():

@@ -39,6 +39,11 @@ class Request:
         has_aim = bool(self.q or self.target) or self.floors is not None
         return has_aim or self.constraints.budget < np.inf
 
+    @property
+    def counts_freedom(self) -> bool:
+        """Whether the search must know how many rows each column that is picked uses up."""
+        return self.floors is not None or self.purchases is not None
+
     def columns_of(self, picks: Iterable[int]) -> list[int]:
         return self.purchases.columns(picks) if self.purchases else list(picks)
 

@@ -7,8 +7,11 @@ from functools import partial
 from operator import attrgetter, methodcaller
 from typing import Any
 
+import numpy as np
+
 from .._data.chunks.opening import needs_all_rows
-from .._data.parts import Part
+from .._data.columns import ColumnSet
+from .._data.parts import Part, stacked
 from .._data.streams.stream import RowsInUse, Stream, opened, rows_of, sample_pass, sampled_columns
 from .._errors import OptionValueError
 from .._lazy import lazy
@@ -17,8 +20,9 @@ from .._prediction.fitting import Shared
 from .._prediction.others import Others
 from .._prediction.predictor import Predictor
 from .._runtime.parallel import Runner
-from .._runtime.passes import Passes, once, seen_through
+from .._runtime.passes import Pass, Passes, once, seen_through, together
 from .._scoring.described import FIRST_PASS, Described
+from .._scoring.neighbours import design_effect, middle_rows
 from .job import Job
 from .methods import SELECTION_METHODS
 from .methods.base import InPasses
@@ -33,6 +37,19 @@ def opened_for_selection(data: Any, options: Options, runner: Runner) -> tuple[A
         SELECTION_METHODS[options["method"]].refuse_in_chunks(options)
 
     return opened(data, options, refuse, runner)
+
+
+def _within(rows: slice, part: Part, runner: Runner) -> list[Part]:
+    own = np.flatnonzero((rows.start <= part.rows) & (part.rows < rows.stop))
+    return [part.with_rows(own)] if own.size else []
+
+
+def _ask_of_rows(job: Job, is_by_row: bool, question: Callable[..., Any], parts: list[Part]) -> Any:
+    return question(job, sampled_columns(job.columns, is_by_row, stacked(parts)))
+
+
+def _design_effect(job: Job, middle: ColumnSet) -> float:
+    return design_effect(middle, job.request.options["blocks"], job.columns.groups)
 
 
 @dataclass(frozen=True)
@@ -55,21 +72,33 @@ class StreamedJob:
         return cls(job, stream, is_by_row, rows_of(job.columns, is_by_row), options)
 
     def _source(self, runner: Runner) -> Passes[tuple[Job, Described, Source]]:
-        found = yield FIRST_PASS
+        passes = [FIRST_PASS]
+        if self.job.request.counts_freedom:
+            passes.append(self.on_middle_rows(_design_effect))
+        found, *effect = yield from together([*map(once, passes)])
         job = replace(self.job, columns=found.columns_from(self.job.columns))
         job.require_variation()
         known = InPasses(job.columns, self.is_by_row, found, job.settings, job.request)
         source = yield from job.method.source_in_passes(known, runner)
-        return job, found, job.with_roles(source)
+        return job, found, replace(job.with_roles(source), design_effect=max([1.0, *effect]))
 
     def source(self, runner: Runner) -> Passes[tuple[Job, Described, Source]]:
         """With the job as it is once the constant columns are known, and what told that."""
         return seen_through(self.rows, self._source(runner))
 
+    @property
+    def _n_rows(self) -> int:
+        places = self.rows.places
+        return self.stream.chunks.n_rows if places is None else places.size
+
+    def on_middle_rows(self, question: Callable[[Job, ColumnSet], Any]) -> Pass:
+        """It asks about some neighbouring rows, where those are."""
+        finish = partial(_ask_of_rows, self.job, self.is_by_row, question)
+        return Pass("neighbours", partial(_within, middle_rows(self._n_rows)), finish=finish)
+
     def on_sample(self, finish: Callable[[Part], Any], runner: Runner) -> Any:
         """What `finish` makes of evenly spaced rows, where those are."""
-        rows = self.job.columns.n_rows if self.is_by_row else self.stream.chunks.n_rows
-        wanted = sample_pass(rows, self.job.columns.width, finish)
+        wanted = sample_pass(self._n_rows, self.job.columns.width, finish)
         return self.stream.run(seen_through(self.rows, once(wanted)), runner)
 
     def fingerprint(self) -> str:

@@ -26,7 +26,7 @@ def _title(selection: Any) -> str:
 
 
 def _floor_sentence(selection: Any) -> str:
-    worst = int(np.nanargmin(selection.expected))
+    worst = int(np.nan_to_num(selection.expected, nan=np.inf).argmin())
     reached = "" if selection.below_floor else "Every column reaches its floor. "
     rows = " in new rows" if selection.n_rows else ""
     return (

@@ -159,7 +159,7 @@ COLOURS = ["red", "green", "blue", "red", "blue"] * 10
         (FRAME, {"q": 5}, "q=5 is more than the 4 columns"),
         (FRAME, {"q": 0.8}, "q must be a whole number"),
         (FRAME, {"q": 4, "exclude": "a"}, "3 columns outside exclude"),
-        (FRAME, {"q": 1, "include": ["a", "b"]}, "2 columns required by include"),
+        (FRAME, {"q": 1, "include": ["a", "b"]}, "2 picks required by include"),
         (FRAME, {"include": "a", "exclude": "a"}, "both in include and in exclude: 'a'"),
         (FRAME, {"include": ["aa"]}, "no column named 'aa'; did you mean 'a'"),
         (FRAME, {"exclude": [4]}, "position 4 is out of range"),

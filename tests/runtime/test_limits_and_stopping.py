@@ -11,7 +11,7 @@ from packaging.requirements import Requirement
 
 import fastpva
 from fastpva import multivariate, simulation
-from fastpva._assessment import held_out
+from fastpva._assessment import scoring
 from fastpva._runtime import memory
 from fastpva._runtime.parallel import Runner, interruptibly
 from fastpva._runtime.progress import reporter
@@ -127,8 +127,8 @@ def test_ctrl_c_stops_nested_work(work, depth):
 
 
 def test_ctrl_c_stops_the_held_out_step(monkeypatch):
-    interruption, real = Interruption(), held_out._score_fold
-    monkeypatch.setattr(held_out, "_score_fold", lambda *x: interruption.hold(lambda: real(*x)))
+    interruption, real = Interruption(), scoring._score_fold
+    monkeypatch.setattr(scoring, "_score_fold", lambda *x: interruption.hold(lambda: real(*x)))
 
     def progress(stage, *counts):
         if stage == "folds":

@@ -98,6 +98,18 @@ def test_expected_shares_hold_with_weights_and_gaps_in_what_is_predicted(options
     assert abs(np.mean((found.expected - held_out_shares(found, new))[30:])) < 0.03
 
 
+@pytest.mark.parametrize("is_grouped", [True, False])
+def test_expected_shares_hold_for_new_people_when_each_has_many_visits(is_grouped):
+    rng = np.random.default_rng(0)
+    people = factor_data(rng, 3080, 60, 8)
+    data = people.repeat([10] * 80 + [1] * 3000, axis=0)
+    known, new = np.split(data + 0.3 * rng.normal(size=data.shape), [800])
+    groups = np.arange(800) // 10 if is_grouped else None
+    found = fastpva.select(known, floor=0.5, groups=groups)
+    dropped = np.setdiff1d(np.arange(60), found.indices)
+    assert abs(np.mean((found.expected - held_out_shares(found, new))[dropped])) < 0.04
+
+
 @pytest.mark.parametrize(("noise", "ridge"), [(0, 0), (0, 0.2), (0.1, 0.2)])
 def test_a_ridge_fit_follows_its_picks(monkeypatch, noise, ridge):
     monkeypatch.setattr(fitting, "_MOST_PENDING", 4)

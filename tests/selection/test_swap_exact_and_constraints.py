@@ -202,7 +202,7 @@ def test_greedy_does_not_spend_the_budget_on_one_dear_pick():
 @pytest.mark.parametrize(
     ("options", "message"),
     [
-        ({"min_per_subscale": 2}, "q=3 is fewer than the 4 columns required by min_per_subscale"),
+        ({"min_per_subscale": 2}, "q=3 is fewer than the 4 picks required by min_per_subscale"),
         ({"max_per_subscale": 1}, "q=3 is more than the 2 that max_per_subscale allows"),
         ({"min_per_subscale": {"a": 3}, "exclude": 0}, "subscale 'a'.* only 2 can be picked"),
         ({"min_per_subscale": 2, "max_per_subscale": 1}, "above its max_per_subscale"),

@@ -29,6 +29,13 @@ class Chunks(ABC):
         The names of the columns.
     n_rows : int
         The number of rows.
+
+    Examples
+    --------
+    >>> import fastpva, pyarrow, pyarrow.dataset
+    >>> table = pyarrow.table({"a": [1, 2, 4], "b": [2, 5, 6]})
+    >>> fastpva.scan(pyarrow.dataset.dataset(table))
+    <Chunks of 2 columns>
     """
 
     names: list[Hashable]

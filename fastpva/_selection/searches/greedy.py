@@ -58,7 +58,7 @@ def greedy(objective: Objective, request: Request, runner: Runner) -> PickSequen
     """With costs either gain or gain per cost can do badly, so the better one is kept."""
     costs = request.constraints.costs
     paths = [
-        objective.trimmed(walk(each, request, runner, per_cost), request, runner)
+        objective.trimmed(walk(each, request, runner, per_cost=per_cost), request, runner)
         for each in objective.variants(request)
         for per_cost in ([False, True] if costs.any() else [False])
     ]

@@ -41,6 +41,8 @@ class Source(ABC):
     n_rows: int | None = None
     # Kish's number, where rows have weights. It is otherwise `n_rows`.
     effective_rows: float | None = None
+    # How many of those tell as much as one would if they were independent.
+    design_effect: float = 1.0
     kinds: list[str] | None = None
     flagged: FlaggedPairs | None = None
     modelled: tuple[Hashable, ...] = ()
@@ -51,6 +53,14 @@ class Source(ABC):
     @property
     def varies(self) -> np.ndarray:
         return self.variances > 0
+
+    @property
+    def independent_rows(self) -> float | None:
+        """Those that the slopes on the picks rest on. Each covariate has taken one."""
+        if self.effective_rows is None:
+            return None
+        covariates = self.roles.covariates.shape[1] if self.roles else 0
+        return max(self.effective_rows / self.design_effect - covariates, 2)
 
     @property
     def width(self) -> int:

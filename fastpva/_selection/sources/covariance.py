@@ -50,7 +50,7 @@ class CovarianceSource(Source):
         self, request: Request, floors: np.ndarray, readings: Readings, runner: Runner
     ) -> Objective:
         purchases = request.purchases or Purchases.single(self.names)
-        rows = self.effective_rows or np.inf
+        rows = self.independent_rows or np.inf
         expectation = Expectation(floors, self.variances, self.observed_rates(), rows)
         known = readings, request.importance, self.names, self.width
         return Floor(self.for_many_rows(runner), purchases, expectation, *known)
@@ -62,7 +62,7 @@ class CovarianceSource(Source):
             return self._floor(request, request.floors, readings, runner)
         trace = Trace(self, request, readings)
         if request.purchases:
-            return BoughtTrace(trace, request.purchases, self.effective_rows)
+            return BoughtTrace(trace, request.purchases, self.independent_rows)
         criterion = request.options["criterion"]
         if criterion == "trace":
             return trace

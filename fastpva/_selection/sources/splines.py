@@ -22,7 +22,7 @@ class SplineSource(Source):
             raise OptionValueError("criterion", f"must be 'trace' for the {self.method} method")
         additive = Additive(self.blocks, request.importance, self.width)
         if request.purchases:
-            return BoughtSplines(additive, request.purchases, self.effective_rows)
+            return BoughtSplines(additive, request.purchases, self.independent_rows)
         return additive
 
     def subset(self, picks: list[int], request: Request, threads: int) -> Answered:
