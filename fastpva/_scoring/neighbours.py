@@ -62,6 +62,12 @@ def _is_sorted_by_total(values: np.ndarray) -> bool:
     )
 
 
+def _less_leading_components(scores: np.ndarray) -> np.ndarray:
+    count = min(_COMPONENTS, len(scores) // 2, scores.shape[1] // 10)
+    leading = np.linalg.eigh(scores @ scores.T)[1][:, len(scores) - count :]
+    return scores - leading @ (leading.T @ scores)
+
+
 class _Residuals:
     """Some columns' normal scores, less their leading components."""
 
@@ -78,9 +84,7 @@ class _Residuals:
         scores = np.empty(values.shape)
         ones = np.ones(values.shape[1])
         fit_scale("expected normal", values, ones).write(0.0, ones, scores)
-        count = min(_COMPONENTS, len(scores) // 2, ones.size // 10)
-        leading = np.linalg.eigh(scores @ scores.T)[1][:, len(scores) - count :]
-        self.values = scores - leading @ (leading.T @ scores)
+        self.values = _less_leading_components(scores)
 
     def likeness(self, lag: int) -> np.ndarray:
         """For each row, its part in the correlation with the row that is `lag` further on."""
@@ -145,18 +149,20 @@ def in_blocks(columns: ColumnSet, wanted: bool | None, folds: int) -> ColumnSet:
 
 
 def _likeness_in_groups(scores: np.ndarray, groups: np.ndarray) -> float:
-    """The mean product of two rows of one group."""
+    """The correlation of two rows of one group, or 0 if it is negative."""
     numbers = np.unique(groups, return_inverse=True)[1]
     sizes = np.bincount(numbers)
     within = sum(np.sum(np.bincount(numbers, own) ** 2) - np.sum(own**2) for own in scores)
-    return float(within / max(len(scores) * np.sum(sizes * (sizes - 1)), 1))
+    others = np.sum(sizes * (sizes - 1)) / groups.size
+    return float(max(within, 0) / max(others * np.sum(scores**2), TINY))
 
 
 def design_effect(columns: ColumnSet, wanted: bool | None, groups: np.ndarray | None) -> float:
     """How many rows it takes to tell as much about a slope as one independent row does.
 
-    Two rows whose scores correlate by r add r^2 to that, since both a pick and a residual are alike
-    in them. `groups` are those of the whole table, of which the columns may have only some rows.
+    Two rows add the product of their picks' correlation and their residuals'. Without groups, the
+    former stands for both, since a mean over all the rows at one lag hides the pairs that are most
+    alike. `groups` are those of the whole table, of which the columns may have only some rows.
     """
     if groups is None and (wanted is False or not (wanted or _Residuals(columns).are_alike())):
         return 1.0
@@ -168,7 +174,9 @@ def design_effect(columns: ColumnSet, wanted: bool | None, groups: np.ndarray | 
     if columns.groups is not None and groups is not None:
         sizes = np.bincount(groups)
         others = np.sum(sizes * (sizes - 1)) / groups.size
-        return 1 + others * max(_likeness_in_groups(scores, columns.groups), 0) ** 2
+        of_picks = _likeness_in_groups(scores, columns.groups)
+        of_residuals = _likeness_in_groups(_less_leading_components(scores), columns.groups)
+        return 1 + others * of_picks * of_residuals
     spectrum = np.abs(np.fft.rfft(scores, 2 * ones.size)) ** 2
     by_lag = np.fft.irfft(spectrum.sum(axis=0))[: ones.size]
     by_lag /= max(by_lag[0], TINY)
