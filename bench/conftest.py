@@ -6,12 +6,12 @@ is the best of a few runs, because noise on a shared machine only ever adds time
 
 import operator
 import os
-import platform
 import time
 import tracemalloc
 import warnings
 
 import pytest
+from cpuinfo import get_cpu_info
 from threadpoolctl import threadpool_limits
 
 from .workloads import THREADS
@@ -79,16 +79,15 @@ def report(show):
             met = _TESTS[target[0]](value, target[1])
             verdict = f"{'met' if met else 'MISSED'}: {target[0]} {target[1]}"
         figure = f"{value:,.0f}" if value >= 100 else f"{value:.3g}"
-        line = f"{label:<66}{figure:>8} {unit:<25}{verdict}"
+        line = f"{label:<66}{figure:>8} {unit:<28}{verdict}"
         show(line.rstrip())
 
     return record
 
 
 def pytest_terminal_summary(terminalreporter, config):
-    terminalreporter.section(
-        f"figures: {THREADS} threads, {os.cpu_count()} {platform.machine()} cores"
-    )
+    processor = get_cpu_info().get("brand_raw", "an unnamed processor")
+    terminalreporter.section(f"figures: {THREADS} threads, {os.cpu_count()} cores of {processor}")
     for line in config.stash.get(_LINES, []):
         terminalreporter.line(line)
     for skipped in terminalreporter.stats.get("skipped", []):

@@ -3,6 +3,7 @@
 import numpy as np
 from fastcan import FastCan
 from scipy import linalg
+from scipy.linalg import interpolative
 from skmatter.feature_selection import CUR
 
 # For the reference's ridge, in rows. The grid is not the package's.
@@ -21,6 +22,11 @@ def standardised(data):
 
 def pivoted_qr(values, q):
     return linalg.qr(values, mode="r", pivoting=True)[1][:q]
+
+
+def interpolative_decomposition(values, q):
+    """A pivoted QR that stops after q columns."""
+    return interpolative.interp_decomp(values, q, rand=False)[0][:q]
 
 
 def cur(values, q):

@@ -1,6 +1,9 @@
-"""Eleven public tables, each with the number of columns to pick."""
+"""Public tables: eleven that packages install, with the number of columns to pick, and mice."""
+
+import os
 
 import numpy as np
+import pytest
 from sklearn.datasets import load_digits
 
 from tests.helpers import dataset, help_items
@@ -36,3 +39,10 @@ def table(name):
     load, q = TABLES[name]
     values = load().to_numpy(float)
     return values[:, np.nanmin(values, axis=0) < np.nanmax(values, axis=0)], q
+
+
+def mice():
+    """Set MICE to an .npz file whose `genotypes` are those of R's BGLR package."""
+    if "MICE" not in os.environ:
+        pytest.skip("MICE is not set")
+    return np.load(os.environ["MICE"])["genotypes"]

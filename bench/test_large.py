@@ -1,4 +1,4 @@
-"""Sparse data, a million variables, many picks, and other packages on the same job."""
+"""Sparse data, a million variables, and many picks."""
 
 import time
 
@@ -8,9 +8,8 @@ from scipy.sparse.linalg import svds
 
 import fastpva
 from tests.helpers import dataset
-from tests.naive_prediction import scored, share_predicted
 
-from . import peers, workloads
+from . import workloads
 from .conftest import best_time, gram_time, peak_bytes
 from .test_scale import selecting
 from .workloads import THREADS
@@ -103,9 +102,9 @@ def test_a_million_variables(timed, report):
     selecting(data[:, :10_000], 3)()  # compiles
     seconds = best_time(selecting(data, 50), 1)
     report(label, seconds, "s")
-    report(label, seconds / smaller, "x p=100,000", ("<=", 12))
+    report(label, seconds / smaller, "x p=100,000", ("<=", 11))
     report(
-        label, (data.nbytes + peak_bytes(selecting(data, 50))) / 1e9, "GB, data included", ("<=", 3)
+        label, (data.nbytes + peak_bytes(selecting(data, 50))) / 1e9, "GB, data included", ("<=", 2)
     )
 
 
@@ -120,35 +119,6 @@ def test_cross_validating_hundreds_of_picks(report, method):
     ordinary = per_pick(60)
     label = f"cross_validate, 3000 x 1000, q=600, {method}"
     report(label, per_pick(600) / ordinary, "x q=60, per pick", ("<=", 3))
-
-
-@pytest.mark.parametrize(("n", "p", "q"), [(1000, 5000, 100), (2000, 2000, 50)])
-def test_beside_other_packages(timed, report, n, p, q):
-    training, testing = np.split(workloads.ordinal(n + 1000, p), [n])
-    scores, values = (
-        [scored(training, rows) for rows in (training, testing)],
-        peers.standardised(training),
-    )
-    targets, run = peers.leading_components(values, q), selecting(training, q)
-    seconds, label = timed(run), f"n={n}, p={p}, q={q}"
-    report(
-        f"{label}, default, in {seconds:.2f} s",
-        100 * share_predicted(*scores, run().indices),
-        "% held out",
-    )
-    rivals = {
-        "fastcan": (lambda: peers.fastcan(values, q, targets), 10),
-        "CUR": (lambda: peers.cur(values, q), 40),
-    }
-    for name, (pick, target) in rivals.items():
-        picks = []
-        theirs = best_time(lambda pick=pick, picks=picks: picks.append(pick()), 2)
-        report(
-            f"{label}, {name}, in {theirs:.1f} s",
-            100 * share_predicted(*scores, picks[0]),
-            "% held out",
-        )
-        report(f"{label}, against {name}", theirs / seconds, "x as fast", (">=", target))
 
 
 def test_keeping_a_diagnosis(report):

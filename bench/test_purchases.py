@@ -1,15 +1,16 @@
-"""Bundles and floors. Set MICE to an .npz file with the real `genotypes`, mice by markers."""
-
-import os
+"""Bundles and floors."""
 
 import numpy as np
 import pytest
+from scipy.stats import norm
+from sklearn.linear_model import RidgeCV
 
 import fastpva
 from tests.helpers import dataset
 
 from . import workloads
 from .conftest import best_time, gram_time
+from .tables import mice
 
 
 @pytest.mark.parametrize("q", [10, 30])
@@ -22,12 +23,6 @@ def test_five_hundred_bundles(timed, report, q):
     report(label, seconds / singles[1], f"x {q} single picks", ("<=", 3))
 
 
-def mice():
-    if "MICE" not in os.environ:
-        pytest.skip("MICE is not set")
-    return np.load(os.environ["MICE"])["genotypes"]
-
-
 TABLES = {
     "mice, first 1,500 markers": (lambda: mice()[:, :1500], 0.8),
     "cells": (lambda: dataset("modeldata", "cells").select_dtypes("number").to_numpy(), 0.8),
@@ -37,8 +32,6 @@ TABLES = {
 
 def scored(known, new):
     """Expected normal scores, by a route of its own."""
-    from scipy.stats import norm
-
     out = np.empty(known.shape), np.empty(new.shape)
     for j, column in enumerate(known.T):
         values, counts = np.unique(column, return_counts=True)
@@ -49,8 +42,6 @@ def scored(known, new):
 
 
 def held_out_shares(known, new, picks):
-    from sklearn.linear_model import RidgeCV
-
     known, new = scored(known, new)
     dropped = np.setdiff1d(np.arange(known.shape[1]), picks)
     ridge = RidgeCV([0.1, 1, 10, 30, 100]).fit(known[:, picks], known[:, dropped])

@@ -22,22 +22,23 @@ def test_five_thousand_variables(timed, report):
     gram, seconds = gram_time(data), timed(selecting(data, 100), 3)
     label = "select, n=1000, p=5000, 5 levels, q=100"
     report(label, seconds, "s")
-    report(label, seconds / gram, "Grams", ("<=", 3))
+    report(label, seconds / gram, "Grams", ("<=", 0.7))
     seconds = best_time(lambda: fastpva.cross_validate(data, 100, threads=THREADS, progress=False))
     report(f"{label}, five folds", seconds / gram, "Grams", ("<=", 15))
 
 
-def test_five_thousand_variables_by_latent(timed, report):
+@pytest.mark.parametrize(("method", "target"), [("latent", 7), ("polychoric", 9)])
+def test_five_thousand_variables_by_a_correlation(timed, report, method, target):
     rows, truth = workloads.with_truth("factor", 1000, 5000)
     data = workloads.discretise(rows)
-    run, label = selecting(data, 100, method="latent"), "select, n=1000, p=5000, q=100, latent"
-    report(label, timed(run, 2) / gram_time(data), "Grams", ("<=", 12))
+    run, label = selecting(data, 100, method=method), f"select, n=1000, p=5000, q=100, {method}"
+    report(label, timed(run, 2) / gram_time(data), "Grams", ("<=", target))
     efficiency = workloads.true_efficiency(truth, run().indices)
     report(label, efficiency, "true efficiency", (">=", 0.99))
 
 
 WIDE = {
-    "5 levels": ("predictive", workloads.ordinal, 7),
+    "5 levels": ("predictive", workloads.ordinal, 2.5),
     "continuous": ("predictive", workloads.continuous, 8),
     "5% missing": ("predictive", lambda n, p: workloads.with_gaps(workloads.ordinal(n, p)), 8),
     "pearson": ("pearson", workloads.continuous, 8),

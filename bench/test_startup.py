@@ -37,6 +37,28 @@ def test_demo(timed, report, tmp_path):
     report("later demos", timed(demo), "s", ("<=", 2))
 
 
+FIRST_CALL = """
+import time, numpy as np, fastpva
+rng = np.random.default_rng(0)
+data = np.digitize(rng.normal(size=(300, 12)) + rng.normal(size=(300, 1)), [-1, 0, 1, 2]) * 1.0
+gappy = np.where(rng.random(data.shape) < 0.05, np.nan, data)
+start = time.perf_counter()
+fastpva.{}
+print(time.perf_counter() - start)
+"""
+
+
+@pytest.mark.parametrize(
+    ("call", "target"),
+    [("select(data, 3)", 3), ("correlation(gappy, 'polychoric')", 9), ("correlation(gappy)", 6)],
+)
+def test_a_first_call(report, tmp_path, call, target):
+    script = FIRST_CALL.format(call)
+    runs = [python("-c", script, NUMBA_CACHE_DIR=str(tmp_path / name))() for name in "abc"]
+    seconds = min(float(run.stdout) for run in runs)
+    report(f"{call}, from an empty cache", seconds, "s", ("<=", target))
+
+
 def test_precompile(report, tmp_path):
     run = python("-m", "fastpva", "precompile", NUMBA_CACHE_DIR=str(tmp_path))
     report("fastpva precompile, from an empty cache", best_time(run, 1), "s")
