@@ -10,6 +10,12 @@ from ._optional import require
 from ._text import printable, text_table
 
 
+def _cell(value: Any, form: str | None) -> str:
+    if form is None:
+        return str(value)
+    return "-" if value != value else format(value, form)
+
+
 @dataclass(frozen=True)
 class View:
     """A result as it is shown.
@@ -41,10 +47,7 @@ class View:
         """The header, the rows that are shown, and the lines that follow them."""
         count = len(next(iter(self.columns.values())))
         rows = [
-            [
-                format(values[k], self.formats[name]) if name in self.formats else str(values[k])
-                for name, values in self.columns.items()
-            ]
+            [_cell(values[k], self.formats.get(name)) for name, values in self.columns.items()]
             for k in range(min(count, self.most_rows))
         ]
         more = [f"... and {count - len(rows):,} more rows"] if count > len(rows) else []

@@ -340,8 +340,10 @@ def _result(
     if division.of_row is not None:
         every_row = np.full(job.columns.kept_rows.size, -1)
         every_row[job.columns.kept_rows] = division.of_row
-    suggested = _suggest(found, job.request.target)
-    is_reached = job.request.target is not None and shares.mean(axis=0)[-1] >= job.request.target
+    # A floor's search stops once it has enough, so all that it picks is needed.
+    target = job.request.target if job.request.floors is None else shares.mean(axis=0)[-1]
+    suggested = _suggest(found, target)
+    is_reached = target is not None and shares.mean(axis=0)[-1] >= target
     has_more = suggested < job.request.candidates(~job.columns.is_constant).sum()
     result = CrossValidation(
         held_out=shares.mean(axis=0),

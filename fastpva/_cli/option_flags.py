@@ -48,7 +48,10 @@ def _for_all_or_by_column(items: list[str], data: Dataset, flag: str) -> float |
     """A number that names nothing is for each column that has none of its own."""
     if not (plain := [item for item in items if "=" not in item]):
         return _by_column(items, data, flag)
-    (_, usual), *_ = _pairs([f"*={plain[-1]}"], flag, float)
+    try:
+        usual = float(plain[-1])
+    except ValueError:
+        raise ValueError(f"{flag}: cannot read {plain[-1]!r} as a number such as 0.8") from None
     own = _by_column([item for item in items if "=" in item], data, flag)
     return dict.fromkeys(data.names, usual) | own if own else usual
 

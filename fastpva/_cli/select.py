@@ -60,7 +60,8 @@ def _without_labels(source: Input, name: str) -> tuple[Input, np.ndarray]:
 def _declared(data: Dataset, options: dict[str, Any]) -> dict[str, Any]:
     """The codebook's bundles and costs, which chunks do not bring with them."""
     needs_costs = "budget" in options or "floor" in options
-    declared = {"bundles": data.bundles, "costs": data.costs if needs_costs else {}}
+    costs = (data.costs if needs_costs else {}) | options.get("costs", {})
+    declared = {"bundles": options.get("bundles", data.bundles), "costs": costs}
     return {name: value for name, value in declared.items() if value}
 
 
@@ -152,7 +153,7 @@ def _run(arguments: argparse.Namespace) -> None:
         selection = select_matrix(data, q, **options)
     else:
         if source.chunks:
-            options = _declared(data, options) | source.by_row | options
+            options = source.by_row | options | _declared(data, options)
         selection = select(source.rows, q, **options)
     if source.chunks:
         selection = with_record(selection, data)

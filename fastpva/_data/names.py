@@ -10,7 +10,9 @@ import numpy as np
 from .labels import index_of
 
 
-def _position(key: Any, lookup: dict[Any, int], count: int, argument: str) -> int:
+def _position(
+    key: Any, lookup: dict[Any, int], count: int, argument: str, labels: Iterable[Hashable]
+) -> int:
     if isinstance(key, bool | np.bool_):
         raise TypeError(f"{argument} takes names or positions, not {key!r}")
     if isinstance(key, numbers.Integral):
@@ -27,13 +29,19 @@ def _position(key: Any, lookup: dict[Any, int], count: int, argument: str) -> in
         return key % count if named is None else named
     if isinstance(key, Hashable) and key in lookup:
         return lookup[key]
-    close = difflib.get_close_matches(str(key), [n for n in lookup if isinstance(n, str)], n=1)
+    texts = [name for name in (*lookup, *labels) if isinstance(name, str)]
+    close = difflib.get_close_matches(str(key), texts, n=1)
     hint = f"; did you mean {close[0]!r}?" if close else ""
     raise ValueError(f"{argument}: there is no column named {key!r}{hint}")
 
 
-def find_columns(keys: Any, names: Sequence[Hashable], argument: str) -> list[int]:
-    """Positions, in order and without repeats, for a name, a position, several, or a mask."""
+def find_columns(
+    keys: Any, names: Sequence[Hashable], argument: str, labels: Iterable[Hashable] = ()
+) -> list[int]:
+    """Positions, in order and without repeats, for a name, a position, several, or a mask.
+
+    An error may also suggest one of the `labels`, which the caller takes for sets of columns.
+    """
     if keys is None:
         return []
     if hasattr(keys, "to_pylist"):  # an Arrow array, whose items are Arrow's own
@@ -50,4 +58,5 @@ def find_columns(keys: Any, names: Sequence[Hashable], argument: str) -> list[in
         return [position for position, chosen in enumerate(keys) if chosen]
     lookup: dict[Any, int] = {str(name): position for position, name in enumerate(names)}
     lookup.update({name: position for position, name in enumerate(names)})
-    return list(dict.fromkeys(_position(key, lookup, len(names), argument) for key in keys))
+    positions = (_position(key, lookup, len(names), argument, labels) for key in keys)
+    return list(dict.fromkeys(positions))

@@ -27,9 +27,9 @@ _HEADINGS = {
     "highest": ("highest",),
     "scale": ("scale", "subscale", "factor", "domain", "dimension", "trait", "construct"),
     "reversed": ("reversed", "rev"),
-    "facet": ("facet",),
-    "bundle": ("bundle",),
-    "cost": ("cost",),
+    "facet": ("facet", "facets"),
+    "bundle": ("bundle", "bundles"),
+    "cost": ("cost", "costs", "price", "prices"),
     "keying": ("keying", "keyed", "key", "sign", "direction"),
 }
 # To overlook this heading would leave every item as it is, so any wording of it counts.
@@ -157,7 +157,11 @@ def _read_entries(path: Path) -> list[Entry]:
 def read_codebook(path: str | os.PathLike[str]) -> Codebook:
     entries: dict[str, Entry] = {}
     bundles: dict[str, str] = {}
+    priced: dict[str, Entry] = {}
     for entry in _read_entries(Path(path)):
+        is_priced = entry.bundle and entry.cost is not None
+        if is_priced and (other := priced.setdefault(entry.bundle, entry)).cost != entry.cost:
+            raise entry.error(f"the bundle {entry.bundle!r} has another cost in {other.place}")
         if (first := bundles.setdefault(answer_key(entry.bundle), entry.bundle)) != entry.bundle:
             raise entry.error(f"the bundle is {entry.bundle!r} here and {first!r} above; use one")
         if entry.column in entries:

@@ -151,7 +151,7 @@ class Dataset:
         """
         bundles = self.bundles
         spelled = [name for pattern in patterns for name in bundles.get(pattern, [pattern])]
-        return match_columns(spelled, self.names, option)
+        return match_columns(spelled, self.names, option, bundles)
 
     def with_bundles(self, bundles: Mapping[str, Iterable[str]]) -> "Dataset":
         """With these bundles in place of the codebook's."""

@@ -8,7 +8,9 @@ from .._data.names import find_columns
 from .options import ReadOptions
 
 
-def match_columns(patterns: Iterable[str], names: Sequence[str], flag: str) -> list[str]:
+def match_columns(
+    patterns: Iterable[str], names: Sequence[str], flag: str, labels: Iterable[str] = ()
+) -> list[str]:
     place = {name: k for k, name in enumerate(names)}
 
     def matches(pattern: str) -> Sequence[str]:
@@ -21,7 +23,7 @@ def match_columns(patterns: Iterable[str], names: Sequence[str], flag: str) -> l
             start, stop = sorted(find_columns(end, names, flag)[0] for end in (first, last))
             return names[start : stop + 1]
         found = [name for name in names if fnmatch.fnmatchcase(name, pattern)]
-        return found or [names[k] for k in find_columns(pattern, names, flag)]
+        return found or [names[k] for k in find_columns(pattern, names, flag, labels)]
 
     return list(dict.fromkeys(name for pattern in patterns for name in matches(pattern)))
 

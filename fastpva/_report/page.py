@@ -12,7 +12,6 @@ Html = NewType("Html", str)
 
 # The browser then runs no script and fetches nothing, whatever the page holds.
 _POLICY = "default-src 'none'; style-src 'unsafe-inline'; img-src data:"
-_UNDEFINED = "\N{EN DASH}"
 
 
 def escaped(text: str) -> str:
@@ -69,7 +68,6 @@ def table(view: View, under: str | None = None) -> Html:
     before = ""
     for row in rows:
         cells = dict(zip(view.columns, row, strict=True))
-        cells |= {name: _UNDEFINED for name in view.formats if "nan" in cells.get(name, "")}
         heading = cells.get(under, "")
         label = cells.get("label", "")
         bodies.append(

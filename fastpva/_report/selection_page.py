@@ -32,7 +32,7 @@ class SelectionPage:
         size = f"{len(selection.names):,} of {self.design.n_variables:,}"
         figures = [(size, "variables picked")]
         if selection.cost is not None:
-            figures.append((f"{selection.cost:g}", "is what they cost"))
+            figures.append((f"{selection.cost:g}", "total cost"))
         if held_out is None:
             own = "of the latent variance" if selection.is_latent else "explained"
             figures.append((f"{selection.explained[-1]:.1%}", f"{own} in sample"))

@@ -32,10 +32,16 @@ class Substitutes(Tabular):
     loss: np.ndarray
     share_of: str
     _labels: Mapping[Hashable, str] = field(default_factory=dict)
+    _has_floor: bool = False
 
     def _view(self) -> View:
         columns = {"pick": self.picks, "substitute": self.names, "share_lost": self.loss}
         notes = [f"Shares are in sample, and of {self.share_of}."]
+        if self._has_floor:
+            notes.append(
+                "An exchange can take a column under its floor. To keep the floors, select again "
+                "with the pick excluded and the others included."
+            )
         view = View("The best substitutes for each pick", columns, {"share_lost": ".2%"}, notes)
         return view.with_labels("substitute", self._labels)
 

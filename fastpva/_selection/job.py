@@ -1,6 +1,7 @@
 """Columns and a request, checked once, from which a selection can be run and run again."""
 
 import zlib
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -42,14 +43,22 @@ def check_floor(method: SelectionMethod, has_outcomes: bool) -> None:
 
 
 def with_declared(options: Options, data: Any) -> Options:
-    """With the bundles of a file's codebook, and with its costs where anything needs them."""
+    """With the bundles of a file's codebook, and with its costs where anything needs them.
+
+    Costs that are given by name replace only those.
+    """
     if not isinstance(data, Dataset):
         return options
     options = options.copy()
+    costs = options["costs"]
     if options["bundles"] is None:
-        options["bundles"] = data.bundles or None
+        bundles = data.bundles
+        options["bundles"] = bundles or None
+        if isinstance(costs, Mapping) and data.costs:
+            own = {name: cost for key, cost in costs.items() for name in bundles.get(key, [key])}
+            options["costs"] = data.costs | own
     needs_costs = options["budget"] is not None or options["floor"] is not None
-    if options["costs"] is None and needs_costs:
+    if costs is None and needs_costs:
         options["costs"] = data.costs or None
     return options
 

@@ -12,21 +12,42 @@ from .._errors import OptionValueError, listed
 from .._lazy import lazy
 
 
+def _is_by_column(given: dict[Hashable, Any], names: list[Hashable]) -> bool:
+    """Whether it gives each column's label, and not each label's columns."""
+    if not all(isinstance(value, str) for value in given.values()):
+        return False
+    known = set(names)
+    return set(given) <= known and not set(given.values()) <= known
+
+
+def _label_of_each(given: Any, names: list[Hashable], argument: str) -> list[Hashable]:
+    is_listed = np.ndim(np.asarray(given, dtype=object)) == 1 and len(given) == len(names)
+    if not is_listed or not all(isinstance(label, Hashable) for label in given):
+        raise ValueError(
+            f"{argument} must be a dict from each label to its columns, or one label for each "
+            f"of the {len(names)} columns"
+        )
+    labels = np.asarray(given, dtype=object)
+    if hasattr(given, "keys"):  # a pandas Series, which goes by name
+        labels = labels[np.argsort(find_columns(list(given.keys()), names, argument))]
+    return list(labels.tolist())
+
+
 def read_sets(given: Any, names: list[Hashable], argument: str) -> dict[Hashable, list[int]]:
-    """Each label's columns, from a mapping or from one label for each column. None may overlap."""
+    """Each label's columns, from those or from the columns' labels. None may overlap."""
+    if given is None:
+        return {}
+    pairs = dict(given.items()) if hasattr(given, "items") else {}
+    has_lists = any(isinstance(value, list | tuple) for value in pairs.values())
+    if _is_by_column(pairs, names):
+        given = [pairs.get(name) for name in names]
+    elif has_lists:
+        given = pairs
     members: dict[Hashable, list[int]] = {}
     if isinstance(given, Mapping):
         members = {key: find_columns(value, names, argument) for key, value in given.items()}
-    elif given is not None:
-        if isinstance(given, str) or np.ndim(given) != 1 or len(given) != len(names):
-            raise ValueError(
-                f"{argument} must be a dict from each label to its columns, or one label for each "
-                f"of the {len(names)} columns"
-            )
-        if hasattr(given, "keys"):  # a pandas Series, which goes by name
-            order = np.argsort(find_columns(list(given.keys()), names, argument))
-            given = np.asarray(given, dtype=object)[order]
-        for j, label in enumerate(np.asarray(given, dtype=object).tolist()):
+    else:
+        for j, label in enumerate(_label_of_each(given, names, argument)):
             if not is_gap(label):
                 members.setdefault(label, []).append(j)
     every = np.fromiter((j for columns in members.values() for j in columns), int)

@@ -1,5 +1,6 @@
 """Checks what the caller asked of a search against the columns."""
 
+from collections import Counter
 from collections.abc import Hashable, Mapping
 from dataclasses import replace
 from numbers import Real
@@ -30,14 +31,17 @@ def _per_column(
         raise TypeError(f"{argument} must be numbers: {error}") from None
     if not by_name and given.shape != out.shape:
         raise ValueError(f"{argument} must have one value for each of the {len(names)} columns")
+    _require_values(given, keys if by_name else names, argument)
+    labels = purchases.bundles if purchases else ()
     if by_name and purchases:
         parts = [purchases.spelled_out([key], names) for key in keys]
         given = given.repeat([*map(len, parts)])
         keys = [key for part in parts for key in part]
-    positions = find_columns(keys, names, argument) if by_name else list(range(len(names)))
+    positions = find_columns(keys, names, argument, labels) if by_name else range(len(names))
     if len(positions) != given.size:
-        raise ValueError(f"{argument} names a column twice")
-    _require_values(given, [names[j] for j in positions], argument)
+        each = Counter(find_columns([key], names, argument)[0] for key in keys)
+        twice = names[each.most_common(1)[0][0]]
+        raise ValueError(f"{argument} names a column twice: {twice!r}, alone or with its bundle")
     out[positions] = given
     return out
 
@@ -73,7 +77,12 @@ def _read_costs(
     if purchases:
         costs = purchases.agreed(costs, ~np.isnan(costs), "costs")
     costs[is_free & np.isnan(costs)] = 0
-    _require_values(costs, purchases.labels if purchases else names, "costs")
+    units = purchases.labels if purchases else names
+    if unpriced := [units[j] for j in np.flatnonzero(np.isnan(costs))]:
+        raise ValueError(
+            f"costs needs a value for {listed(unpriced)}. Whatever is not to be picked can be "
+            "excluded, or left out of the table"
+        )
     return costs
 
 
@@ -109,8 +118,10 @@ def _read_constraints(
     names: list[Hashable], options: Options, set_aside: np.ndarray, purchases: Purchases | None
 ) -> Constraints:
     def named(argument: Literal["include", "exclude"]) -> list[int]:
-        keys = purchases.spelled_out(options[argument], names) if purchases else options[argument]
-        return find_columns(keys, names, argument)
+        if not purchases:
+            return find_columns(options[argument], names, argument)
+        keys = purchases.spelled_out(options[argument], names)
+        return find_columns(keys, names, argument, purchases.bundles)
 
     included = named("include")
     if taken := [names[j] for j in included if set_aside[j]]:

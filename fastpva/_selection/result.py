@@ -437,6 +437,7 @@ class Selection(SelectionFields, Tabular):
             losses[pick, indices],
             self.share_of,
             self.labels,
+            self.expected is not None,
         )
 
     def coverage(self) -> Coverage:

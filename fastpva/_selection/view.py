@@ -25,14 +25,17 @@ def _title(selection: Any) -> str:
     return title + (", proved optimal" if selection.proved_optimal else "")
 
 
-def _floor_sentence(selection: Any) -> str:
-    worst = int(np.nan_to_num(selection.expected, nan=np.inf).argmin())
-    reached = "" if selection.below_floor else "Every column reaches its floor. "
-    rows = " in new rows" if selection.n_rows else ""
-    return (
-        f"{reached}The least share expected{rows} is {selection.expected[worst]:.1%}, for "
-        f"{selection.columns[worst]!r}."
-    )
+def _floor_sentences(selection: Any) -> list[str]:
+    lowest, highest = selection.design.floor
+    sentences = [] if selection.below_floor else ["Every column that has a floor reaches it."]
+    if lowest == highest:
+        worst = int(np.nan_to_num(selection.expected, nan=np.inf).argmin())
+        rows = " in new rows" if selection.n_rows else ""
+        sentences.append(
+            f"The least share expected{rows} is {selection.expected[worst]:.1%}, for "
+            f"{selection.columns[worst]!r}."
+        )
+    return sentences
 
 
 def _summary(selection: Any) -> list[str]:
@@ -55,7 +58,7 @@ def _summary(selection: Any) -> list[str]:
     if selection.cost is not None:
         summary.append(f"Together they cost {selection.cost:g}.")
     if selection.expected is not None:
-        summary.append(_floor_sentence(selection))
+        summary += _floor_sentences(selection)
     if (fit := selection._fit) and (noise := fit.known_noise_share) is not None:
         summary.append(f"With each column {fit.shuffling}, as many picks explain {noise:.1%}.")
     return summary

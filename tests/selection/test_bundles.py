@@ -213,6 +213,37 @@ def test_a_codebook_and_flags_declare_bundles_and_costs(visits, tmp_path):
     )
 
 
+def test_a_codebook_in_other_words_and_with_a_price_changed(visits, tmp_path):
+    costs = COSTS | {"liver panel": 30}
+    expected = fastpva.select(visits, bundles=TESTS, costs=costs, budget=35).purchases
+    rows = [(x, label, cost) for label, cost in COSTS.items() for x in TESTS.get(label, [label])]
+    table = pd.DataFrame(rows, columns=["Variable", "Bundles", "Price"])
+    path, book = saved(tmp_path, visits), saved(tmp_path, table, "book.csv")
+    dearer = fastpva.select(fastpva.read(path, book), costs={"liver panel": 30}, budget=35)
+    assert dearer.purchases == expected
+    flags = "--codebook", book, "--budget", 35
+    assert as_json("select", path, *flags, "--costs", "liver panel=30")["purchases"] == expected
+    assert "did you mean 'exam'" in refusal("select", path, *flags, "--include", "Exam")
+    assert "nan" not in printed("select", path, "--codebook", book)
+    table.loc[1, "Price"] = 11
+    with pytest.raises(ValueError, match=r"row 3 .* another cost in book.csv, row 2"):
+        fastpva.read(path, saved(tmp_path, table, "book.csv"))
+
+
+def test_bundles_in_the_forms_that_people_have_them(visits):
+    by_column = {name: label for label, names in TESTS.items() for name in names}
+    expected = fastpva.select(visits, 2, bundles=TESTS)
+    for form in by_column, pd.Series(by_column), pd.Series(TESTS):
+        found = fastpva.select(visits, 2, bundles=form)
+        assert (found.purchases, found.bundles) == (expected.purchases, expected.bundles)
+    with pytest.raises(ValueError, match="must be a dict from each label"):
+        fastpva.select(visits, 2, bundles=[["bili", "ast"], ["edema"]])
+    with pytest.raises(ValueError, match="did you mean 'liver panel'"):
+        fastpva.select(visits, floor={"liver pannel": 0.5}, bundles=TESTS)
+    with pytest.raises(ValueError, match="twice: 'bili'"):
+        fastpva.select(visits, bundles=TESTS, costs=COSTS | {"bili": 3}, budget=35)
+
+
 @pytest.mark.parametrize(
     ("options", "message"),
     [

@@ -164,3 +164,18 @@ def test_a_floor_reaches_the_command_the_report_and_a_saved_file(tmp_path):
 def test_refusals(options, message):
     with pytest.raises(ValueError, match=message):
         fastpva.select(factor_data(np.random.default_rng(0), 30, 4), **{"floor": 0.5} | options)
+
+
+def test_with_no_floor_in_reach_the_nearest_picks_are_kept():
+    matrix = clusters([4, 2], 0.5)
+    found = fastpva.select_matrix(matrix, floor={"x0": 0.9}, exclude=0)
+    assert (sorted(found.indices), found.below_floor) == ([1, 2, 3], ["x0"])
+    assert_close(found.expected[0], 0.375, 1e-9)
+
+
+def test_what_is_printed_keeps_to_the_floors():
+    data = factor_data(np.random.default_rng(0), 400, 12, 3)
+    assert "least share" not in repr(fastpva.select(data, floor={"x0": 0.3}))
+    found = fastpva.select(data, floor=0.5)
+    assert "under its floor" in repr(found.substitutes())
+    assert abs(fastpva.cross_validate(data, 12, floor=0.5).suggested - len(found.names)) <= 1

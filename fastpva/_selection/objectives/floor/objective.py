@@ -95,7 +95,10 @@ class Floor(Objective):
         """Under a limit that was too tight for the floor, every pick is still of use."""
         fit = self._nearest_floor(path.picks, runner)
         picks = path.picks
-        if path.stopped == "target" or not _is_limited(request):
+        is_covered = self.expectation.lacking(fit.in_sample()) == 0
+        # With no floor reached, the picks that come nearest are all that there is to give.
+        has_any = is_covered[self.expectation.floors > 0].any()
+        if path.stopped == "target" or (has_any and not _is_limited(request)):
             picks = self._needed(picks, fit, request.constraints)
         under = tuple(np.flatnonzero(self.expectation.lacking(fit.in_sample())).tolist())
         stopped = "q" if len(picks) == request.q else "constraints"
