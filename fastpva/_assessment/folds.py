@@ -17,7 +17,8 @@ LEAST_ROWS_PER_FOLD = 5
 def _assign_folds(groups: np.ndarray, folds: int, seed: int) -> np.ndarray:
     count = int(groups.max()) + 1
     if count < folds:
-        raise TooLittleDataError(f"folds={folds} is more than the {count} groups or rows")
+        advice = f", so ask for {count} folds" if count > 1 else ""
+        raise TooLittleDataError(f"folds={folds} is more than the {count} groups or rows{advice}")
     return deal(groups, folds, np.random.default_rng(seed).permutation(count))
 
 

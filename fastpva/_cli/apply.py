@@ -14,7 +14,7 @@ from .account import recorded_warnings
 from .file_flags import reading_flags, reading_options
 from .option_flags import add_flags
 from .output import TABLES, check_destination, write_table
-from .streamed import add_stream_flag, is_streamed, parquet_parts
+from .streamed import add_stream_flag, doubts_about, is_streamed, parquet_parts
 
 
 def _named(names: Iterable[Hashable], values: np.ndarray, suffix: str = "") -> dict[str, Any]:
@@ -123,7 +123,8 @@ def _run(arguments: argparse.Namespace) -> None:
     if isinstance(result, ShortForm) and (arguments.outcomes or arguments.interval is not None):
         raise ValueError("--outcomes and --interval need a selection, not a short form")
     if is_streamed(arguments):
-        (count, width), ids = _in_chunks(result, arguments, notes)
+        with doubts_about(arguments.file):
+            (count, width), ids = _in_chunks(result, arguments, notes)
         account = [f"Read {arguments.file.name} in chunks. Any note below is about one of them."]
     else:
         frame, rows = _applied(result, arguments.file, arguments, notes)

@@ -8,7 +8,7 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
-from .. import Chunks, Codebook, Dataset, FileRecord, Selection, read, scan
+from .. import Chunks, Codebook, Dataset, DoubtError, FileRecord, Selection, read, scan
 from ..toolkit import counted, require
 from .account import account_json
 from .file_flags import read_arguments
@@ -16,7 +16,8 @@ from .option_flags import flag_of, given
 
 _FIRST_VALUES = 2**22
 _FEWEST_FIRST_ROWS = 2000
-_NEED_ALL_ROWS = ["matrix", "transpose", "min_observed", "levels", "levels_either_way", "same_as"]
+_ABOUT_WORDS = ["levels", "levels_either_way", "same_as"]
+_NEED_ALL_ROWS = ["matrix", "transpose", "min_observed", *_ABOUT_WORDS]
 # The first rows cannot tell that.
 _MAY_VARY_LATER = ("constant", "empty")
 
@@ -32,6 +33,15 @@ def add_stream_flag(parser: argparse.ArgumentParser) -> None:
 def is_streamed(arguments: argparse.Namespace) -> bool:
     path = arguments.file
     return arguments.stream or (path.is_dir() and next(path.rglob("*.parquet"), None) is not None)
+
+
+@contextlib.contextmanager
+def doubts_about(path: Path) -> Generator[None, None, None]:
+    """So that they name the user's file, and not the temporary one that holds some of its rows."""
+    try:
+        yield
+    except DoubtError as error:
+        raise DoubtError(error.doubts, str(path), error.options) from None
 
 
 def _rows_for(width: int) -> int:
@@ -109,31 +119,28 @@ def read_input(arguments: argparse.Namespace) -> Input:
     if not is_streamed(arguments):
         return Input(read(arguments.file, **read_arguments(arguments)))
     if unusable := [name for name, x in given(arguments, _NEED_ALL_ROWS).items() if x]:
-        raise ValueError(f"{flag_of(unusable[0])} needs all the rows at once, not in chunks")
-    first = _first_rows(arguments)
+        is_about_words = unusable[0] in _ABOUT_WORDS
+        advice = ". Store answers in words as numbers or as ordered categories" * is_about_words
+        flag = flag_of(unusable[0])
+        raise ValueError(f"{flag} needs all the rows at once, not in chunks{advice}")
+    with doubts_about(arguments.file):
+        first = _first_rows(arguments)
     by_row = _by_row(arguments, first)
     later = [name for name, why in first.left_out.items() if why in _MAY_VARY_LATER]
     wanted = {*first.names, *later, *by_row.values()}
     columns = [name for name in _scanned(arguments.file).names if name in wanted]
-    codes = _numeric_codes(first, set(columns)) or None
+    known = first.codebook.numeric_codes()
+    codes = {name: known[name] for name in columns if name in known} or None
     left_out = {name: why for name, why in first.left_out.items() if name not in later}
     first = replace(first, path=arguments.file, left_out=left_out)
     return Input(first, _scanned(arguments.file, columns=columns, missing_codes=codes), by_row)
 
 
-def _numeric_codes(first: Dataset, columns: set[Any]) -> dict[str, list[float]]:
-    codes: dict[str, list[float]] = {}
-    for entry in first.codebook.entries:
-        for text in entry.missing if entry.column in columns else ():
-            with contextlib.suppress(ValueError):
-                codes[entry.column] = [*codes.get(entry.column, ()), float(text)]
-    return codes
-
-
 def with_record(selection: Selection, first: Dataset) -> Selection:
     """So that a saved copy reads a new file as this one was read."""
-    record = FileRecord.of(first, selection.names)
+    record = FileRecord.of(first, set(selection.names).intersection(first.names))
     assert record
-    later = [{"column": str(name)} for name in selection.names if name not in first.names]
-    codebook = Codebook.from_records([*record.codebook.to_records(), *later])
+    later = [name for name in selection.names if name not in first.names]
+    records = [{"column": str(name), "role": "variable"} for name in later]
+    codebook = Codebook.from_records([*record.codebook.to_records(), *records])
     return replace(selection, file=replace(record, codebook=codebook))

@@ -19,7 +19,8 @@ from .table import Column, Table, assemble, default_names, from_numbers, from_ob
 def _from_array(data: Any) -> Table:
     if isinstance(data, str | bytes) or hasattr(data, "__fspath__"):
         raise TypeError(
-            "data must be an array or a data frame, not a file name; use fastpva.read(path)"
+            "data must be an array or a data frame, not a file name; use fastpva.read(path), or "
+            "fastpva.scan(path) to read Parquet or AnnData in chunks"
         )
     try:
         array = data if isinstance(data, np.ma.MaskedArray) else np.asarray(data)

@@ -165,7 +165,7 @@ def read_frame(data: Any) -> Table | None:
         return replace(assemble(columns, names, len(data)), row_labels=data.index)
     frame = nw.from_native(whole_arrow(data), pass_through=True)
     if isinstance(frame, nw.LazyFrame):
-        raise TypeError("data is a lazy frame; collect it first")
+        raise TypeError("data is a lazy frame; collect it, or give the path of its Parquet files")
     if not isinstance(frame, nw.DataFrame):
         return None
     index = stored_index(getattr(data, "schema", None))

@@ -1,5 +1,6 @@
 """A record of how each column of a file is read."""
 
+import contextlib
 import math
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, fields
@@ -119,6 +120,15 @@ class Codebook:
             if entry.scale and entry.facet:
                 scales.facet_of[entry.scale, entry.column] = entry.facet
         return scales
+
+    def numeric_codes(self) -> dict[str, list[float]]:
+        """By column, those of its codes for a missing value that are numbers."""
+        codes: dict[str, list[float]] = {}
+        for entry in self.entries:
+            for text in entry.missing:
+                with contextlib.suppress(ValueError):
+                    codes[entry.column] = [*codes.get(entry.column, ()), float(text)]
+        return codes
 
     def to_records(self) -> list[dict[str, JsonValue]]:
         """A dictionary of JSON values for each column, without the fields that are empty."""

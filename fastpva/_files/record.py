@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from .._data.chunks.base import Chunks
 from .._data.table import is_rating, rounded_outward
 from .._errors import listed
 from .._kernels.prediction.crowds import FEWEST_PEOPLE
@@ -50,7 +51,15 @@ class FileRecord:
         chosen: Iterable[Hashable],
         ranges: Mapping[Any, tuple[float, float]] | None = None,
     ) -> "FileRecord | None":
-        """None unless `data` came from `read`. `ranges` are those of a form's items."""
+        """None unless `data` came from `read`, or from `scan` with codes for gaps.
+
+        `ranges` are those of a form's items.
+        """
+        if isinstance(data, Chunks) and (codes := data._missing_codes):
+            texts = {name: tuple(f"{code:.17g}" for code in own) for name, own in codes.items()}
+            names = dict.fromkeys([*chosen, *codes])
+            coded = (Entry(str(name), "variable", missing=texts.get(name, ())) for name in names)
+            return cls(Codebook(tuple(coded)), {})
         if not isinstance(data, Dataset):
             return None
         wanted = set(chosen)

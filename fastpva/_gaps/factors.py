@@ -20,6 +20,10 @@ from .start import MOST_FACTORS, first_loadings
 from .steps import Loadings, Posterior, Prior, Standardised, posterior, regressed
 
 _MOST_SWEEPS = 200
+# This many values settle a column's loadings to about 0.007. With far more, the sweeps are made on
+# a sample of the rows, and only the last few on all of them.
+_ENOUGH_VALUES = 20_000
+_LAST_SWEEPS = 2
 # Sparse and one-byte data would not fit in memory if all their scores were written out.
 _MOST_CELLS = 2**24
 _FEWEST_COLUMNS = 500
@@ -72,26 +76,46 @@ def _deviance(columns: Standardised, loadings: Loadings, rows: Posterior) -> flo
     return rows.deviance + float(np.einsum("j,j,j->", columns.masses, columns.deviations > 0, own))
 
 
-def _swept(columns: Standardised, loadings: Loadings, report: Callable[[int], object]) -> Factors:
+def _swept(
+    columns: Standardised, loadings: Loadings, most: int, report: Callable[[int], object]
+) -> Factors:
     """EM from these loadings. The result's are those of the standardised columns."""
     varies = columns.deviations > 0
     masses = columns.masses * varies
     prior = _prior_for(loadings, np.ones(loadings.values.shape), masses)
     before = np.inf
-    for sweep in range(_MOST_SWEEPS + 1):
+    sweep = 0
+    while True:
         report(sweep)
         rows = posterior(columns.values, columns.by_row, loadings, columns.weights, columns.runner)
         deviance = _deviance(columns, loadings, rows)
         is_settled = abs(before - deviance) < SETTLED_DEVIANCE * loadings.values.size
-        if is_settled or rows.size == 1 or sweep == _MOST_SWEEPS:
-            break
+        if is_settled or rows.size == 1 or sweep == most:
+            return Factors(rows, prior, loadings)
         before = deviance
         found, settled = regressed(columns, rows, prior, loadings.uniques)
         is_kept = settled[varies].mean(axis=0) > _LEAST_SETTLED
         is_kept[0] = True
         loadings = Loadings(_turned(found.values, rows)[:, is_kept], found.uniques)
         prior = _prior_for(loadings, settled[:, is_kept], masses)
-    return Factors(rows, prior, loadings)
+        sweep += 1
+        del rows  # it is the largest thing held, and the next is as large
+
+
+def _share_needed(columns: Standardised) -> float:
+    """Of the rows, for the column with the fewest values. Unequal weights count as fewer rows."""
+    weights = columns.weights
+    fewest = columns.masses[columns.deviations > 0].min(initial=weights.sum())
+    return float(_ENOUGH_VALUES * (weights @ weights) / (fewest * weights.sum()))
+
+
+def _fitted(columns: Standardised, scores: np.ndarray, report: Callable[[int], object]) -> Factors:
+    if (share := _share_needed(columns)) > 0.5:
+        return _swept(columns, first_loadings(columns), _MOST_SWEEPS, report)
+    rows = np.flatnonzero(np.random.default_rng(0).random(scores.shape[1]) < share)
+    sample = Standardised.of(scores.take(rows, axis=1), columns.weights[rows], columns.runner)
+    start = _swept(sample, first_loadings(sample), _MOST_SWEEPS, report).loadings
+    return _swept(columns, start, _LAST_SWEEPS, lambda _: report(_MOST_SWEEPS - 1))
 
 
 def fit_factors(scores: np.ndarray, weights: Weights, runner: Runner) -> Factors:
@@ -104,6 +128,6 @@ def fit_factors(scores: np.ndarray, weights: Weights, runner: Runner) -> Factors
         reporter(runner.progress, "gaps", _MOST_SWEEPS) as report,
     ):
         columns = Standardised.of(scores, weights.shares * weights.effective_rows, kept)
-        fit = _swept(columns, first_loadings(columns), report)
+        fit = _fitted(columns, scores, report)
         report(_MOST_SWEEPS)
     return replace(fit, loadings=columns.on_own_scale(fit.loadings))

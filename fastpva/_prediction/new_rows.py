@@ -25,10 +25,14 @@ def one_end(interval: Predict, side: int, data: Any, notes: list[str]) -> Any:
     return interval(data, notes)[side]
 
 
-def new_chunks(data: Any, predictor: Predictor) -> Chunks | None:
-    """With only the columns that are needed, where their names tell. None for data in memory."""
+def new_chunks(data: Any, predictor: Predictor, codes: dict[str, list[float]]) -> Chunks | None:
+    """With only the columns that are needed, where their names tell. None for data in memory.
+
+    `codes` stood for gaps in the file that the predictor was fitted to.
+    """
     picks = predictor.picks
     chunks = as_chunks(data, layer_in(data, picks.layer) if is_annotated(data) else None)
+    chunks = chunks and (chunks._with_codes(codes) or chunks)
     if chunks is None or not (picks.is_labelled and is_labelled(chunks.names)):
         return chunks
     needed = set(predictor.names if predictor.others else picks.names)

@@ -88,7 +88,8 @@ def select(
     """
     checked: Options = read_options("select", SelectOptions, options, Options)
     runner = Runner.of(checked)
-    data, checked = opened_for_selection(data, checked, runner)
+    given = data
+    data, checked = opened_for_selection(given, checked, runner)
     if isinstance(data, Stream):
         selection = select_from_stream(StreamedJob.of(data, q, checked, False, runner), runner)
     elif isinstance(data, Correlation):
@@ -97,7 +98,7 @@ def select(
     else:
         selection = select_from_rows(Job.of(data, q, checked), runner)
     warn_once(selection.notes)
-    return replace(selection, file=FileRecord.of(data, selection.names))
+    return replace(selection, file=FileRecord.of(given, selection.names))
 
 
 @documented

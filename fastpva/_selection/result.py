@@ -5,7 +5,6 @@ import os
 from collections.abc import Hashable, Mapping
 from dataclasses import dataclass, replace
 from functools import partial
-from numbers import Real
 from typing import Any
 
 import numpy as np
@@ -295,7 +294,7 @@ class Selection(SelectionFields, Tabular):
         >>> print(lower[0].round(1), upper[0].round(1))
         [ 0.  -0.7] [0.  0.7]
         """
-        if not isinstance(level, Real) or not 0 < level < 1:
+        if not isinstance(level, float | np.floating) or not 0 < level < 1:
             raise ValueError(f"level must be a number between 0 and 1, such as 0.9, not {level!r}")
         if check_truth("outcomes", outcomes):
             predictor = self._using(self._outcome_predictor, others)
@@ -305,14 +304,15 @@ class Selection(SelectionFields, Tabular):
             predictor = self._using(self._predictor, others)
             both = partial(predictor.predict_interval, level)
             width = len(self.columns)
-        if new_chunks(data, predictor) is None:
+        if new_chunks(data, predictor, {}) is None:
             return self._predicted(predictor, both, data, width)
         lower = self._predicted(predictor, partial(one_end, both, 0), data, width)
         return lower, self._predicted(predictor, partial(one_end, both, 1), data, width)
 
     def _predicted(self, predictor: Predictor, predict: Predict, data: Any, width: int) -> Any:
         """`width` is that of the result."""
-        if (chunks := new_chunks(data, predictor)) is not None:
+        codes = self.file.codebook.numeric_codes() if self.file else {}
+        if (chunks := new_chunks(data, predictor, codes)) is not None:
             return chunks._mapped(partial(with_warning, predict, 0), width)
         return with_warning(predict, 2, self._aligned(data))
 

@@ -26,9 +26,9 @@ def _title(selection: Any) -> str:
 
 
 def _floor_sentences(selection: Any) -> list[str]:
-    lowest, highest = selection.design.floor
+    floors = selection.design and selection.design.floor
     sentences = [] if selection.below_floor else ["Every column that has a floor reaches it."]
-    if lowest == highest:
+    if floors and floors[0] == floors[1]:
         worst = int(np.nan_to_num(selection.expected, nan=np.inf).argmin())
         rows = " in new rows" if selection.n_rows else ""
         sentences.append(

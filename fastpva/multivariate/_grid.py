@@ -1,6 +1,5 @@
 """The points at which curves were measured, and the penalty on a curve's roughness there."""
 
-import numbers
 from collections.abc import Hashable
 from dataclasses import dataclass
 from typing import Any
@@ -22,9 +21,7 @@ def _are_rising(points: np.ndarray) -> bool:
 def _from_labels(names: list[Hashable]) -> np.ndarray:
     """Labels that are numbers, or text that spells them, and rise or fall. Else the positions."""
     try:
-        points = np.array([x if isinstance(x, numbers.Real) else str(x) for x in names]).astype(
-            float
-        )
+        points = np.array([*map(str, names)]).astype(float)
     except ValueError:
         return np.arange(float(len(names)))
     return points if _are_rising(points) or _are_rising(-points) else np.arange(float(len(names)))

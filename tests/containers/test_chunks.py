@@ -21,7 +21,7 @@ from fastpva._data.chunks import arrow, base
 from fastpva._data.streams import stream
 from fastpva._scoring import described
 
-from ..command_line import as_json, printed, refusal
+from ..command_line import as_json, printed, refusal, stop
 from ..helpers import assert_close, factor_data
 
 pytestmark = pytest.mark.kernels
@@ -312,6 +312,33 @@ def test_the_commands_take_a_folder(tmp_path):
     assert written.id.astype(int).tolist() == list(range(5000, 5000 + N))
     assert_close(written[frame.columns], fastpva.load(model).predict(frame), 1e-9)
     assert "would join the input" in refusal("apply", model, folder, "-o", folder / "part0.parquet")
+
+
+@pytest.mark.parametrize("rows", [N, 16])
+def test_codes_for_gaps_are_remembered_for_new_files(tmp_path, rows):
+    frame = answers(0.05)[:rows]
+    folder = as_folder(frame.fillna(-9), tmp_path)
+    selection = fastpva.select(fastpva.scan(folder, missing_codes=-9), 3)
+    selection.save(model := tmp_path / "model.json")
+    for each in selection, fastpva.load(model):
+        assert_close(each.predict(folder).read_pandas(), each.predict(frame), 1e-9)
+    printed("apply", model, folder, "-o", tmp_path / "out.parquet")
+    written = pd.read_parquet(tmp_path / "out.parquet")
+    assert_close(written[frame.columns], fastpva.load(model).predict(frame), 1e-9)
+
+
+def test_a_pick_that_is_constant_in_the_first_rows_is_saved_whole(tmp_path, monkeypatch):
+    monkeypatch.setattr("fastpva._cli.streamed._rows_for", lambda width: 100)
+    frame = answers()
+    frame.loc[:300, "x0"] = 0
+    folder, model = as_folder(frame, tmp_path), tmp_path / "model.json"
+    printed("select", folder, "-q", frame.shape[1], "--save", model)
+    assert "x0" in fastpva.load(model).names
+
+
+def test_a_doubt_names_the_folder_and_not_a_copy_of_its_rows(tmp_path):
+    folder = as_folder(answers(0.05).round().clip(-2, 2).add(3).fillna(-99), tmp_path)
+    assert f"{folder} was not read" in stop("select", folder, "-q", 3)[0]
 
 
 def _block(k, client_pid, marker):

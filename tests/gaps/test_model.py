@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from fastpva._data.weights import Weights
-from fastpva._gaps import completion
+from fastpva._gaps import completion, factors
 from fastpva._gaps.draws import draw_gaps
 from fastpva._gaps.factors import fit_factors
 from fastpva._runtime.parallel import Runner
@@ -13,9 +13,9 @@ from .. import naive_gaps
 from ..helpers import assert_close, factor_data
 
 
-def gappy(seed, n, p, gaps, factors=3):
+def gappy(seed, n, p, gaps, rank=3):
     rng = np.random.default_rng(seed)
-    rows = (factor_data(rng, n, p, factors) + rng.normal(size=p)) * rng.uniform(0.5, 5, p)
+    rows = (factor_data(rng, n, p, rank) + rng.normal(size=p)) * rng.uniform(0.5, 5, p)
     # Uneven, so that some columns list their gaps and others their values.
     return np.where(rng.random((n, p)) < gaps * rng.uniform(0.3, 1.1, p), np.nan, rows), rows
 
@@ -89,3 +89,16 @@ def test_copies_constants_and_empty_rows_and_columns_do_no_harm():
     filled = completion.Completed.of(rows.T, model.loadings, model.rows).filled
     assert np.isfinite(filled).all() and (filled[2] == 7).all()
     assert np.corrcoef(filled[0, 5:], complete[5:, 1])[0, 1] > 0.99
+
+
+def test_sweeps_on_a_sample_end_where_those_on_all_the_rows_do(monkeypatch):
+    rows, whole = gappy(0, 20_000, 12, 0.4)
+    # A rare event, which the sample is likely to miss.
+    rows[:, 0] = whole[:, 0] = np.arange(20_000) < 2
+    deviations = whole.std(axis=0)
+    on_all = implied(fitted(rows)[0])
+    monkeypatch.setattr(factors, "_ENOUGH_VALUES", 1500)
+    means, covariance = implied(fitted(rows)[0])
+    assert_close((means - on_all[0]) / deviations, 0, 0.005)
+    assert 0 < np.abs((covariance - on_all[1]) / np.outer(deviations, deviations)).max() < 0.02
+    assert_close((covariance - np.cov(whole.T)) / np.outer(deviations, deviations), 0, 0.04)

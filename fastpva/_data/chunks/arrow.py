@@ -48,7 +48,6 @@ def as_numbers(table: Any) -> np.ndarray | None:
 class ArrowChunks(LocalChunks):
     _dataset: Any
     names: list[Any]
-    # By column, the numbers that stand for a gap.
     _codes: Mapping[Any, list[float]] = field(default_factory=dict)
 
     @classmethod
@@ -93,6 +92,14 @@ class ArrowChunks(LocalChunks):
 
     def _only(self, positions: list[int]) -> "ArrowChunks":
         return replace(self, names=[self.names[j] for j in positions])
+
+    @property
+    def _missing_codes(self) -> Mapping[Any, list[float]]:
+        return {name: self._codes[name] for name in self.names if self._codes.get(name)}
+
+    def _with_codes(self, codes: Mapping[Any, list[float]]) -> "ArrowChunks":
+        more = {name: [*self._codes.get(name, ()), *own] for name, own in codes.items()}
+        return replace(self, _codes={**self._codes, **more})
 
     def _with_labels(self) -> list[int]:
         kinds = (self._dataset.schema.field(name).type for name in self.names)

@@ -1,7 +1,7 @@
 """What every source of chunks can do."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Hashable, Iterator
+from collections.abc import Callable, Hashable, Iterator, Mapping
 from typing import Any, Self
 
 from ..._errors import counted
@@ -53,6 +53,15 @@ class Chunks(ABC):
 
     @abstractmethod
     def _only(self, positions: list[int]) -> Self: ...
+
+    @property
+    def _missing_codes(self) -> Mapping[Any, list[float]]:
+        """By column, the numbers that stand for a gap."""
+        return {}
+
+    def _with_codes(self, codes: Mapping[Any, list[float]]) -> Self | None:
+        """With these too. None if the source is no file, and so has its gaps as NaN already."""
+        return None
 
     def _with_labels(self) -> list[int]:
         """The columns that hold anything but numbers."""

@@ -43,6 +43,8 @@ def as_chunks(data: Any, layer: str | None = None) -> Chunks | None:
         return _of_annotated(data, layer)
     chunks = _of_plain(data)
     if chunks and layer is not None:
+        if chunks._annotated is not None:
+            raise OptionValueError("layer", "cannot be used with scan, which reads only X")
         raise OptionValueError("layer", "needs an AnnData object as data")
     return chunks
 
@@ -59,6 +61,8 @@ def _of_plain(data: Any) -> Chunks | None:
 
         if _is_dataset(data):
             return ArrowChunks.of(data)
+        if str(data).endswith(("/", os.sep)) and not Path(data).is_dir():
+            raise FileNotFoundError(f"there is no folder {data}")
         return ArrowChunks.at(Path(data)) if is_parquet(Path(data)) else None
     if hasattr(type(data), "__dask_graph__"):
         from .on_dask import DaskChunks, is_on_dask
@@ -101,7 +105,8 @@ def scan(
     columns, drop : names, positions or a mask, optional
         The columns to use, which by default are all, and any to leave out, such as an id.
     missing_codes : numbers or dict, optional
-        For Parquet, the numbers that stand for a gap: in every column, or by column.
+        For Parquet, the numbers that stand for a gap: in every column, or by column. A selection
+        remembers them for the files that it predicts from.
 
     Returns
     -------
@@ -127,11 +132,9 @@ def scan(
         )
     names = chunks.names
     if missing_codes is not None:
-        from .arrow import ArrowChunks
-
-        if not isinstance(chunks, ArrowChunks):
+        if (coded := chunks._with_codes(_codes(missing_codes, names))) is None:
             raise OptionValueError("missing_codes", "is for Parquet. Elsewhere, make the gaps NaN")
-        chunks = replace(chunks, _codes=_codes(missing_codes, names))
+        chunks = coded
     wanted = range(len(names)) if columns is None else find_columns(columns, names, "columns")
     dropped = set(find_columns(drop, names, "drop"))
     return chunks._only([j for j in wanted if j not in dropped])
