@@ -130,6 +130,9 @@ def test_a_ridge_fit_follows_its_picks(monkeypatch, noise, ridge):
         fit.add(j)
     fit.catch_up()
     check(fit, list(range(13)))
+    ridges = np.array([ridge])
+    (same,) = fitting.at_each_ridge(Dense(matrix, 1e-14), fit.picks, noise, ridges, Runner())
+    assert_close([*same.errors, same.freedom], [*fit.in_sample().errors, fit.freedom], 1e-9)
     fit = fitting.RidgeFit(Dense(matrix, 1e-14), list(range(13)), noise, ridge, Runner())
     dropping = Dropping(fit)
     assert all(dropping.drop_if(x, lambda _: True) for x in ([3], [0, 12], [5]))
@@ -179,3 +182,14 @@ def test_what_is_printed_keeps_to_the_floors():
     found = fastpva.select(data, floor=0.5)
     assert "under its floor" in repr(found.substitutes())
     assert abs(fastpva.cross_validate(data, 12, floor=0.5).suggested - len(found.names)) <= 1
+
+
+def test_weak_columns_do_not_use_up_the_rows():
+    """Under a light ridge each pick lowered the other shares, until nearly all were picked."""
+    known, new = np.split(factor_data(np.random.default_rng(0), 3300, 250, 6, noise=2.5), [300])
+    found = fastpva.select(known, floor=0.2)
+    dropped = np.setdiff1d(np.arange(250), found.indices)
+    shares = held_out_shares(found, new)[dropped]
+    assert len(found.names) < 110
+    assert abs(np.mean(found.expected[dropped] - shares)) < 0.04
+    assert np.mean(shares < 0.15) < 0.1

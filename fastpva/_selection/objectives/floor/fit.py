@@ -30,6 +30,25 @@ class InSample:
     freedom: float
 
 
+def at_each_ridge(
+    covariance: Covariance, picks: list[int], noise: float, ridges: np.ndarray, runner: Runner
+) -> list[InSample]:
+    """What a `RidgeFit` would give, from one decomposition of the picks' correlations."""
+    variances = covariance.diagonal()
+    rows = covariance.rows(np.array(picks, int), runner)
+    scales = np.where(variances[picks] > 0, variances[picks], np.inf) ** -0.5
+    own = rows[:, picks] + noise * np.eye(len(picks))
+    spreads, axes = np.linalg.eigh(own * np.outer(scales, scales))
+    is_real = spreads > 16 * covariance.precision * len(picks)
+    spreads = spreads[is_real]
+    squares = product(axes.T[is_real] * scales, rows, runner) ** 2
+    totals = spreads + ridges[:, None]
+    errors = variances - product((totals + ridges[:, None]) / totals**2, squares, runner)
+    errors[:, [] if noise else picks] = 0
+    errors[errors <= 16 * covariance.precision * variances] = 0
+    return [*map(InSample, errors, (spreads / totals).sum(axis=1).tolist())]
+
+
 class RidgeFit:
     def __init__(
         self,

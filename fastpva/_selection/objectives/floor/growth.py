@@ -25,15 +25,16 @@ _HELD_VALUES = 2**20
 class FloorGrowth:
     def __init__(
         self,
-        best_fit: Callable[[list[int]], RidgeFit],
+        start: RidgeFit,
+        retuned: Callable[[RidgeFit], RidgeFit],
         purchases: Purchases,
         expectation: Expectation,
         prize: float,
         costs: np.ndarray,
     ) -> None:
         """A column that reaches its floor adds the `prize` to the gain."""
-        self._best_fit = best_fit
-        self._fit = best_fit([])
+        self._retuned = retuned
+        self._fit = start
         self._purchases = purchases
         self._expectation = expectation
         self._prize = prize
@@ -84,9 +85,9 @@ class FloorGrowth:
     def add(self, j: int, last: bool) -> None:
         for column in self._purchases.columns([j]):
             self._fit.add(column)
-        # Shrinking pays more and more as the picks grow, so once it is chosen it is kept.
-        if not self._fit.ridge and len(self._fit.picks) >= self._next_choice:
-            self._fit = self._best_fit(self._fit.picks)
+        # Shrinking pays more and more as the picks grow.
+        if self._expectation.rows < np.inf and len(self._fit.picks) >= self._next_choice:
+            self._fit = self._retuned(self._fit)
             self._next_choice = 3 * len(self._fit.picks) // 2
         before = self._lacking
         self._lacking = self._expectation.lacking(self._fit.in_sample())

@@ -18,14 +18,14 @@ from ...request import Request
 from ..tally import shares_after
 from .dropping import Dropping
 from .expectation import Expectation
-from .fit import InSample, RidgeFit
+from .fit import InSample, RidgeFit, at_each_ridge
 from .growth import FloorGrowth
 
 # What it is worth to bring a column to its floor, beside the share that this takes. The first is
 # for covering them all, and the second for covering as many as a limit allows.
 _PRIZES = 0.1, 10.0
-# The penalty that suits many picks from few rows, as in the default method's search.
-_RIDGE_ROWS = 30
+# Penalties, in rows. Near copies suit the least, and many weak picks the greatest.
+_RIDGE_ROWS = 30, 120, 480, 1920
 
 
 def _is_limited(request: Request) -> bool:
@@ -43,36 +43,50 @@ class Floor(Objective):
     width: int
     prize: float = _PRIZES[0]
 
-    def _shortfall(self, fit: RidgeFit) -> float:
+    def _shortfall(self, fit: InSample) -> float:
         """The number of columns under their floors, and below 1 for how far under."""
-        lacking = self.expectation.lacking(fit.in_sample())
+        lacking = self.expectation.lacking(fit)
         return int(np.count_nonzero(lacking)) + float(lacking.mean())
 
-    def _fits(self, columns: list[int], runner: Runner) -> list[RidgeFit]:
-        """Least squares while the rows can bear it, and a ridge, as a predictor would try."""
+    def _toward_floors(self, fit: InSample) -> float:
+        return float(np.nansum(np.minimum(self.expectation.shares(fit), self.expectation.floors)))
+
+    def _by_ridge(self, columns: list[int], runner: Runner) -> dict[float, InSample]:
+        """Least squares while the rows can bear it, and some ridges, as a predictor would try."""
         rows = self.expectation.rows
         ridges = [0.0] if 2 * len(columns) < rows else []
-        ridges += [_RIDGE_ROWS / rows] if rows < np.inf else []
-        return [RidgeFit(self.covariance, columns, self.readings.stated, x, runner) for x in ridges]
+        ridges += [each / rows for each in _RIDGE_ROWS] if rows < np.inf else []
+        noise = self.readings.stated
+        fits = at_each_ridge(self.covariance, columns, noise, np.array(ridges), runner)
+        return dict(zip(ridges, fits, strict=True))
 
-    def _with_least_error(self, runner: Runner, columns: list[int]) -> RidgeFit:
-        is_wanted = self.expectation.floors > 0
-        fits = self._fits(columns, runner)
-        return max(fits, key=lambda x: np.nansum(self.expectation.shares(x.in_sample())[is_wanted]))
+    def _fit(self, columns: list[int], ridge: float, runner: Runner) -> RidgeFit:
+        return RidgeFit(self.covariance, columns, self.readings.stated, ridge, runner)
+
+    def _with_least_error(self, runner: Runner, fit: RidgeFit) -> RidgeFit:
+        """The same picks under the ridge that suits them."""
+        fits = self._by_ridge(fit.picks, runner)
+        ridge = max(fits, key=lambda x: self._toward_floors(fits[x]))
+        return fit if ridge == fit.ridge else self._fit(fit.picks, ridge, runner)
 
     def _nearest_floor(self, picks: list[int], runner: Runner) -> RidgeFit:
-        return min(self._fits(self.purchases.columns(picks), runner), key=self._shortfall)
+        columns = self.purchases.columns(picks)
+        fits = self._by_ridge(columns, runner)
+        return self._fit(columns, min(fits, key=lambda x: self._shortfall(fits[x])), runner)
 
     def growth(self, request: Request, runner: Runner) -> Growth:
-        best_fit = partial(self._with_least_error, runner)
+        start = self._fit([], 0.0, runner)
+        retuned = partial(self._with_least_error, runner)
         costs = request.constraints.costs
-        return FloorGrowth(best_fit, self.purchases, self.expectation, self.prize, costs)
+        return FloorGrowth(start, retuned, self.purchases, self.expectation, self.prize, costs)
 
     def variants(self, request: Request) -> list[Objective]:
         return [replace(self, prize=x) for x in _PRIZES] if _is_limited(request) else [self]
 
     def loss(self, picks: list[int], runner: Runner) -> float:
-        return self._shortfall(self._nearest_floor(picks, runner))
+        return min(
+            map(self._shortfall, self._by_ridge(self.purchases.columns(picks), runner).values())
+        )
 
     def _needed(self, picks: list[int], fit: RidgeFit, constraints: Constraints) -> list[int]:
         """The others are dropped from the fit too."""
