@@ -2,11 +2,9 @@
 
 import numpy as np
 
-from .._tolerances import RELIABILITY_ROUNDING, SETTLED_LOADING
+from .._kernels.algebra.one_factor import refine_loadings
+from .._tolerances import RELIABILITY_ROUNDING
 from .moments import Moments
-
-# Loadings settle in some tens of steps, unless the items share next to nothing.
-_MOST_STEPS = 2000
 
 
 def alpha_from_sums(count: int, own: np.ndarray, total: np.ndarray) -> np.ndarray:
@@ -24,33 +22,6 @@ def alpha(items: Moments) -> float:
     return float(alpha_from_sums(len(covariance), covariance.trace(), covariance.sum()))
 
 
-def _misfit(between: np.ndarray, x: np.ndarray) -> float:
-    """The sum of squared errors off the diagonal, less a constant."""
-    return (x @ x) ** 2 - (x**4).sum() - 2 * x @ between @ x
-
-
-def _refined(between: np.ndarray, x: np.ndarray) -> np.ndarray:
-    """Every loading moves toward its best value given the rest, as far as that helps.
-
-    SciPy's optimisers would wake a second pool of BLAS threads for each of these small fits.
-    """
-    misfit = _misfit(between, x)
-    for _ in range(_MOST_STEPS):
-        others = x @ x - x**2
-        best = np.divide(between @ x, others, x.copy(), where=others > 0)
-        # Each move counts on the others' standing still, so a whole one would overshoot.
-        step = (np.clip(best, -1, 1) - x) / 2
-        while (
-            np.abs(step).max() > SETTLED_LOADING and (lower := _misfit(between, x + step)) >= misfit
-        ):
-            step /= 2
-        if np.abs(step).max() <= SETTLED_LOADING:
-            break
-        x = x + step
-        misfit = lower
-    return x
-
-
 def loadings(items: Moments) -> np.ndarray:
     """On one common factor, by least squares on the correlations. They sum to 0 or more."""
     between = np.nan_to_num(items.correlation)
@@ -58,7 +29,8 @@ def loadings(items: Moments) -> np.ndarray:
     from .._linalg.eigen import extremes  # SciPy's solvers are slow to import
 
     value, vector = extremes(between.__matmul__, between.copy, len(between), 1, "largest")
-    found = _refined(between, np.clip(vector[:, 0] * np.sqrt(abs(value)), -1, 1))
+    found = np.clip(vector[:, 0] * np.sqrt(abs(value)), -1, 1)
+    refine_loadings(np.ascontiguousarray(between), found)
     return np.where(items.varies, found if found.sum() >= 0 else -found, 0)
 
 

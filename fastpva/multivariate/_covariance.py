@@ -87,6 +87,25 @@ class Sample:
             return sparse.csr_array(sparse.diags_array(self.factors) @ rows)
         return (rows.T * self.factors).T
 
+    @lazy
+    def _axes(self) -> dict[tuple[int, bool], tuple[np.ndarray, np.ndarray, int]]:
+        return {}
+
+    def axes_of(self, j: int, standardised: bool) -> tuple[np.ndarray, np.ndarray, int]:
+        """Block j's axes as coefficients, their singular values, and how many columns vary.
+
+        They are kept, since every penalty that is tried needs the same.
+        """
+        if (j, standardised) not in self._axes:
+            values = self.weighted(self.parts[j])
+            require_memory(5 * values.nbytes, f"decomposing a block of {values.shape[1]:,} columns")
+            norms = np.linalg.norm(values, axis=0)
+            scales = (norms > 0) / (np.where(norms > 0, norms, 1.0) if standardised else 1.0)
+            axes, singular, _ = np.linalg.svd((values * scales).T, full_matrices=False)
+            axes *= scales[:, None]
+            self._axes[j, standardised] = axes, singular, int(np.count_nonzero(norms))
+        return self._axes[j, standardised]
+
     @property
     def n_rows(self) -> int:
         return self.parts[0].shape[0]

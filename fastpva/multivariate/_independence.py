@@ -46,10 +46,10 @@ class Independence:
         by_rows = False
         if isinstance(covariance, Sample) and not is_penalised:
             # Squaring hides the faint directions of spectra, which can carry much correlation.
-            for j, part in enumerate(covariance.parts):
+            for j in range(len(blocks)):
                 lost = blocks[j].redundant and blocks[j].free < covariance.n_rows - 1
                 if lost and not isinstance(penalties[j], Penalty):
-                    finer = whiten_rows(covariance.weighted(part), 0.0, ROW_TOLERANCE)
+                    finer = whiten_rows(covariance, j, 0.0, ROW_TOLERANCE)
                     if finer.free > blocks[j].free:
                         blocks[j] = finer
                         by_rows = True

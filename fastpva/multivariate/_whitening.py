@@ -8,7 +8,6 @@ import numpy as np
 from scipy import optimize, sparse
 
 from .._linalg.gram import require_square
-from .._runtime.memory import require_memory
 from .._runtime.parallel import interruptibly
 from .._tolerances import PENALTY_TOLERANCE, RANK_TOLERANCE
 from ._covariance import BlockCovariance, Sample
@@ -141,27 +140,21 @@ class Whitened:
     redundant: int
 
 
-def whiten_rows(values: np.ndarray, ridge: float, tolerance: float) -> Whitened:
-    """Coefficients outside the span of the rows change no score, so B is never formed."""
-    require_memory(5 * values.nbytes, f"decomposing a block of {values.shape[1]:,} columns")
-    norms = np.linalg.norm(values, axis=0)
+def whiten_rows(sample: Sample, j: int, ridge: float, tolerance: float) -> Whitened:
+    """Of block j. Coefficients outside the span of the rows change no score, so B is not formed."""
     # A ridge is tied to the columns' units. Without one, no unit may decide the rank.
-    scales = (norms > 0) / (1.0 if ridge else np.where(norms > 0, norms, 1.0))
-    axes, singular, _ = np.linalg.svd((values * scales).T, full_matrices=False)
+    axes, singular, varying = sample.axes_of(j, standardised=not ridge)
     kept = singular > singular[0] * (len(axes) * _EPSILON if ridge else tolerance)
-    root = axes[:, kept] * scales[:, None]
-    root /= np.sqrt(singular[kept] ** 2 / (len(values) - 1) + ridge)
+    root = axes[:, kept] / np.sqrt(singular[kept] ** 2 / (sample.n_rows - 1) + ridge)
     rank = root.shape[1]
-    return Whitened(root, 0, 0) if ridge else Whitened(root, rank, np.count_nonzero(norms) - rank)
+    return Whitened(root, 0, 0) if ridge else Whitened(root, rank, varying - rank)
 
 
 def whiten_block(covariance: BlockCovariance, j: int, penalty: Penalty | float = 0.0) -> Whitened:
     """For block j of bd(S) + penalty. A number is a ridge."""
     if not isinstance(penalty, Penalty):
         if isinstance(covariance, Sample) and covariance.parts[j].shape[1] > covariance.n_rows:
-            return whiten_rows(
-                covariance.weighted(covariance.parts[j]), penalty, RANK_TOLERANCE**0.5
-            )
+            return whiten_rows(covariance, j, penalty, RANK_TOLERANCE**0.5)
         within = covariance.between(j, j)
         root, discarded = whiten(within + np.diag(penalty * (within.diagonal() > 0)))
         return Whitened(root, 0 if penalty else root.shape[1], discarded.shape[1])
