@@ -6,6 +6,7 @@ import subprocess
 import sys
 import threading
 import time
+from pathlib import Path
 
 import pytest
 
@@ -59,9 +60,16 @@ def test_a_first_call(report, tmp_path, call, target):
     report(f"{call}, from an empty cache", seconds, "s", ("<=", target))
 
 
-def test_precompile(report, tmp_path):
+def test_precompile(report, show, tmp_path):
     run = python("-m", "fastpva", "precompile", NUMBA_CACHE_DIR=str(tmp_path))
     report("fastpva precompile, from an empty cache", best_time(run, 1), "s")
+    known = set(tmp_path.rglob("*.nbc"))
+    tests = Path(__file__).parent.parent / "tests"
+    python("-m", "pytest", "-n", "auto", tests, NUMBA_CACHE_DIR=str(tmp_path))()
+    later = [file.name for file in set(tmp_path.rglob("*.nbc")) - known]
+    report("after that, the tests compile", len(later), "kernels", ("<=", 0))
+    if later:
+        show(f"    {', '.join(sorted(later))}")
 
 
 def interrupted(run, seconds):

@@ -13,9 +13,12 @@ from . import kernels, multivariate
 from ._assessment.held_out import cross_validate
 from ._correlation.estimate import correlation
 from ._correlation.primitives import bvn_cdf, polychoric_from_table, rank
+from ._data.parts import Part
 from ._declared import check_option
 from ._forms.api import short_form
 from ._runtime.cores import default_threads
+from ._runtime.parallel import Runner
+from ._scoring.distributions import Distributions
 from ._selection.api import select, select_matrix
 
 _IN_A_WORKER = "import sys, fastpva._precompile as p; p.run(*map(int, sys.argv[1:]))"
@@ -99,11 +102,30 @@ def _other_storage() -> None:
     # Large enough for bytes, bits, sums and rough products.
     for data in _answers(2**13, 2**7), _answers(2**8, 2**12), counts, counts.toarray() + 0.5:
         cross_validate(data, 3, blocks=False)
+    select(_answers(2**13, 2**7), 3)
     multivariate.mca(_answers(), 2)
 
 
+def _floors_and_chunks() -> None:
+    data = _awkward()
+    select(data, floor=0.2)
+    ones = np.ones(len(data))
+    part = Part(data, None, ones, ones, np.arange(len(data)))
+    summary = Distributions.of(part, Runner(), most=16)
+    (summary + summary).maps("expected normal")
+
+
 # From the slowest to compile, so that the workers finish together.
-_JOBS = _polychoric, _latent, _tables, _prediction, _other_storage, _searches, _other_correlations
+_JOBS = (
+    _polychoric,
+    _latent,
+    _tables,
+    _prediction,
+    _other_storage,
+    _searches,
+    _other_correlations,
+    _floors_and_chunks,
+)
 
 
 def run(*jobs: int) -> None:

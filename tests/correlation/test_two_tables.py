@@ -88,7 +88,7 @@ def test_names_rows_and_display():
     lines = str(result).splitlines()
     assert lines[0] == "Spearman correlations of 2 variables with 3 from 5 rows"
     assert lines[1].split() == ["a", "c", "d"]
-    assert ["b", "-0.800", "nan", "nan"] in [line.split() for line in lines]
+    assert ["b", "-0.800", "-", "-"] in [line.split() for line in lines]
     declared = fastpva.correlation(before, "polychoric", other=after, ordinal=["a"])
     assert (declared.kinds, declared.other_kinds[0]) == (["ordinal", "continuous"], "ordinal")
 
