@@ -1,5 +1,6 @@
 """Fills the compile cache, by running small jobs that between them need every kernel."""
 
+import itertools
 import subprocess
 import sys
 import warnings
@@ -57,7 +58,8 @@ def _tables() -> None:
     for table in counts, counts.T, counts.astype(float):
         kernels.polychoric_from_table(table)
         kernels.polychoric_from_table(table, kernels.SHRINK)
-    kernels.bvn_cdf(0.1, 0.2, 0.3)
+    for h, k in itertools.product((0, 0.1), repeat=2):
+        kernels.bvn_cdf(h, k, 0.3)
     kernels.average_ranks(np.arange(3.0))
     for dtype in np.float64, np.float32:
         kernels.schur_downdate(np.eye(2, dtype=dtype), 0)
