@@ -221,6 +221,14 @@ def test_memory_does_not_grow_with_the_rows(tmp_path):
     assert peaks[2] < peaks[1] + 8 * 40_000 / 2
 
 
+def test_a_long_row_group_is_not_held_whole(tmp_path):
+    frame = pd.DataFrame(np.random.default_rng(0).integers(5, size=(200_000, 10))).add_prefix("x")
+    frame.to_parquet(tmp_path / "rows.parquet", data_page_size=2**12)
+    before = pa.total_allocated_bytes()
+    tables = fastpva.scan(tmp_path / "rows.parquet").tables(1000)
+    assert max(pa.total_allocated_bytes() for _ in tables) - before < frame.to_numpy().nbytes / 4
+
+
 def test_a_pickle_and_a_saved_file_outlast_the_rows(tmp_path):
     frame = answers()
     path = as_file(frame, tmp_path)

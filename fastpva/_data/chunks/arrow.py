@@ -14,6 +14,8 @@ from ..frames import stored_index
 from ..table import check_unique
 from .base import LocalChunks, rows_in_a_chunk
 
+_BUFFER_BYTES = 2**16
+
 
 def is_parquet(path: Path) -> bool:
     return path.is_dir() or path.suffix.casefold() in (".parquet", ".pq")
@@ -49,6 +51,8 @@ class ArrowChunks(LocalChunks):
     _dataset: Any
     names: list[Any]
     _codes: Mapping[Any, list[float]] = field(default_factory=dict)
+    # Those of the dataset, if it was given as a path.
+    _files: tuple[Path, ...] = ()
 
     @classmethod
     def of(cls, dataset: Any) -> "ArrowChunks":
@@ -84,7 +88,8 @@ class ArrowChunks(LocalChunks):
             schema = arrow.unify_schemas(schemas, promote_options="permissive")
         except arrow.ArrowException as error:
             raise ValueError(f"the files in {path.name} have different types: {error}") from None
-        return cls.of(require("pyarrow.dataset", "cli").dataset(list(map(str, files)), schema))
+        dataset = require("pyarrow.dataset", "cli").dataset(list(map(str, files)), schema)
+        return replace(cls.of(dataset), _files=tuple(files))
 
     @lazy
     def n_rows(self) -> int:  # type: ignore[override]
@@ -109,8 +114,21 @@ class ArrowChunks(LocalChunks):
         arrow = require("pyarrow", "cli")
         return arrow.concat_tables(self._only([j]).tables(2**20)).column(0).to_pandas().array
 
+    def _batches_of_files(self, rows: int) -> Iterator[Any]:
+        """A page at a time. A scan would hold a whole row group, which is often a million rows."""
+        opened = require("pyarrow.parquet", "cli").ParquetFile
+        schema = self._dataset.schema.empty_table().select(self.names).schema
+        for path in self._files:
+            with opened(path, buffer_size=_BUFFER_BYTES, pre_buffer=False) as file:
+                for batch in file.iter_batches(rows, columns=self.names):
+                    own = batch.select(self.names)
+                    yield own if own.schema.equals(schema) else own.cast(schema)
+
     def _batches(self, rows: int) -> Iterator[Any]:
-        """A page at a time. A scan of the whole dataset would read ahead without limit."""
+        """By default, a scan of the whole dataset would read ahead without limit."""
+        if self._files:
+            yield from self._batches_of_files(rows)
+            return
         datasets = require("pyarrow.dataset", "cli")
         if not isinstance(getattr(self._dataset, "format", None), datasets.ParquetFileFormat):
             yield from self._dataset.to_batches(self.names, batch_size=rows)
