@@ -67,6 +67,8 @@ def test_precompile(report, show, tmp_path):
     tests = Path(__file__).parent.parent / "tests"
     python("-m", "pytest", "-n", "auto", tests, NUMBA_CACHE_DIR=str(tmp_path))()
     later = [file.name for file in set(tmp_path.rglob("*.nbc")) - known]
+    # One test caches a function of its own, in a module called user.
+    later = [name for name in later if not name.startswith("user.")]
     report("after that, the tests compile", len(later), "kernels", ("<=", 0))
     if later:
         show(f"    {', '.join(sorted(later))}")
