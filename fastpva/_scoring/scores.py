@@ -74,6 +74,8 @@ class Scores:
         # The constant and the covariates.
         self.fitted_terms = len(self._adjustment.basis) if self._adjustment else 1
         is_compact = may_stay_compact and stays_compact(columns) and not fill
+        # Bytes save little beside covariates that take half the room of the written scores.
+        is_compact &= columns.is_sparse or 2 * (self.fitted_terms - 1) < columns.count
         if is_compact:
             stored = compact_scores(columns, scale, self._adjustment, self._levels, runner)
         else:
