@@ -27,8 +27,6 @@ class Chunks(ABC):
     ----------
     names : list
         The names of the columns.
-    n_rows : int
-        The number of rows.
 
     Examples
     --------
