@@ -63,7 +63,7 @@ class Floor(Objective):
     def _fit(self, columns: list[int], ridge: float, runner: Runner) -> RidgeFit:
         return RidgeFit(self.covariance, columns, self.readings.stated, ridge, runner)
 
-    def _with_least_error(self, runner: Runner, fit: RidgeFit) -> RidgeFit:
+    def _retuned(self, runner: Runner, fit: RidgeFit) -> RidgeFit:
         """The same picks under the ridge that suits them."""
         fits = self._by_ridge(fit.picks, runner)
         ridge = max(fits, key=lambda x: self._toward_floors(fits[x]))
@@ -76,7 +76,7 @@ class Floor(Objective):
 
     def growth(self, request: Request, runner: Runner) -> Growth:
         start = self._fit([], 0.0, runner)
-        retuned = partial(self._with_least_error, runner)
+        retuned = partial(self._retuned, runner)
         costs = request.constraints.costs
         return FloorGrowth(start, retuned, self.purchases, self.expectation, self.prize, costs)
 
@@ -84,9 +84,8 @@ class Floor(Objective):
         return [replace(self, prize=x) for x in _PRIZES] if _is_limited(request) else [self]
 
     def loss(self, picks: list[int], runner: Runner) -> float:
-        return min(
-            map(self._shortfall, self._by_ridge(self.purchases.columns(picks), runner).values())
-        )
+        fits = self._by_ridge(self.purchases.columns(picks), runner)
+        return min(map(self._shortfall, fits.values()))
 
     def _needed(self, picks: list[int], fit: RidgeFit, constraints: Constraints) -> list[int]:
         """The others are dropped from the fit too."""
