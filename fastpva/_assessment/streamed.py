@@ -7,7 +7,7 @@ import numpy as np
 
 from .._data.columns import ColumnSet
 from .._data.parts import Part
-from .._data.streams.stream import RowsInUse, sampled_columns
+from .._data.streams.stream import BYTES_PER_PAIR, RowsInUse, sampled_columns
 from .._data.weights import Weights
 from .._prediction.from_sums import shares_from_sums
 from .._prediction.model import Model
@@ -109,7 +109,8 @@ def score_streamed_folds(
     job = streamed.job
     folds = range(how.folds.count)
     advice = "Use fewer folds, or fewer columns."
-    require_memory(48 * len(folds) * job.columns.count**2, "summing each fold's products", advice)
+    needed = BYTES_PER_PAIR * len(folds) * job.columns.count**2
+    require_memory(needed, "summing each fold's products", advice)
     picked = streamed.stream.run(
         together([_picked(streamed, how, k, runner) for k in folds]), runner
     )

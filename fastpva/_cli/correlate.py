@@ -9,7 +9,7 @@ import numpy as np
 from .. import Correlation, correlation, scan
 from ..toolkit import CorrelationMethod, printable, require
 from .file_flags import add_file_flags
-from .option_flags import add_flags, given, given_options, own_options
+from .option_flags import add_flags, flag_of, given, given_options, own_options
 from .output import TABLES, check_destination, print_json, without_nan, write_table
 from .streamed import add_stream_flag, is_streamed, read_input
 
@@ -20,10 +20,6 @@ _EXTRAS = {
     "pairs": "a line for each pair: its rows, standard error, interval and p-value",
     "covariance": "the covariance of the thresholds and the correlations",
 }
-
-
-def _flag(name: str) -> str:
-    return "--" + name.replace("_", "-")
 
 
 def _labelled(matrix: Any, names: list[Any]) -> Any:
@@ -62,11 +58,11 @@ def _pairs(result: Correlation, level: float) -> Any:
 def _run(arguments: argparse.Namespace) -> None:
     check_destination("-o", arguments.output, TABLES)
     for name in _EXTRAS:
-        check_destination(_flag(name), getattr(arguments, name), TABLES)
+        check_destination(flag_of(name), getattr(arguments, name), TABLES)
     if not 0 < arguments.level < 1:
         raise ValueError(f"--level must be between 0 and 1, not {arguments.level}")
     if is_streamed(arguments) and (wanted := list(given(arguments, _EXTRAS))):
-        raise ValueError(f"{_flag(wanted[0])} needs all the rows at once, not in chunks")
+        raise ValueError(f"{flag_of(wanted[0])} needs all the rows at once, not in chunks")
     source = read_input(arguments)
     data = source.data
     options = given_options(arguments, data, correlation) | source.by_row
@@ -112,6 +108,6 @@ def register(commands: Any) -> None:
     add_flags(parser.add_argument_group("the estimate"), own_options(correlation))
     group = parser.add_argument_group("further tables")
     for name, meaning in _EXTRAS.items():
-        group.add_argument(_flag(name), type=Path, metavar="FILE", help=meaning)
+        group.add_argument(flag_of(name), type=Path, metavar="FILE", help=meaning)
     group.add_argument("--level", type=float, default=0.95, help="of the intervals (default 0.95)")
     parser.set_defaults(run=_run)

@@ -61,10 +61,10 @@ def parquet_parts(path: Path, width: int = 1) -> Generator[Path, None, None]:
             yield part
 
 
-def _scanned(path: Path, **options: Any) -> Chunks:
+def _scanned(path: Path) -> Chunks:
     if not (path.is_dir() or path.suffix.casefold() in (".parquet", ".pq", ".h5ad")):
         raise ValueError("--stream needs a Parquet file or folder, or an .h5ad file")
-    return scan(path, **options)
+    return scan(path)
 
 
 def _first_rows(arguments: argparse.Namespace) -> Dataset:
@@ -128,12 +128,13 @@ def read_input(arguments: argparse.Namespace) -> Input:
     by_row = _by_row(arguments, first)
     later = [name for name, why in first.left_out.items() if why in _MAY_VARY_LATER]
     wanted = {*first.names, *later, *by_row.values()}
-    columns = [name for name in _scanned(arguments.file).names if name in wanted]
+    whole = _scanned(arguments.file)
+    columns = [name for name in whole.names if name in wanted]
     known = first.codebook.numeric_codes()
     codes = {name: known[name] for name in columns if name in known} or None
     left_out = {name: why for name, why in first.left_out.items() if name not in later}
     first = replace(first, path=arguments.file, left_out=left_out)
-    return Input(first, _scanned(arguments.file, columns=columns, missing_codes=codes), by_row)
+    return Input(first, scan(whole, columns=columns, missing_codes=codes), by_row)
 
 
 def with_record(selection: Selection, first: Dataset) -> Selection:

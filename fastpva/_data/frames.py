@@ -138,6 +138,12 @@ def stored_index(schema: Any) -> list[str]:
     return [name for name in about.get("index_columns", ()) if isinstance(name, str)]
 
 
+def without_index(names: list[Any], schema: Any) -> list[Any]:
+    """The second test finds an unnamed index whose record was lost, as in Polars."""
+    index = stored_index(schema)
+    return [x for x in names if x not in index and not x.startswith("__index_level_")]
+
+
 def _plain_numbers(frame: nw.DataFrame[Any]) -> np.ndarray | None:
     """A Polars frame of numbers in one piece, which is far quicker than column by column."""
     if not (frame.implementation.is_polars() and all(frame.shape)):
@@ -168,9 +174,7 @@ def read_frame(data: Any) -> Table | None:
         raise TypeError("data is a lazy frame; collect it, or give the path of its Parquet files")
     if not isinstance(frame, nw.DataFrame):
         return None
-    index = stored_index(getattr(data, "schema", None))
-    # The second test finds an unnamed index whose record was lost, as in Polars.
-    names = [x for x in frame.columns if x not in index and not x.startswith("__index_level_")]
+    names = without_index(frame.columns, getattr(data, "schema", None))
     if len(names) == frame.shape[1] and (values := _plain_numbers(frame)) is not None:
         return Table(values, names)
     wanted = set(names)

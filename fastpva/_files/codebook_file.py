@@ -154,6 +154,13 @@ def _read_entries(path: Path) -> list[Entry]:
     return entries
 
 
+def _require_one_spelling(entry: Entry, heading: str, spellings: dict[str, str]) -> None:
+    """`spellings` has the first of each label that was met under this heading."""
+    label = getattr(entry, heading)
+    if (first := spellings.setdefault(answer_key(label), label)) != label:
+        raise entry.error(f"the {heading} is {label!r} here and {first!r} above; use one")
+
+
 def read_codebook(path: str | os.PathLike[str]) -> Codebook:
     entries: dict[str, Entry] = {}
     bundles: dict[str, str] = {}
@@ -162,8 +169,7 @@ def read_codebook(path: str | os.PathLike[str]) -> Codebook:
         is_priced = entry.bundle and entry.cost is not None
         if is_priced and (other := priced.setdefault(entry.bundle, entry)).cost != entry.cost:
             raise entry.error(f"the bundle {entry.bundle!r} has another cost in {other.place}")
-        if (first := bundles.setdefault(answer_key(entry.bundle), entry.bundle)) != entry.bundle:
-            raise entry.error(f"the bundle is {entry.bundle!r} here and {first!r} above; use one")
+        _require_one_spelling(entry, "bundle", bundles)
         if entry.column in entries:
             raise entry.error(f"the column is already in {entries[entry.column].place}")
         entries[entry.column] = entry
@@ -185,12 +191,10 @@ def read_key(path: str | os.PathLike[str]) -> dict[str, list[str]]:
     spellings: dict[str, str] = {}
     facets: dict[str, str] = {}
     for entry in entries:
-        if (first := spellings.setdefault(answer_key(entry.scale), entry.scale)) != entry.scale:
-            raise entry.error(f"the scale is {entry.scale!r} here and {first!r} above; use one")
+        _require_one_spelling(entry, "scale", spellings)
         if entry.scale and (entry.column, entry.scale) in seen:
             raise entry.error(f"the item is already in the scale {entry.scale!r}")
-        if (first := facets.setdefault(answer_key(entry.facet), entry.facet)) != entry.facet:
-            raise entry.error(f"the facet is {entry.facet!r} here and {first!r} above; use one")
+        _require_one_spelling(entry, "facet", facets)
         if entry.facet and not entry.scale:
             raise entry.error("the item has a facet, but is in no scale")
         if entry.reversed and not entry.scale:

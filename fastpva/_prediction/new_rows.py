@@ -1,6 +1,7 @@
 """Runs a prediction on new rows, which may come in chunks."""
 
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 from .._data.chunks.base import Chunks
@@ -19,6 +20,10 @@ def with_warning(predict: Predict, depth: int, data: Any) -> Any:
     predicted = predict(data, notes)
     warn_once(notes, depth)
     return predicted
+
+
+def by_chunk(predict: Predict, chunks: Chunks, width: int) -> Any:
+    return chunks._mapped(partial(with_warning, predict, 0), width)
 
 
 def one_end(interval: Predict, side: int, data: Any, notes: list[str]) -> Any:

@@ -65,9 +65,9 @@ def _bundles(selection: Selection) -> list[str]:
 
 
 def _search(selection: Selection, design: SelectionDesign) -> list[str]:
-    how = f"{_SEARCHES[selection.search]}, to minimise {_CRITERIA[selection.criterion]}"
     if design.floor:
         return _floor(selection, design.floor)
+    how = f"{_SEARCHES[selection.search]}, to minimise {_CRITERIA[selection.criterion]}"
     is_plain = (selection.search, selection.criterion) == ("greedy", "trace")
     if is_plain:
         how += design.greedy_rule

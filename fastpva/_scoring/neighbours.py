@@ -148,13 +148,17 @@ def in_blocks(columns: ColumnSet, wanted: bool | None, folds: int) -> ColumnSet:
     return columns if reach is None else cut_into_blocks(columns, reach, folds, False)
 
 
+def _others_in_group(groups: np.ndarray) -> float:
+    """How many more rows a row's group has, on average."""
+    sizes = np.bincount(groups)
+    return float(np.sum(sizes * (sizes - 1)) / groups.size)
+
+
 def _likeness_in_groups(scores: np.ndarray, groups: np.ndarray) -> float:
     """The correlation of two rows of one group, or 0 if it is negative."""
     numbers = np.unique(groups, return_inverse=True)[1]
-    sizes = np.bincount(numbers)
     within = sum(np.sum(np.bincount(numbers, own) ** 2) - np.sum(own**2) for own in scores)
-    others = np.sum(sizes * (sizes - 1)) / groups.size
-    return float(max(within, 0) / max(others * np.sum(scores**2), TINY))
+    return float(max(within, 0) / max(_others_in_group(numbers) * np.sum(scores**2), TINY))
 
 
 def design_effect(columns: ColumnSet, wanted: bool | None, groups: np.ndarray | None) -> float:
@@ -172,11 +176,9 @@ def design_effect(columns: ColumnSet, wanted: bool | None, groups: np.ndarray | 
     scores = np.empty(values.shape)
     fit_scale("normal ranks", values, ones).write(0.0, ones, scores)
     if columns.groups is not None and groups is not None:
-        sizes = np.bincount(groups)
-        others = np.sum(sizes * (sizes - 1)) / groups.size
         of_picks = _likeness_in_groups(scores, columns.groups)
         of_residuals = _likeness_in_groups(_less_leading_components(scores), columns.groups)
-        return 1 + others * of_picks * of_residuals
+        return 1 + _others_in_group(groups) * of_picks * of_residuals
     spectrum = np.abs(np.fft.rfft(scores, 2 * ones.size)) ** 2
     by_lag = np.fft.irfft(spectrum.sum(axis=0))[: ones.size]
     by_lag /= max(by_lag[0], TINY)

@@ -9,11 +9,12 @@ from typing import Any
 
 import numpy as np
 
+from .._data.chunks.base import Chunks
 from .._declared import check_truth
 from .._errors import check_count, warn_once
 from .._files.codebook import Codebook
 from .._lazy import lazy
-from .._prediction.new_rows import Predict, new_chunks, one_end, with_warning
+from .._prediction.new_rows import Predict, by_chunk, new_chunks, one_end, with_warning
 from .._prediction.predictor import Predictor
 from .._runtime.files import as_path
 from .._tabular import Tabular, View
@@ -304,16 +305,18 @@ class Selection(SelectionFields, Tabular):
             predictor = self._using(self._predictor, others)
             both = partial(predictor.predict_interval, level)
             width = len(self.columns)
-        if new_chunks(data, predictor, {}) is None:
-            return self._predicted(predictor, both, data, width)
-        lower = self._predicted(predictor, partial(one_end, both, 0), data, width)
-        return lower, self._predicted(predictor, partial(one_end, both, 1), data, width)
+        if (chunks := self._chunks(data, predictor)) is None:
+            return with_warning(both, 1, self._aligned(data))
+        lower = by_chunk(partial(one_end, both, 0), chunks, width)
+        return lower, by_chunk(partial(one_end, both, 1), chunks, width)
+
+    def _chunks(self, data: Any, predictor: Predictor) -> Chunks | None:
+        return new_chunks(data, predictor, self.file.codebook.numeric_codes() if self.file else {})
 
     def _predicted(self, predictor: Predictor, predict: Predict, data: Any, width: int) -> Any:
         """`width` is that of the result."""
-        codes = self.file.codebook.numeric_codes() if self.file else {}
-        if (chunks := new_chunks(data, predictor, codes)) is not None:
-            return chunks._mapped(partial(with_warning, predict, 0), width)
+        if (chunks := self._chunks(data, predictor)) is not None:
+            return by_chunk(predict, chunks, width)
         return with_warning(predict, 2, self._aligned(data))
 
     def out_of_range(self, data: TableLike) -> str | None:

@@ -10,7 +10,7 @@ import numpy as np
 
 from ..._lazy import lazy
 from ..._optional import require
-from ..frames import stored_index
+from ..frames import without_index
 from ..table import check_unique
 from .base import LocalChunks, rows_in_a_chunk
 
@@ -27,9 +27,7 @@ def _is_number(kind: Any) -> bool:
 
 
 def _names_in(schema: Any) -> list[Any]:
-    """Without the columns in which pandas put its index."""
-    index = stored_index(schema)
-    return [x for x in schema.names if x not in index and not x.startswith("__index_level_")]
+    return without_index(schema.names, schema)
 
 
 def as_numbers(table: Any) -> np.ndarray | None:

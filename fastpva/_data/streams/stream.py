@@ -40,8 +40,8 @@ _ROLES = ("outcomes", "covariates", "by")
 # A sample holds about this many values, and never fewer rows than the second.
 _SAMPLED_VALUES = 2**24
 _FEWEST_SAMPLED = 10_000
-# Two sums, a chunk's own, and the two together.
-_MATRICES = 6
+# Six matrices: the two sums, a chunk's own, and the two together.
+BYTES_PER_PAIR = 6 * 8
 
 
 @dataclass(frozen=True)
@@ -151,7 +151,7 @@ def opened(data: Any, options: Any, refuse: Callable[[], None], runner: Runner) 
         refuse()
         advice = "Use fewer columns, as in fastpva.scan(data, columns=...)."
         job = f"summing the products of {len(chunks.names):,} columns"
-        require_memory(_MATRICES * 8 * len(chunks.names) ** 2, job, advice)
+        require_memory(BYTES_PER_PAIR * len(chunks.names) ** 2, job, advice)
     chunks, options = with_columns_by_row(chunks, options)
     stream = Stream.of(chunks, runner)
     return stream.gathered(runner) if is_small else stream, options

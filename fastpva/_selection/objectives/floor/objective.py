@@ -87,9 +87,10 @@ class Floor(Objective):
         fits = self._by_ridge(self.purchases.columns(picks), runner)
         return min(map(self._shortfall, fits.values()))
 
-    def _needed(self, picks: list[int], fit: RidgeFit, constraints: Constraints) -> list[int]:
+    def _needed(
+        self, picks: list[int], fit: RidgeFit, is_covered: np.ndarray, constraints: Constraints
+    ) -> list[int]:
         """The others are dropped from the fit too."""
-        is_covered = self.expectation.lacking(fit.in_sample()) == 0
 
         def is_enough(smaller: InSample) -> bool:
             return not self.expectation.lacking(smaller)[is_covered].any()
@@ -112,7 +113,7 @@ class Floor(Objective):
         # With no floor reached, the picks that come nearest are all that there is to give.
         has_any = is_covered[self.expectation.floors > 0].any()
         if path.stopped == "target" or (has_any and not _is_limited(request)):
-            picks = self._needed(picks, fit, request.constraints)
+            picks = self._needed(picks, fit, is_covered, request.constraints)
         under = tuple(np.flatnonzero(self.expectation.lacking(fit.in_sample())).tolist())
         stopped = "q" if len(picks) == request.q else "constraints"
         return replace(
