@@ -19,6 +19,8 @@ from scipy import sparse
 import fastpva
 from fastpva._data.chunks import arrow, base
 from fastpva._data.streams import stream
+from fastpva._runtime.parallel import Runner
+from fastpva._runtime.passes import once
 from fastpva._scoring import described
 
 from ..command_line import as_json, printed, refusal, stop
@@ -134,6 +136,19 @@ def test_complete_rows_are_all_scored_and_others_by_a_sample_that_is_named(tmp_p
     found = fastpva.cross_validate(as_file(frame, tmp_path), 4)
     assert_close(found.held_out, fastpva.cross_validate(frame, 4).held_out, 0.05)
     assert "300 evenly spaced rows" in repr(found)
+
+
+@pytest.mark.parametrize("wanted", [N, N - 1, N // 2, N // 7])
+def test_a_sample_has_the_rows_asked_for_and_both_of_two_kinds_that_take_turns(
+    tmp_path, monkeypatch, wanted
+):
+    monkeypatch.setattr(stream, "_SAMPLED_VALUES", 0)
+    monkeypatch.setattr(stream, "_FEWEST_SAMPLED", wanted)
+    source = stream.Stream.of(fastpva.scan(as_folder(answers(), tmp_path)), Runner())
+    rows = source.run(once(stream.sample_pass(N, P, lambda part: part.rows)), Runner())
+    assert np.unique(rows).size == rows.size == wanted
+    assert np.diff([-1, *rows, N]).max() <= 2 * np.ceil(N / wanted)
+    assert abs(np.mean(rows % 2) - 0.5) < 0.1
 
 
 @pytest.mark.parametrize("method", ["predictive", "covariance", "pearson", "spearman", "latent"])

@@ -6,7 +6,6 @@ table's only if something is given by row.
 """
 
 import bisect
-import itertools
 import math
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
@@ -40,6 +39,8 @@ _ROLES = ("outcomes", "covariates", "by")
 # A sample holds about this many values, and never fewer rows than the second.
 _SAMPLED_VALUES = 2**24
 _FEWEST_SAMPLED = 10_000
+# The fractions of its multiples fall in no cycle.
+_GOLDEN_RATIO = (1 + math.sqrt(5)) / 2
 # Six matrices: the two sums, a chunk's own, and the two together.
 BYTES_PER_PAIR = 6 * 8
 
@@ -82,8 +83,16 @@ def rows_of(outline: ColumnSet, is_by_row: bool) -> RowsInUse:
     )
 
 
-def _spaced(step: int, part: Part, runner: Runner) -> list[Part]:
-    rows = np.flatnonzero(part.rows % step == 0)
+def _spaced(count: int, n_rows: int, part: Part, runner: Runner) -> list[Part]:
+    """One row from each of `count` equal stretches of the table.
+
+    At a fixed place in the stretch, rows that take turns, such as two eyes, would be of one kind.
+    """
+    stretches = part.rows * count // n_rows
+    starts = -(-stretches * n_rows // count)
+    stops = -(-(stretches + 1) * n_rows // count)
+    places = (stretches * _GOLDEN_RATIO % 1 * (stops - starts)).astype(int)
+    rows = np.flatnonzero(part.rows == starts + places)
     return [part.with_rows(rows)] if rows.size else []
 
 
@@ -93,10 +102,8 @@ def _finished(finish: Any, parts: list[Part]) -> Any:
 
 def sample_pass(n_rows: int, width: int, finish: Any) -> Pass:
     """It gathers evenly spaced rows as one part, and gives only what `finish` makes of that."""
-    step = -(-n_rows // max(_SAMPLED_VALUES // width, _FEWEST_SAMPLED))
-    # With an even step, rows that take turns, such as two eyes, would all be of one kind.
-    step = next(k for k in itertools.count(step) if math.gcd(k, 210) == 1)
-    return Pass("sample", partial(_spaced, step), finish=partial(_finished, finish))
+    count = min(max(_SAMPLED_VALUES // width, _FEWEST_SAMPLED), n_rows)
+    return Pass("sample", partial(_spaced, count, n_rows), finish=partial(_finished, finish))
 
 
 def sampled_columns(outline: ColumnSet, is_by_row: bool, sample: Part) -> ColumnSet:
