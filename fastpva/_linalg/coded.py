@@ -5,13 +5,12 @@ from typing import Any
 
 import numpy as np
 
-from .._kernels.algebra import bit_products
+from .._kernels.algebra import bit_products, look_up
 from .._kernels.algebra.products import mirror
-from .._kernels.compiling.byte_lanes import HAS_BIT_COUNTS
-from .._kernels.compiling.lanes import WIDTH, padded
-from .._kernels.scores import coded
+from .._kernels.compiling.lanes import BYTES, WIDTH, padded
+from .._kernels.compiling.target import HAS_BIT_COUNTS
 from .._runtime.parallel import Runner, Span, spans
-from .products import SECONDS_PER_TERM, add_gram, add_product, aligned
+from .products import SECONDS_PER_TERM, Panels, add_gram, add_product, aligned, empty_panels
 from .stored import Stored
 
 # Counting bits takes time by the square of the planes, and beats multiplying up to this many.
@@ -35,29 +34,70 @@ class CodedColumns(Stored):
         self.shape = len(self.codes) + len(self.others), self.roots.size
         self.size = self.shape[0] * self.shape[1]
 
-    def _written(self, which: Any, factors: np.ndarray, first: int = 0) -> np.ndarray:
-        """Coded columns, in the rows from `first` that have these factors, and in their type."""
-        tables = self.tables[which]
-        out = aligned(len(tables) * factors.size, factors.dtype.type).reshape(-1, factors.size)
-        coded.expand(self.codes[which], first, tables, factors, out)
-        return out
+    def _coded(self, which: Any, tables: np.ndarray, factors: np.ndarray) -> look_up.Coded:
+        """Some columns as the kernels take them, in the type of the factors."""
+        levels = tables.shape[1]
+        filled = np.zeros((len(tables), max(levels, BYTES // factors.itemsize)), factors.dtype)
+        filled[:, :levels] = tables
+        return np.ascontiguousarray(self.codes[which]), filled, factors
+
+    def _written(self, which: Any, rows: Span | None = None, dtype: type = float) -> np.ndarray:
+        coded = self._coded(which, self.tables[which], self.roots.astype(dtype, copy=False))
+        rows = rows or (0, self.roots.size)
+        width = rows[1] - rows[0]
+        out = aligned(len(coded[0]) * width, dtype)
+        look_up.expand(coded, rows, width, out)
+        return out.reshape(-1, width)
+
+    def _is_coded(self, part: slice) -> bool:
+        return part.stop <= len(self.codes)
 
     def __getitem__(self, which: Any) -> np.ndarray:
         if not len(self.others):
-            return self._written(which, self.roots)
+            return self._written(which)
         wanted = np.arange(*which.indices(len(self))) if isinstance(which, slice) else which
         is_other = wanted >= len(self.codes)
         if not is_other.any():
-            return self._written(which, self.roots)
+            return self._written(which)
         out = np.empty((wanted.size, self.shape[1]))
         out[is_other] = self.others[wanted[is_other] - len(self.codes)]
-        out[~is_other] = self._written(wanted[~is_other], self.roots)
+        out[~is_other] = self._written(wanted[~is_other])
         return out
 
     def rough(self, part: slice) -> np.ndarray:
-        if part.stop > len(self.codes):
+        if not self._is_coded(part):
             return super().rough(part)
-        return self._written(part, self.roots.astype(np.float32))
+        return self._written(part, dtype=np.float32)
+
+    def packed(self, part: slice, factors: np.ndarray) -> np.ndarray:
+        if not self._is_coded(part):
+            return super().packed(part, factors)
+        panels = empty_panels(factors.size, self.roots.size)
+        coded = self._coded(part, self.tables[part] * factors[:, None], self.roots)
+        look_up.expand(coded, (0, self.roots.size), panels.shape[2], panels.reshape(-1))
+        return panels
+
+    def times(self, span: Span, panels: Panels) -> np.ndarray:
+        if not self._is_coded(part := slice(*span)):
+            return super().times(span, panels)
+        return panels.coded_product(self._coded(part, self.tables[part], self.roots))
+
+    def mixed(self, span: Span, amounts: np.ndarray, squared: bool) -> np.ndarray:
+        if len(amounts) > 1 or not self._is_coded(part := slice(*span)):
+            return super().mixed(span, amounts, squared)
+        power = 1 + squared
+        coded = self._coded(part, self.tables[part] ** power * amounts.T, self.roots**power)
+        out = np.zeros((1, self.roots.size))
+        look_up.add_each_row(coded, out[0])
+        return out
+
+    def summed_squares(self, span: Span, row_weights: np.ndarray) -> np.ndarray:
+        if not self._is_coded(part := slice(*span)):
+            return super().summed_squares(span, row_weights)
+        coded = self._coded(part, self.tables[part] ** 2, self.roots**2 * row_weights)
+        out = np.empty(span[1] - span[0])
+        look_up.sum_each_column(coded, out)
+        return out
 
     def overwrite(self, j: int, values: np.ndarray) -> None:
         self.others[j - len(self.codes)] = values
@@ -78,7 +118,7 @@ class CodedColumns(Stored):
         return out
 
     def _in_rows(self, columns: Span, rows: Span) -> np.ndarray:
-        own = self._written(slice(*columns), self.roots[slice(*rows)], rows[0])
+        own = self._written(slice(*columns), rows)
         others = slice(*(max(end - len(self.codes), 0) for end in columns))
         return np.vstack([own, self.others[others, slice(*rows)]]) if others.stop else own
 

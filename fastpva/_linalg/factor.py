@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from .._kernels.algebra.products import add_row_products, mirror
+from .._kernels.algebra.products import add_own_products, add_row_products, mirror
 from .._kernels.compiling.lanes import WIDE
 from .._runtime.memory import require_memory
 from .._runtime.parallel import Runner, Span, spans
@@ -13,6 +13,7 @@ from .._runtime.progress import reporter
 from .covariance import ByColumns
 from .dense import leading_eigenvalues, over_rows
 from .products import SECONDS_PER_TERM, Panels, inner_products, product
+from .stored import WrittenColumns
 
 # Variables packed at a time.
 _CHUNK = 256
@@ -30,8 +31,8 @@ def _partial_gram(shared: tuple[Any, np.ndarray], task: Span) -> np.ndarray:
     loadings, weights = shared
     out = np.zeros((loadings.shape[1],) * 2)
     for start, stop in spans(task[1], _CHUNK, task[0]):
-        block = loadings[start:stop]
-        Panels.of(block, weights[start:stop]).add_product(block.T, out, upper_only=True)
+        part = slice(start, stop)
+        add_own_products(loadings.packed(part, np.sqrt(weights[part])), out)
     return out
 
 
@@ -93,7 +94,7 @@ class Factor(ByColumns):
 
     def gram_for(self, weights: np.ndarray, runner: Runner) -> np.ndarray:
         if not self._gram or self._gram[0] is not weights:
-            self._gram[:] = weights, weighted_gram(self.loadings, weights, runner)
+            self._gram[:] = weights, weighted_gram(WrittenColumns(self.loadings), weights, runner)
         return self._gram[1]
 
     def rows(self, which: np.ndarray, runner: Runner) -> np.ndarray:

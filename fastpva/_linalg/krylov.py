@@ -5,20 +5,24 @@ clipping would keep of the remainder is nearly diagonal, and only its diagonal i
 parts are positive semidefinite. All large products are in single precision.
 """
 
+from dataclasses import dataclass
+
 import numpy as np
 
-from .._runtime.parallel import interruptibly, spans
-from .._runtime.progress import Progress, reporter
+from .._kernels.compiling.lanes import WIDE
+from .._runtime.parallel import Runner, Span, interruptibly, spans
+from .._runtime.progress import reporter
+from .dense import over_rows
+from .products import SECONDS_PER_TERM, TILE, Panels, add_product, rough_product
 
-_BLOCK = 96
-_ROWS_AT_ONCE = 512
+# One panel of a rough product.
+_BLOCK = 2 * WIDE
+# Each block raises the degree of the polynomials that can find the ends of the spectrum.
+_FEWEST_BLOCKS = 6
 # Well above rounding in single precision, and too small to disturb the space.
 _NOISE = 7e-5
 # A block that keeps this share of its length in every direction needs no second projection.
 _WELL_CONDITIONED = 1e-3
-# Random vectors, and Lanczos steps on each, that sample the remainder's spectrum.
-_PROBES = 16
-_PROBE_STEPS = 10
 
 
 def dimension_for(size: int, picks: int, n_rows: int | None) -> int:
@@ -27,130 +31,153 @@ def dimension_for(size: int, picks: int, n_rows: int | None) -> int:
     An estimate from n rows has only about n large eigenvalues.
     """
     most = 2048 if n_rows is None else min(max(6 * n_rows, 768), 2048)
-    return _BLOCK * -(-max(min(size // 3, most), 16 * picks) // _BLOCK)
+    wanted = max(min(size // 4, most), 14 * picks)
+    return _BLOCK * max(-(-wanted // _BLOCK), _FEWEST_BLOCKS)
 
 
-def _orthonormal(
-    block: np.ndarray, basis: np.ndarray, overlaps: np.ndarray, rng: np.random.Generator
-) -> np.ndarray:
-    """Orthonormal rows, orthogonal to `basis`. Where the rank runs out, noise supplies them.
-
-    `overlaps` are the block's products with the basis.
-    """
-    size = np.sqrt(np.einsum("ij,ij->", block, block) / block.size) + np.float32(1e-10)
-    block = block + (_NOISE * size) * (rng.random(block.shape, np.float32) - np.float32(0.5))
-    # But for rounding, the image of a block overlaps only that block and the one before.
-    block -= overlaps[:, -2 * _BLOCK :] @ basis[-2 * _BLOCK :]
-    for _ in range(2):
-        before = np.einsum("ij,ij->i", block, block)
-        block -= (block @ basis.T) @ basis
-        exact = block.astype(float)
-        values, vectors = np.linalg.eigh(exact @ exact.T)
-        scales = np.sqrt(np.maximum(values, 1e-15 * values[-1]))
-        block = ((vectors / scales).T @ exact).astype(np.float32)
-        if values[0] > _WELL_CONDITIONED * before.max():
-            break
-    return block
+def _row_squares(rows: np.ndarray) -> np.ndarray:
+    return np.einsum("ik,ik->i", rows, rows)
 
 
-def _krylov_space(
-    matrix: np.ndarray, dimension: int, progress: Progress
-) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """A basis, one vector per row; its images under the matrix; and their products with it."""
-    basis, images = np.empty((2, dimension, len(matrix)), np.float32)
-    small = np.zeros((dimension, dimension), np.float32)
-    rng = np.random.default_rng(0)
-    block = rng.standard_normal((_BLOCK, len(matrix)), np.float32) @ matrix
-    overlaps = small[:_BLOCK, :0]
-    with reporter(progress, "repair", dimension) as report:
+class _Basis:
+    """Orthonormal vectors, held both ways round since products read their left side by rows."""
+
+    def __init__(self, size: int, dimension: int, runner: Runner) -> None:
+        self.by_variable = np.empty((size, dimension), np.float32)
+        self._by_vector = np.empty((dimension, size), np.float32)
+        self._count = 0
+        self._runner = runner
+        self._rng = np.random.default_rng(0)
+
+    def take_off(self, block: np.ndarray, first: int = 0) -> np.ndarray:
+        """The block loses its parts along the vectors from the `first` on, which are returned."""
+        part = slice(first, self._count)
+        overlaps = rough_product(self._by_vector[part], block, self._runner)
+        add_product(self.by_variable[:, part], -overlaps, block, self._runner)
+        return overlaps
+
+    def _spreads(self, block: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        products = np.zeros((_BLOCK, _BLOCK))
+        add_product(block.T, block, products, self._runner)
+        return np.linalg.eigh(products)
+
+    def _straightened(self, block: np.ndarray, length: float) -> tuple[np.ndarray, bool]:
+        """Orthonormal columns, and whether enough was left of the block to trust them."""
+        self.take_off(block)
+        values, vectors = self._spreads(block)
+        mixing = vectors / np.sqrt(np.maximum(values, 1e-15 * values[-1] + 1e-30))
+        is_sound = values[0] > _WELL_CONDITIONED * length
+        return rough_product(block, mixing.astype(np.float32), self._runner), is_sound
+
+    def extend(self, block: np.ndarray) -> np.ndarray:
+        """Add what is new in the block, and return it. Where the rank runs out, noise is new."""
+        length = float(np.einsum("ik,ik->k", block, block).max())
+        new, is_sound = self._straightened(block, length)
+        if not is_sound:
+            size = _NOISE * (length / len(block)) ** 0.5 + 1e-10
+            block += np.float32(size) * (self._rng.random(block.shape, np.float32) - 0.5)
+            new, _ = self._straightened(self._straightened(block, length)[0], 1)
+        part = slice(self._count, self._count + _BLOCK)
+        self.by_variable[:, part] = new
+        self._by_vector[part] = new.T
+        self._count += _BLOCK
+        return new
+
+
+@dataclass(frozen=True)
+class _Space:
+    basis: np.ndarray  # [variable, vector]
+    # The matrix within the space. Only the upper triangle is filled.
+    within: np.ndarray
+    # For each variable, three sums over the vectors: of their squares, of their products with
+    # their images under the matrix, and of the images' squares.
+    moments: np.ndarray
+
+
+def _krylov_space(matrix: np.ndarray, dimension: int, runner: Runner) -> _Space:
+    size = len(matrix)
+    basis = _Basis(size, dimension, runner)
+    within = np.zeros((dimension, dimension), np.float32)
+    moments = np.zeros((3, size))
+    block = np.random.default_rng(1).random((size, _BLOCK), np.float32) - np.float32(0.5)
+    with reporter(runner.progress, "repair", dimension) as report:
         for start, stop in spans(dimension, _BLOCK):
-            basis[start:stop] = _orthonormal(block, basis[:start], overlaps, rng)
-            block = np.matmul(basis[start:stop], matrix, out=images[start:stop])
-            overlaps = small[start:stop, :stop] = block @ basis[:stop].T
+            new = basis.extend(block)
+            block = rough_product(matrix, new, runner)
+            moments += _row_squares(new), np.einsum("ik,ik->i", new, block), _row_squares(block)
+            # But for rounding, the image of a block overlaps only that block and the one before.
+            first = max(start - _BLOCK, 0)
+            within[first:stop, start:stop] = basis.take_off(block, first)
             report(stop)
-    return basis, images, np.tril(small) + np.tril(small, -1).T
+    return _Space(basis.by_variable, within, moments)
 
 
-def _split(small: np.ndarray, basis: np.ndarray) -> tuple[np.ndarray, np.ndarray, float]:
-    """F and N for which basis' small basis = F'F - N'N, and its least eigenvalue."""
+def _tail(matrix: np.ndarray, space: _Space, mean: float, runner: Runner) -> np.ndarray:
+    """What clipping would keep of each variance beyond the space, given the mean of that.
+
+    A variable's first two moments under the remainder give the shape of diag|remainder|.
+    """
+    squares = np.empty(len(matrix))
+
+    def work(part: slice) -> None:
+        squares[part] = _row_squares(matrix[part])
+
+    over_rows(matrix, work, runner)
+    lengths, held, images = space.moments
+    first = matrix.diagonal() - held
+    # The remainder's rows are about what the space leaves of the matrix's.
+    spread = np.sqrt(np.maximum(squares - images, 0) * np.maximum(1 - lengths, 0))
+    scale = (2 * mean - first.mean()) / max(spread.mean(), 1e-30)
+    return np.maximum(first + scale * spread, 0) / 2
+
+
+def _overwrite(matrix: np.ndarray, factor: np.ndarray, runner: Runner) -> tuple[float, float]:
+    """With F F', but for the diagonal. Returns the largest change, and the sum of squared ones."""
+
+    def work(band: Span) -> tuple[float, float]:
+        start, stop = band
+        new = np.zeros((stop, stop - start), np.float32)
+        Panels.of(factor[start:stop].T, dtype=np.float32).add_product(factor[:stop], new)
+        np.clip(new, -1, 1, out=new)
+        corner = np.triu(new[start:], 1)
+        new[start:] = corner + corner.T + np.diag(matrix.diagonal()[start:stop])
+        change = matrix[:stop, start:stop] - new
+        squares = _row_squares(change).astype(float)
+        matrix[:stop, start:stop] = new
+        for top, bottom in spans(start, TILE):
+            matrix[start:stop, top:bottom] = new[top:bottom].T
+        return max(change.max(), -change.min()), squares.sum() + squares[:start].sum()
+
+    seconds = SECONDS_PER_TERM * len(matrix) * factor.size / 4
+    largest, squared = zip(*runner.map(work, spans(len(matrix), TILE)[::-1], seconds), strict=True)
+    return float(max(largest)), float(sum(squared))
+
+
+def _clipped(matrix: np.ndarray, dimension: int, runner: Runner) -> tuple[np.ndarray, float]:
+    """F, whose F F' has the repaired correlations, and the least eigenvalue in the space."""
     from scipy import linalg
 
+    space = _krylov_space(matrix, dimension, runner)
     values, vectors = interruptibly(
-        lambda: linalg.eigh(small, driver="evd"), 1e-10 * len(small) ** 3
+        lambda: linalg.eigh(space.within, lower=False, driver="evd"), 1e-10 * dimension**3
     )
-    parts = (vectors * np.sqrt(np.abs(values))).T @ basis
-    negative, positive = np.split(parts, [np.searchsorted(values, 0)])
-    return positive, negative, float(values[0])
+    count = np.searchsorted(values, 0)
+    factor = rough_product(space.basis, vectors[:, count:] * np.sqrt(values[count:]), runner)
+    common = _row_squares(factor)
+    # The space grew from random vectors, whose weights on its eigenvalues are a quadrature for the
+    # whole spectrum. Clipping adds the negative eigenvalues' sizes to the trace.
+    added = -np.einsum("ak,ak,k->", *(vectors[:_BLOCK, :count],) * 2, values[:count]) / _BLOCK
+    tail = _tail(matrix, space, float(matrix.diagonal().mean() + added - common.mean()), runner)
+    scales = (matrix.diagonal() > 0) / np.sqrt(np.maximum(common + tail, 1e-30))
+    factor *= scales.astype(np.float32)[:, None]
+    return factor, float(values[0])
 
 
-def _squares(rows: np.ndarray) -> np.ndarray:
-    """Each column's sum of them."""
-    blocks = (rows[start:stop] for start, stop in spans(len(rows), _BLOCK))
-    return sum((np.einsum("ki,ki->i", x, x) for x in blocks), np.zeros(rows.shape[1]))
-
-
-def _mean_magnitude(
-    matrix: np.ndarray, basis: np.ndarray, small: np.ndarray
-) -> tuple[float, float]:
-    """The means of |eigenvalue| and of the eigenvalues of the remainder, by Lanczos quadrature."""
-    current = np.random.default_rng(1).choice(np.array([-1, 1], np.float32), (_PROBES, len(matrix)))
-    current /= np.sqrt(len(matrix))
-    previous = np.zeros_like(current)
-    length = np.zeros((_PROBES, 1), np.float32)
-    jacobi = np.zeros((_PROBES, _PROBE_STEPS + 1, _PROBE_STEPS))
-    for step in range(_PROBE_STEPS):
-        following = (matrix @ current.T).T - ((basis @ current.T).T @ small) @ basis
-        following -= length * previous
-        along = (following * current).sum(axis=1, keepdims=True)
-        following -= along * current
-        length = np.linalg.norm(following, axis=1, keepdims=True)
-        jacobi[:, step : step + 2, step] = np.hstack([along, length])
-        previous = current
-        current = following / np.maximum(length, 1e-20)
-    nodes, vectors = np.linalg.eigh(jacobi[:, :-1])
-    weights = vectors[:, 0] ** 2 / _PROBES
-    return float((weights * np.abs(nodes)).sum()), float((weights * nodes).sum())
-
-
-def _overwrite(matrix: np.ndarray, factor: np.ndarray) -> tuple[float, float]:
-    """With F'F, but for the diagonal. Returns the largest change, and the sum of squared ones."""
-    largest = squared = 0.0
-    for start, stop in spans(len(matrix), _ROWS_AT_ONCE):
-        rows = factor[:, start:stop].T @ factor[:, start:]
-        np.clip(rows, -1, 1, out=rows)
-        corner = np.triu(rows[:, : stop - start], 1)
-        rows[:, : stop - start] = corner + corner.T + np.diag(matrix.diagonal()[start:stop])
-        change = matrix[start:stop, start:]
-        change -= rows
-        largest = max(largest, float(change.max()), -float(change.min()))
-        squares = _squares(change)
-        squared += 2 * squares.sum() - squares[: stop - start].sum()
-        matrix[start:stop, start:] = rows
-        for left, right in spans(len(matrix), _BLOCK, stop):
-            matrix[left:right, start:stop] = rows[:, left - start : right - start].T
-    return largest, squared
-
-
-def clip_in_place(
-    matrix: np.ndarray, dimension: int, progress: Progress
-) -> tuple[float, float, float]:
+def clip_in_place(matrix: np.ndarray, dimension: int, runner: Runner) -> tuple[float, float, float]:
     """Repair a float32 correlation matrix.
 
     Returns an estimate of its smallest eigenvalue, the largest change, and the sum of squared ones.
     """
-    basis, images, small = _krylov_space(matrix, dimension, progress)
-    magnitude, mean = _mean_magnitude(matrix, basis, small)
-    factor, negative, least = _split(small, basis)
-
-    # Each variable's first two moments under the remainder, matrix - basis' small basis, give the
-    # shape of diag|remainder|; the probes give its mean.
-    common = _squares(factor)
-    first = matrix.diagonal() - common + _squares(negative)
-    # The remainder's rows are about what the space leaves of the matrix's.
-    second = _squares(matrix) - _squares(images)
-    spread = np.sqrt(np.maximum(second, 0) * np.maximum(1 - _squares(basis), 0))
-    del basis, images
-    scale = (magnitude - mean + first.mean()) / max(spread.mean(), 1e-30)
-    tail = np.maximum(first + scale * spread, 0) / 2
-    factor *= (matrix.diagonal() > 0) / np.sqrt(np.maximum(common + tail, 1e-30)).astype(np.float32)
-    return least, *_overwrite(matrix, factor)
+    with runner.keeping_threads() as kept:
+        factor, least = _clipped(matrix, dimension, kept)
+        return least, *_overwrite(matrix, factor, kept)

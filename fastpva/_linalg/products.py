@@ -4,15 +4,16 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
-from llvmlite import binding
 from numpy.lib.stride_tricks import as_strided
 
 from .._kernels.algebra import products as kernels
-from .._kernels.compiling.lanes import BYTES, WIDE, padded
+from .._kernels.algebra.look_up import Coded
+from .._kernels.compiling.lanes import BYTES, WIDE, WIDTH, padded
+from .._kernels.compiling.target import HAS_WIDE_REGISTERS
 from .._runtime.parallel import Runner, Span, spans, upper_tiles
 
 # Wide panels give the same sums on any processor, but are quicker only with AVX-512's registers.
-_PREFERS_WIDE = bool(binding.get_host_cpu_features().get("avx512f"))
+_PREFERS_WIDE = HAS_WIDE_REGISTERS
 # Roughly, for one multiplication and addition.
 SECONDS_PER_TERM = 3e-11
 # Multiplications in a task: some tenths of a millisecond's work.
@@ -87,15 +88,45 @@ class Panels:
     def add_product(self, left: np.ndarray, out: np.ndarray, upper_only: bool = False) -> None:
         """out += left @ right, on this thread. `upper_only` may skip what is below the diagonal."""
         if left.size and self.columns:
-            shape = len(left), self.depth, self.columns
-            kernels.add_product(
-                _strided(left), self.values, self.wide, shape, upper_only, _strided(out, True)
-            )
+            self._add(_strided(left), None, upper_only, out)
+
+    def coded_product(self, left: Coded) -> np.ndarray:
+        out = np.zeros((len(left[0]), self.columns))
+        self._add(None, left, False, out)
+        return out
+
+    def _add(
+        self,
+        left: kernels.Strided | None,
+        coded: Coded | None,
+        upper_only: bool,
+        out: np.ndarray,
+    ) -> None:
+        shape = len(out), self.depth, self.columns
+        target = _strided(out, True)
+        kernels.add_product(left, coded, self.values, self.wide, shape, upper_only, target)
 
     def product(self, left: np.ndarray) -> np.ndarray:
         out = np.zeros((len(left), self.columns))
         self.add_product(left, out)
         return out
+
+
+def empty_panels(depth: int, columns: int) -> np.ndarray:
+    """[panel, term, column of the panel], for `add_own_products`."""
+    width = WIDE if _PREFERS_WIDE else WIDTH
+    count = -(-columns // width)
+    panels = aligned(count * depth * width).reshape(count, depth, width)
+    panels[-1] = 0
+    return panels
+
+
+def packed(right: np.ndarray, factors: np.ndarray) -> np.ndarray:
+    """diag(factors) @ right, in `empty_panels`."""
+    panels = empty_panels(*right.shape)
+    columns = right.shape[1]
+    kernels.pack(_strided(right), factors, columns, columns * _PREFERS_WIDE, panels.reshape(-1))
+    return panels
 
 
 def add_tile(
@@ -179,21 +210,27 @@ def add_product(
     runner: Runner = ONE_THREAD,
     weights: np.ndarray | None = None,
 ) -> None:
-    """out += left @ diag(weights) @ right. The work is cut along its longest side."""
+    """out += left @ diag(weights) @ right. The work is cut along its longest side.
+
+    It is a rough product if `out` is float32, as `left` must then be.
+    """
     rows, depth = left.shape
+    dtype = out.dtype.type
     columns = right.shape[1]
     # Packing the right-hand matrix costs about as much as WIDE more rows would.
     terms = (rows + WIDE) * depth * padded(columns)
     seconds = SECONDS_PER_TERM * terms
 
     if terms <= _TASK_TERMS:
-        Panels.of(right, weights).add_product(left, out)
+        Panels.of(right, weights, dtype).add_product(left, out)
     elif depth > _MOST_PARTS * max(rows, columns):
 
         def partial_sum(span: Span) -> np.ndarray:
             part = slice(*span)
             own = None if weights is None else weights[part]
-            return Panels.of(right[part], own).product(left[:, part])
+            sums = np.zeros(out.shape, dtype)
+            Panels.of(right[part], own, dtype).add_product(left[:, part], sums)
+            return sums
 
         parts = min(terms // _TASK_TERMS + 1, _MOST_PARTS)
         for each in runner.map(partial_sum, spans(depth, -(-depth // parts)), seconds):
@@ -202,12 +239,12 @@ def add_product(
 
         def fill_columns(span: Span) -> None:
             part = slice(*span)
-            Panels.of(right[:, part], weights).add_product(left, out[:, part])
+            Panels.of(right[:, part], weights, dtype).add_product(left, out[:, part])
 
         step = _TASK_COLUMNS * max(_TASK_TERMS // (_TASK_COLUMNS * (rows + WIDE) * depth), 1)
         runner.map(fill_columns, spans(columns, step), seconds)
     else:
-        panels = Panels.of(right, weights)
+        panels = Panels.of(right, weights, dtype)
 
         def fill_rows(span: Span) -> None:
             panels.add_product(left[slice(*span)], out[slice(*span)])
@@ -224,6 +261,13 @@ def product(
     """left @ diag(weights) @ right"""
     out = np.zeros((len(left), right.shape[1]))
     add_product(left, right, out, runner, weights)
+    return out
+
+
+def rough_product(left: np.ndarray, right: np.ndarray, runner: Runner) -> np.ndarray:
+    """left @ right, all in float32."""
+    out = np.zeros((len(left), right.shape[1]), np.float32)
+    add_product(left, right, out, runner)
     return out
 
 

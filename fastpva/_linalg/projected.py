@@ -15,7 +15,7 @@ from .._runtime.parallel import Runner, Span, spans
 from .covariance import Covariance
 from .dense import PRECISION
 from .factor import row_norms, weighted_gram
-from .products import ONE_THREAD, ROUGH_ERROR, Panels, add_product, inner_products, product
+from .products import ONE_THREAD, ROUGH_ERROR, Panels, add_product, inner_products, packed, product
 from .stored import Stored
 
 # With more than this share of a column left, one projection loses under one digit.
@@ -80,12 +80,17 @@ class Projected(Covariance):
             _take_off(left, self.directions, runner)
         return left
 
-    # With these four, the residuals can stand where an array of scores would.
+    # With these five, the residuals can stand where stored scores would.
     def __getitem__(self, which: Any) -> np.ndarray:
         return self.residuals(self.scores[which], ONE_THREAD)
 
     def rough(self, part: slice) -> np.ndarray:
         return self[part].astype(np.float32) if len(self.directions) else self.scores.rough(part)
+
+    def packed(self, part: slice, factors: np.ndarray) -> np.ndarray:
+        if len(self.directions):
+            return packed(self[part], factors)
+        return self.scores.packed(part, factors)
 
     def __len__(self) -> int:
         return len(self.scores)

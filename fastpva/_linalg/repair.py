@@ -5,10 +5,11 @@ from dataclasses import dataclass
 import numpy as np
 
 from .._runtime.memory import require_memory
-from .._runtime.parallel import interruptibly, spans
+from .._runtime.parallel import Runner, interruptibly, spans
 from .._tolerances import NEAREST_MATRIX_TOLERANCE
-from .._types import Progress
 from . import krylov
+from .dense import over_rows
+from .products import ONE_THREAD
 
 # Up to this size clipping takes about a second.
 _MOST_FOR_CLIPPING = 2000
@@ -121,18 +122,18 @@ def _nearest(matrix: np.ndarray) -> tuple[np.ndarray, float]:
     raise ValueError("the nearest correlation matrix was not found; use 'clip'")
 
 
-def _repair_fast(
-    matrix: np.ndarray, dimension: int, progress: Progress
-) -> tuple[np.ndarray, Repair]:
+def _repair_fast(matrix: np.ndarray, dimension: int, runner: Runner) -> tuple[np.ndarray, Repair]:
     size = len(matrix)
     scales = _scales(matrix)
     require_memory(4 * size * (size + 5 * dimension), f"repairing a matrix of {size:,} variables")
     repaired = np.empty(matrix.shape, np.float32)
     standard = bool((scales == 1).all())
-    for start, stop in spans(size, _BLOCK):
-        rows = matrix[start:stop]
-        repaired[start:stop] = rows if standard else rows / scales[start:stop, None] / scales
-    smallest, largest, squared = krylov.clip_in_place(repaired, dimension, progress)
+
+    def copy(part: slice) -> None:
+        repaired[part] = matrix[part] if standard else matrix[part] / scales[part, None] / scales
+
+    over_rows(matrix, copy, runner)
+    smallest, largest, squared = krylov.clip_in_place(repaired, dimension, runner)
     if not standard:  # float32 may not have the range for covariances
         require_memory(20 * matrix.size, f"repairing a matrix of {size:,} variables")
         repaired = repaired * np.outer(scales, scales)
@@ -145,14 +146,14 @@ def repair_indefinite(
     method: str,
     picks: int = USUAL_PICKS,
     n_rows: int | None = None,
-    progress: Progress = False,
+    runner: Runner = ONE_THREAD,
 ) -> tuple[np.ndarray, Repair]:
     """A new matrix with the same variances, good for so many picks, and what changed."""
     size = len(matrix)
     if method == "fast" or (method == "auto" and size > _MOST_FOR_CLIPPING):
         dimension = krylov.dimension_for(size, picks, n_rows)
         if 3 * dimension <= 2 * size:
-            return _repair_fast(matrix, dimension, progress)
+            return _repair_fast(matrix, dimension, runner)
     method = "nearest" if method == "nearest" else "clip"
     require_memory(40 * matrix.size, f"repairing a matrix of {size:,} variables")
     scales = _scales(matrix)

@@ -12,7 +12,7 @@ from .._kernels.algebra.products import ROWS
 from .._kernels.compiling.lanes import WIDTH, padded
 from .._runtime.parallel import Runner, Span, spans
 from .dense import row_squares
-from .products import SECONDS_PER_TERM, Panels, product, symmetric_product
+from .products import SECONDS_PER_TERM, Panels, packed, product, symmetric_product
 
 # Values that a task works on.
 TASK_VALUES = 2**18
@@ -39,6 +39,10 @@ class Stored(ABC):
     def rough(self, part: slice) -> np.ndarray:
         """Some columns in float32."""
         return self[part].astype(np.float32)
+
+    def packed(self, part: slice, factors: np.ndarray) -> np.ndarray:
+        """Some columns, each times its factor, as the terms of panels."""
+        return packed(self[part], factors)
 
     def __len__(self) -> int:
         return self.shape[0]

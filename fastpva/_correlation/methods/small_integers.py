@@ -4,8 +4,8 @@ import numpy as np
 
 from ..._data.columns import ColumnSet
 from ..._kernels.algebra import byte_products as kernels
-from ..._kernels.compiling.byte_lanes import HAS_BYTE_PRODUCTS
 from ..._kernels.compiling.lanes import WIDE, WIDTH
+from ..._kernels.compiling.target import HAS_BYTE_PRODUCTS
 from ..._linalg.products import aligned
 from ..._runtime.parallel import Runner, Span, spans
 from ..tiles import PairEstimator, Tile

@@ -15,7 +15,7 @@ from typing import Any
 
 import numpy as np
 
-from ..compiling.jit import inlined, kernel
+from ..compiling.jit import borrowing, inlined, kernel
 from ..compiling.lanes import (
     WIDE,
     WIDTH,
@@ -29,6 +29,8 @@ from ..compiling.lanes import (
     splat_wide,
     total,
 )
+from ..compiling.stack import on_stack
+from .look_up import Coded, look_up
 
 Strided = tuple[np.ndarray, int, int]
 
@@ -42,27 +44,27 @@ _CACHED_VALUES = 6 * WIDE * TERMS
 # The side of a square that stays in cache beside its transpose.
 _MIRRORED = 64
 
+_tile_room = on_stack(8 * ROWS * WIDE)
+_rows_room = on_stack(8 * ROWS * TERMS)
+
 
 def _six_rows(get: Any, put: Any, splat: Any) -> Any:
     """The innermost loop, for panels of the width that these functions work on."""
 
+    @borrowing
     @inlined
     def sum_tile(
-        memory: np.ndarray, first: int, step: int, rows: int, panels: np.ndarray, start: int,
-        terms: int, ahead: int, tile: np.ndarray,
+        memory: np.ndarray, starts: tuple, stride: int, panels: np.ndarray, start: int, terms: int,
+        ahead: tuple[int, int], tile: np.ndarray,
     ) -> None:  # fmt: skip
-        # Past the last row, that row is worked out again.
-        r0 = np.uint64(first)
-        r1 = np.uint64(first + step * min(1, rows - 1))
-        r2 = np.uint64(first + step * min(2, rows - 1))
-        r3 = np.uint64(first + step * min(3, rows - 1))
-        r4 = np.uint64(first + step * min(4, rows - 1))
-        r5 = np.uint64(first + step * min(5, rows - 1))
+        r0, r1, r2, r3, r4, r5 = starts
         s0 = s1 = s2 = s3 = s4 = s5 = splat(0.0)
         for term in range(terms):
-            k = np.uint64(term)
+            k = np.uint64(term * stride)
             lanes = get(panels, start + term)
-            prefetch(memory, ahead + ROWS * term)
+            # Each WIDTH turns fetch as many terms of all the next rows, from (start, step).
+            row = term % WIDTH
+            prefetch(memory, ahead[0] + row * ahead[1] + term - row)
             s0 = add_multiple(s0, memory[r0 + k], lanes, panels.dtype)
             s1 = add_multiple(s1, memory[r1 + k], lanes, panels.dtype)
             s2 = add_multiple(s2, memory[r2 + k], lanes, panels.dtype)
@@ -81,6 +83,20 @@ def _six_rows(get: Any, put: Any, splat: Any) -> Any:
 
 _sum_narrow = _six_rows(get, put, splat)
 _sum_wide = _six_rows(get_wide, put_wide, splat_wide)
+
+
+@inlined
+def _starts(first: int, step: int, rows: int, together: int, jump: int) -> tuple:
+    """Where six rows start, if those after the first `together` lie a `jump` further on.
+
+    Past the last row, that row is worked out again.
+    """
+
+    def start(i: int) -> np.uint64:
+        row = min(i, rows - 1)
+        return np.uint64(first + step * row + jump * (row >= together))
+
+    return start(0), start(1), start(2), start(3), start(4), start(5)
 
 
 @kernel
@@ -124,6 +140,7 @@ def pack(
             column += width
 
 
+@borrowing
 @inlined
 def _add_tile(
     tile: np.ndarray, width: int, rows: int, columns: int, out: Strided, row: int, column: int
@@ -140,17 +157,19 @@ def _add_tile(
                 memory[target + np.uint64(lane * column_step)] += tile[source + np.uint64(lane)]
 
 
+@borrowing
 @kernel
 def add_product(
-    left: Strided, panels: np.ndarray, wide: int, shape: tuple[int, int, int], upper_only: bool,
-    out: Strided,
+    left: Strided | None, coded: Coded | None, panels: np.ndarray, wide: int,
+    shape: tuple[int, int, int], upper_only: bool, out: Strided,
 ) -> None:  # fmt: skip
-    """`shape` is (rows, depth, columns). `upper_only` may skip what lies below the diagonal."""
-    source, row_step, term_step = left
+    """`shape` is (rows, depth, columns). `upper_only` may skip what lies below the diagonal.
+
+    A is `left` or `coded`. The other is None, so that its part is not compiled.
+    """
     rows, depth, columns = shape
     scale = 8 // panels.itemsize
-    tile = np.empty(ROWS * WIDE * scale, panels.dtype)
-    gathered = np.empty(ROWS * TERMS, source.dtype)
+    tile = _tile_room(panels)
     stretch = TERMS * (_CACHED_VALUES // (TERMS * max(min(columns, _CACHED_COLUMNS), 1)))
     for first_column in range(0, columns, _CACHED_COLUMNS):
         last_column = min(first_column + _CACHED_COLUMNS, columns)
@@ -159,35 +178,62 @@ def add_product(
                 count = min(ROWS, rows - row)
                 for term in range(first_term, min(first_term + stretch, depth), TERMS):
                     terms = min(TERMS, depth - term)
-                    first = row * row_step + term * term_step
-                    memory = source
-                    step = row_step
-                    ahead = (row + ROWS) * row_step + ROWS * term
-                    if term_step != 1:
-                        for k in range(terms):
-                            for i in range(count):
-                                place = np.uint64(first + k * term_step + i * row_step)
-                                gathered[np.uint64(i * TERMS + k)] = source[place]
-                        memory = gathered
-                        first = 0
-                        step = TERMS
-                        ahead = 0
+                    starts = _starts(0, TERMS, count, ROWS, 0)
+                    ahead = 0, 0
+                    if coded is not None:
+                        memory = _rows_room(panels)
+                        for i in range(count):
+                            look_up(coded, row + i, term, terms, memory, i * TERMS)
+                    if left is not None:
+                        memory, row_step, term_step = left
+                        first = row * row_step + term * term_step
+                        if term_step == 1:
+                            starts = _starts(first, row_step, count, ROWS, 0)
+                            ahead = first + ROWS * row_step, row_step
+                        else:
+                            gathered = _rows_room(memory)
+                            for k in range(terms):
+                                for i in range(count):
+                                    place = np.uint64(first + k * term_step + i * row_step)
+                                    gathered[np.uint64(i * TERMS + k)] = memory[place]
+                            memory = gathered
                     column = first_column
                     while column < last_column:
                         width = scale * (WIDE if column < wide else WIDTH)
                         start = column // width * depth + term
                         if not (upper_only and column + width <= row):
                             if column < wide:
-                                _sum_wide(
-                                    memory, first, step, count, panels, start, terms, ahead, tile
-                                )
+                                _sum_wide(memory, starts, 1, panels, start, terms, ahead, tile)
                             else:
-                                _sum_narrow(
-                                    memory, first, step, count, panels, start, terms, ahead, tile
-                                )
+                                _sum_narrow(memory, starts, 1, panels, start, terms, ahead, tile)
                             filled = min(width, columns - column)
                             _add_tile(tile, width, count, filled, out, row, column)
                         column += width
+
+
+@kernel
+def add_own_products(panels: np.ndarray, out: np.ndarray) -> None:
+    """The upper triangle of out += B'B, for B as [panel, term, column of the panel]."""
+    _, terms, width = panels.shape
+    size = len(out)
+    memory = panels.reshape(-1)
+    target = out.reshape(-1), size, 1
+    ahead = 0, 0
+    tile = _tile_room(panels)
+    for first_column in range(0, size, _CACHED_COLUMNS):
+        last_column = min(first_column + _CACHED_COLUMNS, size)
+        for row in range(0, last_column, ROWS):
+            count = min(ROWS, size - row)
+            panel, lane = divmod(row, width)
+            first = panel * terms * width + lane
+            starts = _starts(first, 1, count, width - lane, (terms - 1) * width)
+            for column in range(max(first_column, row - lane), last_column, width):
+                start = column // width * terms
+                if width == WIDE:
+                    _sum_wide(memory, starts, WIDE, memory, start, terms, ahead, tile)
+                else:
+                    _sum_narrow(memory, starts, WIDTH, memory, start, terms, ahead, tile)
+                _add_tile(tile, width, count, min(width, size - column), target, row, column)
 
 
 @kernel

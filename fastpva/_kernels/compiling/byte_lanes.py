@@ -2,25 +2,15 @@
 
 from typing import Any
 
-from llvmlite import binding, ir
-from numba import config, types
+from llvmlite import ir
+from numba import types
 from numba.core import cgutils
 
 from .lanes import intrinsic, repeated
+from .target import HAS_BYTE_PRODUCTS
 
 _WORD = ir.IntType(32)
 _REGISTER = ir.VectorType(_WORD, 16)
-
-
-def _target_has(feature: str) -> bool:
-    """The compiler aborts on an instruction that its target lacks."""
-    stated = getattr(config, "CPU_FEATURES", None)
-    features = binding.get_host_cpu_features().flatten() if stated is None else stated
-    return bool(getattr(config, "ENABLE_AVX", True)) and f"+{feature}" in features.split(",")
-
-
-HAS_BYTE_PRODUCTS = _target_has("avx512vnni")
-HAS_BIT_COUNTS = _target_has("avx512vpopcntdq")
 
 
 def _lanes_from(builder: Any, first: Any, second: Any, places: range) -> Any:

@@ -15,9 +15,13 @@ from numba.core import cgutils
 from numba.extending import intrinsic as _intrinsic
 from numba.extending import lower_builtin, models, register_model, type_callable
 
+from .target import HAS_WIDE_REGISTERS
+
 WIDTH = 8
 WIDE = 4 * WIDTH
 BYTES = 8 * WIDTH
+# The registers that WIDTH values take.
+PARTS = 1 if HAS_WIDE_REGISTERS else 2
 
 Lanes = Any  # for annotations: the type exists only inside compiled code
 intrinsic: Callable[..., Any] = _intrinsic
@@ -39,7 +43,7 @@ class _LanesType(types.Type):
 
 
 _LANES = _LanesType(WIDTH)
-_HALF = _LanesType(WIDTH // 2)
+_PART = _LanesType(WIDTH // PARTS)
 _WIDE = _LanesType(WIDE)
 
 
@@ -90,7 +94,7 @@ def _define_operator(operation: Any, instruction: str) -> None:
     def infer(context: Any) -> Any:
         def typer(left: Any, right: Any) -> Any:
             others = {kind for kind in (left, right) if not isinstance(kind, types.Number)}
-            return others.pop() if others in ({_LANES}, {_HALF}, {_WIDE}) else None
+            return others.pop() if others in ({_LANES}, {_PART}, {_WIDE}) else None
 
         return typer
 
@@ -189,8 +193,8 @@ def _flat_access(kind: _LanesType) -> tuple[Any, Any]:
 # get(array, k) and put(array, k, lanes) reach the k-th WIDTH elements of an array's memory. Unlike
 # a shape, that stride is known when compiling, so nearby values share one address register.
 get, put = _flat_access(_LANES)
-# The same in halves, for loops with too many values for AVX2's registers.
-get_half, put_half = _flat_access(_HALF)
+# The same by PARTS, for loops with too many values for AVX2's registers.
+get_part, put_part = _flat_access(_PART)
 # And four at a time, for processors with many registers.
 get_wide, put_wide = _flat_access(_WIDE)
 
@@ -205,7 +209,7 @@ def _splat_to(kind: _LanesType) -> Any:
     return intrinsic(repeat)
 
 
-splat_half = _splat_to(_HALF)
+splat_part = _splat_to(_PART)
 splat_wide = _splat_to(_WIDE)
 
 

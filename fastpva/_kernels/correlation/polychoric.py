@@ -22,6 +22,7 @@ from ..compiling.lanes import (
     total,
 )
 from ..compiling.loops import greatest
+from ..compiling.target import HAS_BIT_COUNTS
 from ..gaussian.roots import ACTIVE, RHO
 from .boundary import BOUNDARY, CONSTANT_ON_SHARED, MIN_ROWS, TOO_FEW_ROWS, undefined_reason
 from .likelihood import Work, empty_work, maximise
@@ -46,7 +47,7 @@ _FEW_TERMS = 6
 _FEW_TERMS_LIMIT = 0.7
 _LARGEST_START = 0.98
 # One pass over a group's bytes, for four levels, costs as much as this many corners by bit planes.
-_CORNERS_PER_PASS = 40
+_CORNERS_PER_PASS = 200 if HAS_BIT_COUNTS else 40
 # Three-way tables must be quicker to add up than the rows, and fit the first-level cache.
 _MOST_IN_TWOS = 11**3
 _LANE_NUMBERS = np.arange(float(WIDTH))

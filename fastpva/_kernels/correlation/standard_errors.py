@@ -18,9 +18,10 @@ from ..compiling.lanes import WIDTH, Lanes, absolute, get, if_less, largest, put
 from ..gaussian.bivariate import TINY_PROBABILITY, log_rectangle
 from ..gaussian.normal import FAR, SQRT_2PI, density, exp, mills, scaled_interval
 from ..gaussian.roots import ACTIVE, RHO, ROUGH
-from .likelihood import Work, cell_ratios, empty_work, evaluate
+from .likelihood import Work, empty_work, evaluate
 from .polychoric import Ordinals
 from .tables import cells_from_cumulative, count_by_planes
+from .tiny_cells import cell_ratios
 
 # Of a corner: the joint density, P(Y < k | X = h), and P(X < h | Y = k).
 _DENSITY, _GIVEN_X, _GIVEN_Y = range(3)

@@ -53,15 +53,26 @@ def count_by_planes(
     planes: np.ndarray, own: tuple, others: int, shape: tuple, cumulative: np.ndarray
 ) -> None:
     """cumulative[a, b] = rows with x <= a and y <= b, for a and b from 1 up to `shape`."""
-    own_slot = np.uint64(own[0])
     lane = np.uint64(own[1])
+    side = cumulative.shape[1]
     for a in range(1, shape[0] + 1):
-        for b in range(1, shape[1] + 1):
-            tally = splat(0.0)
+        slot = np.uint64(own[0] + a)
+        b = 1
+        while b <= shape[1]:
+            # Four at a time share the loading of a's bits.
+            together = 4 if b + 3 <= shape[1] else 1
+            t0 = t1 = t2 = t3 = splat(0.0)
             for word in range(planes.shape[1]):
-                bits = planes[own_slot + np.uint64(a), word, lane]
-                tally = add_common_bits(tally, bits, load(planes, (others + b, word, 0)))
-            store(cumulative, (a, b, 0), tally_as_float(tally))
+                bits = planes[slot, word, lane]
+                t0 = add_common_bits(t0, bits, load(planes, (others + b, word, 0)))
+                if together == 4:
+                    t1 = add_common_bits(t1, bits, load(planes, (others + b + 1, word, 0)))
+                    t2 = add_common_bits(t2, bits, load(planes, (others + b + 2, word, 0)))
+                    t3 = add_common_bits(t3, bits, load(planes, (others + b + 3, word, 0)))
+            for k, tally in enumerate((t0, t1, t2, t3)):
+                if k < together:
+                    put(cumulative, a * side + b + k, tally_as_float(tally))
+            b += together
 
 
 @kernel

@@ -1,13 +1,8 @@
-"""Columns that are held as one-byte codes, each with its own table of scores."""
-
-from typing import Any
+"""Turns columns into one-byte codes, and counts those."""
 
 import numpy as np
-from llvmlite import ir
-from numba import types
 
 from ..compiling.jit import kernel
-from ..compiling.lanes import intrinsic
 
 # What a value becomes if it is a gap. Every other lies from -126 to 126, which leaves it a place
 # on either side of them.
@@ -15,9 +10,6 @@ GAP = -128
 _FURTHEST = 126.0
 # Rows and columns of a square that is turned round in the first-level cache.
 _SQUARE = 64
-# The bytes of a table that a processor can look up in by one instruction.
-TABLE_BYTES = 64
-_HALVES = ir.VectorType(ir.IntType(32), TABLE_BYTES // 4)
 
 
 @kernel
@@ -63,58 +55,3 @@ def count_codes(codes: np.ndarray, weights: np.ndarray, are_ones: bool, out: np.
         else:
             for row in range(weights.size):
                 own[column[row]] += weights[row]
-
-
-@intrinsic
-def _look_up(typing: Any, table: Any, codes: Any, factors: Any, out: Any, row: Any) -> Any:
-    """out = table[codes] * factors in TABLE_BYTES of `out`, for a table of that size.
-
-    LLVM turns it into one permutation where the processor has that.
-    """
-
-    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        count = 8 * TABLE_BYTES // out.dtype.bitwidth
-        index = ir.IntType(out.dtype.bitwidth)
-
-        def vector_at(k: int, start: Any) -> Any:
-            data = context.make_array(signature.args[k])(context, builder, values[k]).data
-            kind = ir.VectorType(context.get_data_type(signature.args[k].dtype), count)
-            return builder.bitcast(builder.gep(data, [start]), kind.as_pointer())
-
-        floats = builder.load(vector_at(0, values[4].type(0)), align=1)
-        own = builder.load(vector_at(1, values[4]), align=1)
-        places = builder.zext(own, ir.VectorType(index, count))
-        # LLVM finds the permutation only for 32 bits, so a float64 is looked up in halves.
-        if index.width == 64:
-            places = builder.add(builder.mul(places, places.type(2 + 2**33)), places.type(2**32))
-        entries, places = (builder.bitcast(x, _HALVES) for x in (floats, places))
-        found = entries
-        for lane in map(_HALVES.element, range(_HALVES.count)):
-            entry = builder.extract_element(entries, builder.extract_element(places, lane))
-            found = builder.insert_element(found, entry, lane)
-        found = builder.bitcast(found, floats.type)
-        scaled = builder.fmul(found, builder.load(vector_at(2, values[4]), align=1))
-        builder.store(scaled, vector_at(3, values[4]), align=1)
-        return context.get_dummy_value()
-
-    return types.none(table, codes, factors, out, types.int64), generate
-
-
-@kernel
-def expand(
-    codes: np.ndarray, first: int, tables: np.ndarray, factors: np.ndarray, out: np.ndarray
-) -> None:
-    """out[j, row] = tables[j, codes[j, first + row]] * factors[row]. The floats have one type."""
-    step = TABLE_BYTES // out.itemsize
-    rows = out.shape[1]
-    together = rows - rows % step if tables.shape[1] <= step else 0
-    table = np.zeros(max(tables.shape[1], step), out.dtype)
-    for j in range(len(out)):
-        column = codes[j, first : first + rows]
-        target = out[j]
-        for code in range(tables.shape[1]):
-            table[code] = tables[j, code]
-        for row in range(0, together, step):
-            _look_up(table, column, factors, target, row)
-        for row in range(np.uint64(together), np.uint64(rows)):
-            target[row] = table[column[row]] * factors[row]

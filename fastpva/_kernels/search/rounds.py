@@ -59,15 +59,15 @@ def leader(
     chosen = best
     doubtful = False
     for j in range(gains.size):
-        if usable[j] and j != best:
-            inverse = 1 / (moments[VARIANCE, j] + noise)
-            blur = (rounding[j] * inverse + rounding[best] * top_inverse) / 16
-            tie = size * min(GAIN_TIE + blur, WIDEST_GAIN_TIE)
-            drift = drifts[j] * inverse * value[j] + top_drift
-            behind = gains[best] - gains[j]
-            if behind <= tie:
-                chosen = min(chosen, j)
-            doubtful |= drift > tie and behind <= drift + tie
+        inverse = 1 / (moments[VARIANCE, j] + noise)
+        blur = (rounding[j] * inverse + rounding[best] * top_inverse) / 16
+        tie = size * min(GAIN_TIE + blur, WIDEST_GAIN_TIE)
+        drift = drifts[j] * inverse * value[j] + top_drift
+        behind = gains[best] - gains[j]
+        # Without branches, so that it is vectorised.
+        is_rival = usable[j] & (j != best)
+        chosen = min(chosen, j if is_rival & (behind <= tie) else best)
+        doubtful |= is_rival & (drift > tie) & (behind <= drift + tie)
     return chosen, doubtful
 
 

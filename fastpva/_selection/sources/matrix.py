@@ -58,7 +58,7 @@ def from_matrix(
         picks = request.q or (picks if request.has_end else variances.size)
         if request.q and request.purchases:
             picks = int(np.sort(request.purchases.sizes)[-request.q :].sum())
-    values, report = repair_indefinite(values, method, picks, n_rows, runner.progress)
+    values, report = repair_indefinite(values, method, picks, n_rows, runner)
     precision = PRECISION[np.dtype(np.float32 if report.method == "fast" else float)]
     held = Dense(values, precision)
     return MatrixSource(held=held, names=matrix.names, variances=variances, repair=report)
