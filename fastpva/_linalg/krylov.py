@@ -23,6 +23,8 @@ _FEWEST_BLOCKS = 6
 _NOISE = 7e-5
 # A block that keeps this share of its length in every direction needs no second projection.
 _WELL_CONDITIONED = 1e-3
+# An eigenvector with less than this share of its square in the last block has stopped changing.
+_CONVERGED = 1e-6
 
 
 def dimension_for(size: int, picks: int, n_rows: int | None) -> int:
@@ -112,8 +114,19 @@ def _krylov_space(matrix: np.ndarray, dimension: int, runner: Runner) -> _Space:
     return _Space(basis.by_variable, within, moments)
 
 
-def _tail(matrix: np.ndarray, space: _Space, mean: float, runner: Runner) -> np.ndarray:
-    """What clipping would keep of each variance beyond the space, given the mean of that.
+def _negative_beyond(values: np.ndarray, vectors: np.ndarray, size: int) -> float:
+    """The sum of the negative eigenvalues' sizes, less that of these, which the space holds.
+
+    The space grew from random vectors, whose weights on its eigenvalues are a quadrature for the
+    whole spectrum. One that has converged stands for itself alone.
+    """
+    counts = (vectors[:_BLOCK] ** 2).mean(axis=0) * size
+    is_moving = (vectors[-_BLOCK:] ** 2).sum(axis=0) > _CONVERGED
+    return float((values * (1 - counts))[is_moving].sum())
+
+
+def _tail(matrix: np.ndarray, space: _Space, negative: float, runner: Runner) -> np.ndarray:
+    """What clipping would keep of each variance beyond the space, given `_negative_beyond`.
 
     A variable's first two moments under the remainder give the shape of diag|remainder|.
     """
@@ -127,7 +140,7 @@ def _tail(matrix: np.ndarray, space: _Space, mean: float, runner: Runner) -> np.
     first = matrix.diagonal() - held
     # The remainder's rows are about what the space leaves of the matrix's.
     spread = np.sqrt(np.maximum(squares - images, 0) * np.maximum(1 - lengths, 0))
-    scale = (2 * mean - first.mean()) / max(spread.mean(), 1e-30)
+    scale = (first.sum() + 2 * negative) / max(spread.sum(), 1e-30)
     return np.maximum(first + scale * spread, 0) / 2
 
 
@@ -164,10 +177,8 @@ def _clipped(matrix: np.ndarray, dimension: int, runner: Runner) -> tuple[np.nda
     count = np.searchsorted(values, 0)
     factor = rough_product(space.basis, vectors[:, count:] * np.sqrt(values[count:]), runner)
     common = _row_squares(factor)
-    # The space grew from random vectors, whose weights on its eigenvalues are a quadrature for the
-    # whole spectrum. Clipping adds the negative eigenvalues' sizes to the trace.
-    added = -np.einsum("ak,ak,k->", *(vectors[:_BLOCK, :count],) * 2, values[:count]) / _BLOCK
-    tail = _tail(matrix, space, float(matrix.diagonal().mean() + added - common.mean()), runner)
+    negative = _negative_beyond(values[:count], vectors[:, :count], len(matrix))
+    tail = _tail(matrix, space, negative, runner)
     scales = (matrix.diagonal() > 0) / np.sqrt(np.maximum(common + tail, 1e-30))
     factor *= scales.astype(np.float32)[:, None]
     return factor, float(values[0])
