@@ -6,10 +6,9 @@ from typing import Any
 import numpy as np
 
 from .._data.columns import ColumnSet
-from .._kernels.algebra.products import mirror
 from .._lazy import lazy
 from .._linalg.dense import PRECISION
-from .._linalg.products import inner_products, product, symmetric_product
+from .._linalg.products import inner_products, mirror, product, symmetric_product
 from .._runtime.memory import require_memory
 from .._runtime.parallel import Runner, Span, spans
 from .._scoring.coding import code_block

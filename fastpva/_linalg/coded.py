@@ -6,11 +6,10 @@ from typing import Any
 import numpy as np
 
 from .._kernels.algebra import bit_products, look_up
-from .._kernels.algebra.products import mirror
 from .._kernels.compiling.lanes import BYTES, WIDTH, padded
 from .._kernels.compiling.target import HAS_BIT_COUNTS
 from .._runtime.parallel import Runner, Span, spans
-from .products import SECONDS_PER_TERM, Panels, add_gram, add_product, aligned, empty_panels
+from .products import SECONDS_PER_TERM, Panels, add_gram, add_symmetric, aligned, empty_panels
 from .stored import Stored
 
 # Counting bits takes time by the square of the planes, and beats multiplying up to this many.
@@ -140,8 +139,7 @@ class CodedColumns(Stored):
         excesses = replace(self, tables=tables - firsts[:, None])
         sums = excesses.products((self.roots > 0)[None] / self.roots[0], runner)[0]
         shifts = np.array([firsts, sums + rows * firsts / 2])
-        add_product(shifts.T, shifts[::-1], out, runner)
-        mirror(out)
+        add_symmetric(shifts, shifts[::-1], out, runner)
         return out
 
     def _add_counts(self, rows: Span, jumps: np.ndarray, out: np.ndarray, runner: Runner) -> None:

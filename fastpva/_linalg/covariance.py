@@ -39,6 +39,9 @@ class Covariance(ABC):
     def largest_eigenvalues(self, weights: np.ndarray, count: int) -> np.ndarray:
         """Those of W^1/2 S W^1/2, largest first."""
 
+    def block(self, rows: np.ndarray, columns: np.ndarray, runner: Runner) -> np.ndarray:
+        return self.rows(rows, runner).take(columns, axis=1)
+
     def put_back(self, steps: np.ndarray, runner: Runner) -> None:
         """Undo, up to rounding, a call of `without` that returned this covariance itself."""
         raise NotImplementedError

@@ -6,13 +6,14 @@ from typing import Any
 
 import numpy as np
 
+from .._kernels.algebra import matrices
 from .._kernels.algebra.products import ROWS
 from .._kernels.compiling.jit import read_only
 from .._kernels.search import schur
 from .._runtime.memory import require_memory
 from .._runtime.parallel import Runner, Span, spans
 from .covariance import ByColumns, Covariance
-from .products import inner_products
+from .products import ONE_THREAD, inner_products
 
 # Entries of a matrix per task: some tenths of a millisecond's reading.
 _TASK_ENTRIES = 2**19
@@ -44,6 +45,12 @@ def row_squares(rows: np.ndarray, weights: np.ndarray) -> np.ndarray:
     return out
 
 
+def read_block(matrix: np.ndarray, rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
+    out = np.empty((rows.size, columns.size))
+    matrices.read_block(read_only(matrix), rows, columns, out)
+    return out
+
+
 @dataclass(frozen=True)
 class Dense(ByColumns):
     """A matrix held whole, in float32 or float64. Reading it makes no copy."""
@@ -58,6 +65,9 @@ class Dense(ByColumns):
 
     def rows(self, which: np.ndarray, runner: Runner) -> np.ndarray:
         return self.matrix[which].astype(float, copy=False)
+
+    def block(self, rows: np.ndarray, columns: np.ndarray, runner: Runner) -> np.ndarray:
+        return read_block(self.matrix, rows, columns)
 
     def norms(self, weights: np.ndarray, runner: Runner) -> np.ndarray:
         out = np.empty(len(self.matrix))
@@ -106,7 +116,7 @@ class Dense(ByColumns):
         self, steps: np.ndarray, picks: list[int], noises: list[float], runner: Runner
     ) -> "Dense":
         """The residual after the steps of these picks, in place if this matrix is disposable."""
-        result = self if self.disposable else working_copy(self)
+        result = self if self.disposable else working_copy(self, runner)
         result.downdate(steps, runner)
         return result
 
@@ -114,10 +124,13 @@ class Dense(ByColumns):
         return leading_eigenvalues(self.matrix, count, np.sqrt(weights))
 
 
-def working_copy(covariance: Covariance) -> Dense:
+def working_copy(covariance: Covariance, runner: Runner = ONE_THREAD) -> Dense:
     size = covariance.diagonal().size
     require_memory(16 * size**2, f"a working copy of the matrix of {size:,} variables")
-    return Dense(np.array(covariance.entries(), float), covariance.precision, disposable=True)
+    entries = covariance.entries()
+    copy = np.empty(entries.shape)
+    over_rows(copy, lambda part: np.copyto(copy[part], entries[part]), runner)
+    return Dense(copy, covariance.precision, disposable=True)
 
 
 def leading_eigenvalues(matrix: np.ndarray, count: int, roots: Any = 1.0) -> np.ndarray:

@@ -5,14 +5,14 @@ from typing import Any
 
 import numpy as np
 
-from .._kernels.algebra.products import add_own_products, add_row_products, mirror
+from .._kernels.algebra.products import add_own_products, add_row_products
 from .._kernels.compiling.lanes import WIDE
 from .._runtime.memory import require_memory
 from .._runtime.parallel import Runner, Span, spans
 from .._runtime.progress import reporter
 from .covariance import ByColumns
 from .dense import leading_eigenvalues, over_rows
-from .products import SECONDS_PER_TERM, Panels, inner_products, product
+from .products import SECONDS_PER_TERM, Panels, inner_products, mirror, product
 from .stored import WrittenColumns
 
 # Variables packed at a time.
@@ -55,7 +55,7 @@ def weighted_gram(loadings: Any, weights: np.ndarray, runner: Runner) -> np.ndar
             for part in runner.distribute(_partial_gram, shared, tasks[start:stop], seconds, None):
                 gram += part
         report(len(tasks))
-    mirror(gram)
+    mirror(gram, runner)
     return gram
 
 

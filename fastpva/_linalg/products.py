@@ -129,6 +129,25 @@ def packed(right: np.ndarray, factors: np.ndarray) -> np.ndarray:
     return panels
 
 
+def mirror(matrix: np.ndarray, runner: Runner = ONE_THREAD) -> None:
+    """Copy the upper triangle to the lower."""
+    bands = spans(len(matrix), TILE)[::-1]
+    runner.map(lambda band: kernels.mirror(matrix, band), bands, 5e-10 * matrix.size)
+
+
+def add_symmetric(left: np.ndarray, right: np.ndarray, out: np.ndarray, runner: Runner) -> None:
+    """out += left.T @ right, where that is symmetric. Only the upper triangle of `out` is read."""
+    by_rows = np.ascontiguousarray(left.T)
+
+    def work(band: Span) -> None:
+        part = slice(*band)
+        Panels.of(right[:, part]).add_product(by_rows[: band[1]], out[: band[1], part])
+        kernels.mirror(out, band)
+
+    seconds = SECONDS_PER_TERM * out.size * (len(left) + WIDE) / 2
+    runner.map(work, spans(len(out), TILE)[::-1], seconds)
+
+
 def add_tile(
     left: np.ndarray, right: np.ndarray, weights: np.ndarray, upper_only: bool, out: np.ndarray
 ) -> None:
@@ -144,7 +163,7 @@ def _tile_of_products(shared: tuple[np.ndarray, np.ndarray], tile: tuple[Span, S
     out = np.zeros((len(left), len(right)))
     add_tile(left, right, row_weights, tile[0] == tile[1], out)
     if tile[0] == tile[1]:
-        kernels.mirror(out)
+        mirror(out)
     return out
 
 
@@ -196,7 +215,7 @@ def add_gram(
     seconds = SECONDS_PER_TERM * out.size * row_weights.size
     for (band, _), own in zip(tasks, runner.map(work, tasks, seconds, "covariances"), strict=True):
         out[: band[1], slice(*band)] += own
-    kernels.mirror(out)
+    mirror(out, runner)
 
 
 def row_tasks(rows: int, terms_per_row: int) -> list[Span]:

@@ -107,8 +107,10 @@ class Objective(ABC):
         """Greedy search tries each of these, and keeps what is best by this one's loss."""
         return [self]
 
-    def trimmed(self, path: PickSequence, request: Request, runner: Runner) -> PickSequence:
-        """A greedy path without the picks that later ones have made needless."""
+    def trimmed(
+        self, path: PickSequence, state: Growth, request: Request, runner: Runner
+    ) -> PickSequence:
+        """The path that `state` has finished, without picks that later ones have made needless."""
         return path
 
     def finished(self, path: PickSequence, runner: Runner) -> PickSequence:

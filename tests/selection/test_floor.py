@@ -131,10 +131,12 @@ def test_a_ridge_fit_follows_its_picks(monkeypatch, noise, ridge):
     fit.catch_up()
     check(fit, list(range(13)))
     ridges = np.array([ridge])
-    (same,) = fitting.at_each_ridge(Dense(matrix, 1e-14), fit.picks, noise, ridges, Runner())
+    (same,) = fitting.at_each_ridge(
+        Dense(matrix, 1e-14), fit.picks, np.arange(len(matrix)), noise, ridges, Runner()
+    )
     assert_close([*same.errors, same.freedom], [*fit.in_sample().errors, fit.freedom], 1e-9)
     fit = fitting.RidgeFit(Dense(matrix, 1e-14), list(range(13)), noise, ridge, Runner())
-    dropping = Dropping(fit)
+    dropping = Dropping(fit, [3, 0, 12, 5])
     assert all(dropping.drop_if(x, lambda _: True) for x in ([3], [0, 12], [5]))
     check(fit, [1, 2, 4, 6, 7, 8, 9, 10, 11])
 

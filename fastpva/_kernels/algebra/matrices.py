@@ -1,4 +1,4 @@
-"""Passes over a symmetric matrix: writing tiles into it, and checking it."""
+"""Passes over a symmetric matrix: writing tiles into it, reading blocks, and checking it."""
 
 import numpy as np
 
@@ -23,6 +23,14 @@ def write_tile(tile: np.ndarray, rows: np.ndarray, columns: np.ndarray, out: np.
         target = out[columns[j]]
         for i in range(j if on_diagonal else rows.size):
             target[np.uint64(rows[i])] = tile[i, j]
+
+
+@kernel
+def read_block(matrix: np.ndarray, rows: np.ndarray, columns: np.ndarray, out: np.ndarray) -> None:
+    for i in range(rows.size):
+        row = np.uint64(rows[i])
+        for j in range(columns.size):
+            out[i, j] = matrix[row, np.uint64(columns[j])]
 
 
 @kernel

@@ -252,11 +252,10 @@ def add_row_products(left: np.ndarray, right: np.ndarray, first: int, out: np.nd
 
 
 @kernel
-def mirror(matrix: np.ndarray) -> None:
-    """Copy the upper triangle to the lower."""
-    size = len(matrix)
-    for top in range(0, size, _MIRRORED):
-        for left in range(0, top + 1, _MIRRORED):
-            for i in range(top, min(top + _MIRRORED, size)):
+def mirror(matrix: np.ndarray, columns: tuple[int, int]) -> None:
+    """Copy what these columns hold above the diagonal to the rows of the same numbers."""
+    for top in range(columns[0], columns[1], _MIRRORED):
+        for left in range(0, top + _MIRRORED, _MIRRORED):
+            for i in range(top, min(top + _MIRRORED, columns[1])):
                 for j in range(left, min(left + _MIRRORED, i)):
                     matrix[np.uint64(i), np.uint64(j)] = matrix[np.uint64(j), np.uint64(i)]

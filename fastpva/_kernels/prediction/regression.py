@@ -15,6 +15,7 @@ from ..compiling.lanes import WIDTH, if_less, load, splat, store, total
 
 # Rounding in a Gram matrix, relative to its diagonal.
 _PRECISION = 256 * 2.0**-52
+_PIVOTS = 32
 # Rows gathered at a time, so that they stay in cache.
 _GATHERED = 128
 
@@ -62,19 +63,24 @@ def _whiten(gram: np.ndarray, count: int, work: np.ndarray, out: np.ndarray) -> 
     for k in range(count):
         for c in range(width):
             work[k, c], out[k, c] = gram[k, c], c == k
-    for k in range(count):
-        noise = 0.0
-        for c in range(k + 1):
-            noise += _PRECISION * out[k, c] * out[k, c] * gram[c, c]
-        scale = 1 / math.sqrt(work[k, k]) if work[k, k] > noise else 0.0
-        for c in range(k + 1):
-            out[k, c] *= scale
-        for i in range(k + 1, count):
-            factor = work[k, i] * scale
-            for c in range(0, k + 1, WIDTH):
-                store(out, (i, c), load(out, (i, c)) - factor * load(out, (k, c)))
-            for c in range(i - i % WIDTH, width, WIDTH):
-                store(work, (i, c), load(work, (i, c)) - factor * scale * load(work, (k, c)))
+    # Each row is brought past several pivots while it is in cache.
+    for first in range(0, count, _PIVOTS):
+        stop = min(first + _PIVOTS, count)
+        for i in range(first, count):
+            for k in range(first, min(i, stop)):
+                scale = out[k, k]
+                factor = work[k, i] * scale
+                for c in range(0, k + 1, WIDTH):
+                    store(out, (i, c), load(out, (i, c)) - factor * load(out, (k, c)))
+                for c in range(i - i % WIDTH, width, WIDTH):
+                    store(work, (i, c), load(work, (i, c)) - factor * scale * load(work, (k, c)))
+            if i < stop:
+                noise = 0.0
+                for c in range(i + 1):
+                    noise += _PRECISION * out[i, c] * out[i, c] * gram[c, c]
+                scale = 1 / math.sqrt(work[i, i]) if work[i, i] > noise else 0.0
+                for c in range(i + 1):
+                    out[i, c] *= scale
 
 
 @kernel

@@ -3,6 +3,7 @@
 import numpy as np
 
 from ..compiling.jit import kernel
+from ..compiling.lanes import WIDTH, load, splat, total
 
 
 @kernel
@@ -10,13 +11,14 @@ def add_capped_gains(
     whiteners: np.ndarray, rows: np.ndarray, known: np.ndarray, per_share: np.ndarray,
     by_chance: np.ndarray, lacking: np.ndarray, prize: float, out: np.ndarray,
 ) -> None:  # fmt: skip
-    """For each set of columns, from its whitener and its [column, every column] of the residual.
+    """For each set of columns, from its whitener and its rows of the residual.
 
-    The set's `known` columns gain all that they lack.
+    Those start with the columns that lack something. The set's own are at the `known` places among
+    them, or at -1, and gain all that they lack.
     """
     size = lacking.size
     explained = np.empty(size)
-    along = np.empty(size)
+    along = np.zeros(size + WIDTH)
     for s in range(len(rows)):
         for k in range(size):
             explained[k] = 0.0
@@ -31,8 +33,12 @@ def add_capped_gains(
             for k in range(size):
                 explained[k] += along[k] * along[k]
         for k in known[s]:
-            explained[k] = np.inf if lacking[k] else 0.0
+            if k >= 0:
+                explained[k] = np.inf
         for k in range(size):
             gain = max(explained[k] * per_share[k] - by_chance[k], 0.0)
-            along[k] = gain if gain < lacking[k] else lacking[k] + prize * (lacking[k] > 0)
-        out[s] += along.sum()
+            along[k] = gain if gain < lacking[k] else lacking[k] + prize
+        sums = splat(0.0)
+        for k in range(0, size, WIDTH):
+            sums += load(along, k)
+        out[s] += total(sums)

@@ -51,14 +51,15 @@ def _walk(objective: Objective, request: Request, runner: Runner, per_cost: bool
             explained.append(state.share())
             reached = reaches(explained[-1], request.target if request.floors is None else 1)
             report(len(picks))
-    return PickSequence(picks, explained, state.finish(), "target" if reached else stopped)
+    path = PickSequence(picks, explained, state.finish(), "target" if reached else stopped)
+    return objective.trimmed(path, state, request, runner)
 
 
 def greedy(objective: Objective, request: Request, runner: Runner) -> PickSequence:
     """With costs either gain or gain per cost can do badly, so the better one is kept."""
     costs = request.constraints.costs
     paths = [
-        objective.trimmed(walk(each, request, runner, per_cost=per_cost), request, runner)
+        walk(each, request, runner, per_cost=per_cost)
         for each in objective.variants(request)
         for per_cost in ([False, True] if costs.any() else [False])
     ]

@@ -4,69 +4,85 @@ from collections.abc import Callable
 
 import numpy as np
 
-from ...._linalg.products import add_product, product
+from ...._linalg.products import add_product, add_symmetric
 from .fit import InSample, RidgeFit
 
-# Drops whose change to the slopes is deferred.
-_MOST_PENDING = 32
+# Picks that are tried between passes over the slopes.
+_TOGETHER = 128
 
 
 class Dropping:
-    """A drop takes G'D off the slopes and G'G off M'M, and adds D'D to what is left."""
+    """A drop takes G'D off the slopes and G'G off M'M, and adds D'D to what is left.
 
-    def __init__(self, fit: RidgeFit) -> None:
-        """It takes over the slopes of a fit to which nothing has been added."""
+    The penalty's change needs G L B, the *pull* of the mixtures G.
+    """
+
+    def __init__(self, fit: RidgeFit, order: list[int]) -> None:
+        """It takes over a fit to which nothing has been added. Picks are best tried in `order`."""
         self._fit = fit
-        self._inverse = product(fit.whitener.T, fit.whitener, fit.runner)
+        self._order = order
+        self._inverse = np.zeros((len(fit.picks),) * 2)
+        add_symmetric(fit.whitener, fit.whitener, self._inverse, fit.runner)
         self._penalties = fit.penalties[fit.picks]
         self._place = {j: k for k, j in enumerate(fit.picks)}
+        # G, D and the pulls of the deferred drops. All pulls are of the slopes before those.
         self._mixtures = np.empty((0, len(fit.picks)))
-        self._losses = np.empty((0, fit.variances.size))
+        self._losses = self._pulls = np.empty((0, fit.variances.size))
+        self._own_pulls: dict[int, np.ndarray] = {}
 
-    def _less_pending(self, slopes: np.ndarray, amounts: np.ndarray) -> np.ndarray:
-        """From amounts @ B as it was, to the same as it is now."""
-        overlaps = np.einsum("sk,dk->sd", amounts, self._mixtures)
-        return slopes - np.einsum("sd,dj->sj", overlaps, self._losses)
+    def _look_ahead(self, columns: list[int]) -> None:
+        """Apply the deferred drops, and find the pulls of the next picks' rows of M'M."""
+        fit = self._fit
+        if len(self._losses):
+            add_product(-self._mixtures.T, self._losses, fit.slopes, fit.runner)
+            add_symmetric(-self._mixtures, self._mixtures, self._inverse, fit.runner)
+        self._mixtures = self._mixtures[:0]
+        self._losses = self._pulls = self._losses[:0]
+        following = self._order[self._order.index(columns[0]) :][:_TOGETHER]
+        places = sorted({self._place[j] for j in columns + following})
+        pulls = np.zeros((len(places), fit.variances.size))
+        if fit.ridge:
+            add_product(self._inverse[places] * self._penalties, fit.slopes, pulls, fit.runner)
+        self._own_pulls = dict(zip(places, pulls, strict=True))
 
     def drop_if(self, columns: list[int], is_enough: Callable[[InSample], bool]) -> bool:
         fit = self._fit
-        places = [self._place[j] for j in columns]
+        if any(self._place[j] not in self._own_pulls for j in columns):
+            self._look_ahead(columns)
         # A pick that added nothing has no slopes to take off.
-        places = [k for k in places if fit.whitener[k, k]]
-        own = self._inverse[places] - self._mixtures[:, places].T @ self._mixtures
+        places = [k for k in map(self._place.__getitem__, columns) if fit.whitener[k, k]]
+        earlier = self._mixtures[:, places].T
+        own = self._inverse[places] - earlier @ self._mixtures
         root = np.linalg.inv(np.linalg.cholesky(own[:, places]))
         mixtures = root @ own
-        chosen = np.equal.outer(places, np.arange(len(own.T))).astype(float)
-        losses = np.einsum("sc,cj->sj", root, self._less_pending(fit.slopes[places], chosen))
+        losses = _mixed(root, fit.slopes[places] - _mixed(earlier, self._losses))
         left = fit.left + (losses**2).sum(axis=0)
-        staying = [j for j in self._place if j not in columns]
+        is_picked = fit.is_picked.copy()
+        is_picked[columns] = False
         weighted = mixtures * self._penalties
         freedom = fit.freedom - len(places) + float((weighted * mixtures).sum())
-        # The penalty's change takes a pass over the slopes, which few drops come near to earning.
+        # Few drops come near enough to need the penalty's change.
         hoped = fit.penalty + (left - fit.left) / 2 * (fit.ridge > 0)
-        if not is_enough(InSample(fit.errors_of(left, hoped, staying), freedom)):
+        if not is_enough(InSample(fit.errors_of(left, hoped, is_picked), freedom)):
             return False
-        penalty = fit.penalty
-        if fit.ridge:
-            overlaps = self._less_pending(np.einsum("sk,kj->sj", weighted, fit.slopes), weighted)
-            penalty = penalty + (losses * (weighted @ mixtures.T @ losses - 2 * overlaps)).sum(
-                axis=0
-            )
-        if not is_enough(InSample(fit.errors_of(left, penalty, staying), freedom)):
+        own_pulls = np.array([self._own_pulls[k] for k in places]).reshape(losses.shape)
+        pulls = _mixed(root, own_pulls - _mixed(earlier, self._pulls))
+        overlaps = pulls - _mixed(weighted @ self._mixtures.T, self._losses)
+        change = _mixed(weighted @ mixtures.T, losses) - 2 * overlaps
+        penalty = fit.penalty + (losses * change).sum(axis=0)
+        if not is_enough(InSample(fit.errors_of(left, penalty, is_picked), freedom)):
             return False
-        fit.picks = staying
+        fit.picks = [j for j in fit.picks if j not in columns]
+        fit.is_picked = is_picked
         fit.left = left
         fit.penalty = penalty
         fit.freedom = freedom
-        self._place = {j: self._place[j] for j in staying}
-        self._defer(mixtures, losses)
-        return True
-
-    def _defer(self, mixtures: np.ndarray, losses: np.ndarray) -> None:
         self._mixtures = np.vstack([self._mixtures, mixtures])
         self._losses = np.vstack([self._losses, losses])
-        if len(self._losses) >= _MOST_PENDING:
-            for right, out in (self._losses, self._fit.slopes), (self._mixtures, self._inverse):
-                add_product(-self._mixtures.T, right, out, self._fit.runner)
-            self._mixtures = self._mixtures[:0]
-            self._losses = self._losses[:0]
+        self._pulls = np.vstack([self._pulls, pulls])
+        return True
+
+
+def _mixed(amounts: np.ndarray, rows: np.ndarray) -> np.ndarray:
+    """amounts @ rows, for a few long rows, which it would not pay to pack."""
+    return np.einsum("sd,dj->sj", amounts, rows)

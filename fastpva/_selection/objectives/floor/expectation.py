@@ -22,6 +22,11 @@ class Expectation:
     # It is infinite for a matrix, which is taken as known.
     rows: float
 
+    def only(self, columns: np.ndarray) -> "Expectation":
+        return Expectation(
+            self.floors[columns], self.variances[columns], self.rates[columns], self.rows
+        )
+
     @lazy
     def per_share(self) -> np.ndarray:
         """What turns variance that is explained into a share of the column."""

@@ -10,16 +10,18 @@ from collections.abc import Callable
 import numpy as np
 
 from ...._kernels.search.floors import add_capped_gains
-from ...._runtime.parallel import spans
+from ...._linalg.products import ONE_THREAD
+from ...._runtime.parallel import Runner, spans
 from ...._tolerances import GAIN_TIE
 from ...purchases import Purchases
-from ..bundles.blocks import among, whiteners
+from ..bundles.blocks import whiteners
 from .expectation import Expectation
 from .fit import RidgeFit
 
-# Purchases whose gains are worked out together.
+# Purchases whose gains are worked out first. While many rivals remain, each batch doubles.
 _BATCH = 24
-_HELD_VALUES = 2**20
+_TASK_COLUMNS = 24
+_SECONDS_PER_ENTRY = 2e-9
 
 
 class FloorGrowth:
@@ -45,29 +47,53 @@ class FloorGrowth:
         self._wanted = max(int(np.count_nonzero(self._lacking)), 1)
         self._next_choice = 4
 
-    def _refresh(self, which: np.ndarray) -> None:
+    def _pricing(self) -> Callable[[np.ndarray, Runner], np.ndarray]:
+        """From [purchase, place] of their columns to the gains, until the next pick."""
         fit = self._fit
-        per_share = self._expectation.per_share
-        by_chance = fit.left * per_share / max(self._expectation.rows - fit.freedom, 1)
-        self._gains[which] = 0
-        for own, members in self._purchases.by_size(which):
+        wanting = np.flatnonzero(self._lacking)
+        lacking = self._lacking[wanting]
+        places = np.full(self._lacking.size, -1)
+        # A pick is known whole, unless its readings will have an error.
+        places[wanting] = -1 if fit.noise else np.arange(wanting.size)
+        per_share = self._expectation.per_share[wanting]
+        by_chance = fit.left[wanting] * per_share / max(self._expectation.rows - fit.freedom, 1)
+        read = fit.reader(wanting)
+
+        def gains_of(members: np.ndarray, runner: Runner) -> np.ndarray:
             size = members.shape[1]
-            columns = per_share, size * by_chance, self._lacking
-            for start, stop in spans(own.size, _HELD_VALUES // (size * per_share.size)):
-                some = members[start:stop]
-                rows = fit.rows(some.ravel()).reshape(*some.shape, -1)
-                blocks = among(rows, some) + fit.penalties[some][:, None] * np.eye(size)
-                whitening = whiteners(blocks, fit.variances[some], fit.noise).copy()
-                # A pick is known whole, unless its readings will have an error.
-                known = some[:, : 0 if fit.noise else size].copy()
-                gains = np.zeros(len(some))
-                add_capped_gains(whitening, rows, known, *columns, self._prize, gains)
-                self._gains[own[start:stop]] = gains
+            rows, blocks = read(members, runner)
+            blocks += fit.penalties[members][:, None] * np.eye(size)
+            whitening = whiteners(blocks, fit.variances[members], fit.noise).copy()
+            gains = np.zeros(len(members))
+            columns = per_share, size * by_chance, lacking
+            add_capped_gains(whitening, rows, places[members], *columns, self._prize, gains)
+            return gains
+
+        return gains_of
+
+    def _refresh(self, which: np.ndarray, gains_of: Callable[..., np.ndarray]) -> None:
+        width = int(np.count_nonzero(self._lacking)) + 1
+        groups = self._purchases.by_size(which)
+        tasks = [
+            (own[start:stop], members[start:stop])
+            for own, members in groups
+            for start, stop in spans(own.size, _TASK_COLUMNS // members.shape[1])
+        ]
+        runner = self._fit.runner
+        within = runner if len(tasks) == 1 else ONE_THREAD
+
+        def work(task: tuple[np.ndarray, np.ndarray]) -> None:
+            self._gains[task[0]] = gains_of(task[1], within)
+
+        self._gains[which] = 0
+        runner.map(work, tasks, _SECONDS_PER_ENTRY * which.size * width)
         self._is_fresh[which] = True
 
     def best(self, allowed: np.ndarray, value: np.ndarray) -> int:
+        gains_of = self._pricing()
         if (unseen := np.flatnonzero(allowed & np.isinf(self._gains))).size:
-            self._refresh(unseen)
+            self._refresh(unseen, gains_of)
+        batch = _BATCH
         while True:
             gains = np.where(allowed, self._gains * value, -1)
             stale = np.flatnonzero(allowed & ~self._is_fresh)
@@ -78,9 +104,9 @@ class FloorGrowth:
                 # Capped gains often tie, and the cheapest of those leaves most to spend.
                 costs = np.where(gains >= top * (1 - GAIN_TIE), self._costs, np.inf)
                 return int(costs.argmin()) if top > 0 else -1
-            self._refresh(
-                stale[np.argpartition(-gains[stale], min(_BATCH, stale.size - 1))[:_BATCH]]
-            )
+            leaders = np.argpartition(-gains[stale], min(batch, stale.size - 1))[:batch]
+            self._refresh(stale[leaders], gains_of)
+            batch = max(batch, min(2 * batch, rivals.size))
 
     def add(self, j: int, last: bool) -> None:
         for column in self._purchases.columns([j]):
@@ -105,4 +131,7 @@ class FloorGrowth:
         return 1 - int(np.count_nonzero(self._lacking)) / self._wanted
 
     def finish(self) -> np.ndarray:
-        return self._fit.in_sample().errors
+        errors = self._fit.in_sample().errors
+        self.last_ridge = self._fit.ridge
+        del self._fit
+        return errors

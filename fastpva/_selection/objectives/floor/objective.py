@@ -9,7 +9,7 @@ import numpy as np
 from ...._errors import counted, listed
 from ...._linalg.covariance import Covariance
 from ...._linalg.readings import Readings
-from ...._runtime.parallel import Runner
+from ...._runtime.parallel import Runner, evenly
 from ...._runtime.stopping import checkpoint
 from ...constraints import Constraints
 from ...objective import Growth, Objective, PickSequence
@@ -26,6 +26,8 @@ from .growth import FloorGrowth
 _PRIZES = 0.1, 10.0
 # Penalties, in rows. Near copies suit the least, and many weak picks the greatest.
 _RIDGE_ROWS = 30, 120, 480, 1920
+# So many of the columns are enough to choose among those.
+_JUDGES = 2048
 
 
 def _is_limited(request: Request) -> bool:
@@ -48,16 +50,19 @@ class Floor(Objective):
         lacking = self.expectation.lacking(fit)
         return int(np.count_nonzero(lacking)) + float(lacking.mean())
 
-    def _toward_floors(self, fit: InSample) -> float:
-        return float(np.nansum(np.minimum(self.expectation.shares(fit), self.expectation.floors)))
-
-    def _by_ridge(self, columns: list[int], runner: Runner) -> dict[float, InSample]:
+    def _ridges(self, count: int) -> list[float]:
         """Least squares while the rows can bear it, and some ridges, as a predictor would try."""
         rows = self.expectation.rows
-        ridges = [0.0] if 2 * len(columns) < rows else []
-        ridges += [each / rows for each in _RIDGE_ROWS] if rows < np.inf else []
+        ridges = [0.0] if 2 * count < rows else []
+        return ridges + ([each / rows for each in _RIDGE_ROWS] if rows < np.inf else [])
+
+    def _by_ridge(
+        self, picks: list[int], runner: Runner, columns: np.ndarray | None = None
+    ) -> dict[float, InSample]:
+        columns = np.arange(self.importance.size) if columns is None else columns
+        ridges = self._ridges(len(picks))
         noise = self.readings.stated
-        fits = at_each_ridge(self.covariance, columns, noise, np.array(ridges), runner)
+        fits = at_each_ridge(self.covariance, picks, columns, noise, np.array(ridges), runner)
         return dict(zip(ridges, fits, strict=True))
 
     def _fit(self, columns: list[int], ridge: float, runner: Runner) -> RidgeFit:
@@ -65,14 +70,23 @@ class Floor(Objective):
 
     def _retuned(self, runner: Runner, fit: RidgeFit) -> RidgeFit:
         """The same picks under the ridge that suits them."""
-        fits = self._by_ridge(fit.picks, runner)
-        ridge = max(fits, key=lambda x: self._toward_floors(fits[x]))
+        floored = np.flatnonzero(self.expectation.floors > 0)
+        judges = floored[evenly(floored.size, _JUDGES)]
+        expectation = self.expectation.only(judges)
+        reached = {
+            ridge: np.nansum(np.minimum(expectation.shares(each), expectation.floors))
+            for ridge, each in self._by_ridge(fit.picks, runner, judges).items()
+        }
+        ridge = max(reached, key=reached.__getitem__)
         return fit if ridge == fit.ridge else self._fit(fit.picks, ridge, runner)
 
-    def _nearest_floor(self, picks: list[int], runner: Runner) -> RidgeFit:
-        columns = self.purchases.columns(picks)
-        fits = self._by_ridge(columns, runner)
-        return self._fit(columns, min(fits, key=lambda x: self._shortfall(fits[x])), runner)
+    def _nearest_floor(self, path: PickSequence, ridge: float, runner: Runner) -> RidgeFit:
+        """No ridge does better than one under which every floor was reached."""
+        columns = self.purchases.columns(path.picks)
+        if path.stopped != "target" or ridge not in self._ridges(len(columns)):
+            fits = self._by_ridge(columns, runner)
+            ridge = min(fits, key=lambda x: self._shortfall(fits[x]))
+        return self._fit(columns, ridge, runner)
 
     def growth(self, request: Request, runner: Runner) -> Growth:
         start = self._fit([], 0.0, runner)
@@ -95,19 +109,24 @@ class Floor(Objective):
         def is_enough(smaller: InSample) -> bool:
             return not self.expectation.lacking(smaller)[is_covered].any()
 
-        dropping = Dropping(fit)
         # The dearest go first, and then the earliest.
-        for pick in sorted(picks[len(constraints.include) :], key=lambda k: -constraints.costs[k]):
+        order = sorted(picks[len(constraints.include) :], key=lambda k: -constraints.costs[k])
+        dropping = Dropping(fit, self.purchases.columns(order))
+        for pick in order:
             checkpoint()
-            others = [k for k in picks if k != pick]
+            others = picks.copy()
+            others.remove(pick)
             is_spare = others and constraints.is_met(others)
             if is_spare and dropping.drop_if(self.purchases.columns([pick]), is_enough):
                 picks = others
         return picks
 
-    def trimmed(self, path: PickSequence, request: Request, runner: Runner) -> PickSequence:
+    def trimmed(
+        self, path: PickSequence, state: Growth, request: Request, runner: Runner
+    ) -> PickSequence:
         """Under a limit that was too tight for the floor, every pick is still of use."""
-        fit = self._nearest_floor(path.picks, runner)
+        assert isinstance(state, FloorGrowth)
+        fit = self._nearest_floor(path, state.last_ridge, runner)
         picks = path.picks
         is_covered = self.expectation.lacking(fit.in_sample()) == 0
         # With no floor reached, the picks that come nearest are all that there is to give.
