@@ -30,7 +30,8 @@ def ordinal_by_rule(columns: ColumnSet, positions: np.ndarray, levels: np.ndarra
 
 def column_kinds(columns: ColumnSet, positions: np.ndarray, levels: np.ndarray | None) -> list[str]:
     """`levels` counts the values at `positions`, or is None for a method that does not look."""
-    kinds = np.full(len(columns.names), "continuous", object)
+    kinds = np.empty(len(columns.names), object)
+    kinds[:] = "continuous"  # np.full would make a new string for each
     if levels is not None:
         kinds[positions[ordinal_by_rule(columns, positions, levels)]] = "ordinal"
     kinds[nominal_columns(columns)] = "nominal"

@@ -10,6 +10,7 @@ import numpy as np
 from .._errors import InputError, OptionValueError, Remedy, counted, listed
 from .._kernels.compiling.jit import read_only
 from .._kernels.correlation.boundary import MIN_ROWS
+from .._kernels.scores.coded import find_ends
 from .._runtime.memory import require_memory
 from .._runtime.parallel import Runner, Span, evenly, spans
 from .annotations import with_annotations
@@ -230,6 +231,10 @@ def _extremes(values: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """Each column's least and greatest observed value, and whether it has gaps."""
     if is_sparse(values):
         return sparse_extremes(values)
+    if values.dtype == np.int8 and values.flags.f_contiguous and values.size >= FEWEST_CODED:
+        ends = np.empty((2, values.shape[1]), np.int8)
+        find_ends(read_only(values.T), ends)
+        return ends[0], ends[1], np.zeros(values.shape[1], bool)
     lowest = _down_the_rows(np.minimum, values)
     has_gaps = lowest != lowest
     if has_gaps.any():

@@ -27,7 +27,7 @@ def as_bytes(values: np.ndarray, runner: Runner) -> tuple[np.ndarray, int | None
         for along in spans(lines.shape[1], length)
     ]
 
-    def fits(task: tuple[Span, Span]) -> bool:
+    def copy(task: tuple[Span, Span]) -> int:
         if is_plain:
             return coded.narrow(read_only(lines), *task, by_rows, out)
         down, along = (slice(*span) for span in task)
@@ -38,9 +38,11 @@ def as_bytes(values: np.ndarray, runner: Runner) -> tuple[np.ndarray, int | None
         return found
 
     # Most tables that do not fit show it at once.
-    if not (fits(tasks[0]) and all(runner.map(fits, tasks[1:], 1e-9 * values.size))):
+    if (worst := copy(tasks[0])) != coded.MISFITS:
+        worst = max([worst, *runner.map(copy, tasks[1:], 1e-9 * values.size)])
+    if worst == coded.MISFITS:
         return None
-    if out.min() > coded.GAP:
+    if worst == coded.COMPLETE:
         return out.T, None
     gap = int(out.max()) + 1
     flat = out.reshape(-1)

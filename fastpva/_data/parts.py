@@ -5,10 +5,16 @@ from typing import Any
 
 import numpy as np
 
-from .._kernels.compiling.lanes import padded
+from .._kernels.algebra.transposing import turn
+from .._kernels.compiling.jit import read_only
+from .._kernels.compiling.lanes import BYTES, padded
 from .._lazy import lazy
+from .._runtime.parallel import spans
 from .sparse import is_sparse
 from .table import with_nan
+
+# Those that are coded at a time stay in the second-level cache.
+_CODED_BYTES = 2**19
 
 
 @dataclass(frozen=True)
@@ -52,7 +58,13 @@ class Part:
         least = int(values.min())
         grid = np.arange(least, int(values.max()) + 1)
         codes = np.zeros((self.width, padded(len(values))), np.uint8)
-        np.subtract(values.T.view(np.uint8), np.uint8(least % 256), out=codes[:, : len(values)])
+        raw = values.view(np.uint8)
+        for span in spans(self.width, max(_CODED_BYTES // len(raw), BYTES)):
+            own = codes[slice(*span), : len(raw)]
+            if raw.flags.c_contiguous:
+                turn(read_only(raw), span, codes, 0)
+            source = own if raw.flags.c_contiguous else raw.T[slice(*span)]
+            np.subtract(source, np.uint8(least % 256), out=own)
         return codes, with_nan(grid, self.gap).astype(float)
 
 

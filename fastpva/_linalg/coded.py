@@ -63,6 +63,11 @@ class CodedColumns(Stored):
         out[~is_other] = self._written(wanted[~is_other])
         return out
 
+    def only(self, which: np.ndarray) -> Stored:
+        if not self._is_coded(slice(which.max() + 1)):
+            return super().only(which)
+        return CodedColumns(self.codes[which], self.tables[which], self.roots, self.others[:0])
+
     def rough(self, part: slice) -> np.ndarray:
         if not self._is_coded(part):
             return super().rough(part)

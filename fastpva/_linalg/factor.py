@@ -12,7 +12,7 @@ from .._runtime.parallel import Runner, Span, spans
 from .._runtime.progress import reporter
 from .covariance import ByColumns
 from .dense import leading_eigenvalues, over_rows
-from .products import SECONDS_PER_TERM, Panels, inner_products, mirror, product
+from .products import SECONDS_PER_TERM, Panels, aligned, inner_products, mirror, product
 from .stored import WrittenColumns
 
 # Variables packed at a time.
@@ -29,11 +29,22 @@ _HELD_VALUES = 2**23
 
 def _partial_gram(shared: tuple[Any, np.ndarray], task: Span) -> np.ndarray:
     loadings, weights = shared
-    out = np.zeros((loadings.shape[1],) * 2)
+    depth = loadings.shape[1]
+    out = aligned(depth**2).reshape(depth, depth)
+    out[:] = 0
     for start, stop in spans(task[1], _CHUNK, task[0]):
         part = slice(start, stop)
         add_own_products(loadings.packed(part, np.sqrt(weights[part])), out)
     return out
+
+
+def _add_upper(matrices: list[np.ndarray], out: np.ndarray, runner: Runner) -> None:
+    def work(span: Span) -> None:
+        part = slice(*span), slice(span[0], None)
+        for each in matrices:
+            out[part] += each[part]
+
+    runner.map(work, spans(len(out), _BAND), 5e-10 * len(matrices) * out.size)
 
 
 def weighted_gram(loadings: Any, weights: np.ndarray, runner: Runner) -> np.ndarray:
@@ -52,8 +63,8 @@ def weighted_gram(loadings: Any, weights: np.ndarray, runner: Runner) -> np.ndar
             report(start)
             seconds = SECONDS_PER_TERM * gram.size * (tasks[stop - 1][1] - tasks[start][0])
             shared = loadings, weights
-            for part in runner.distribute(_partial_gram, shared, tasks[start:stop], seconds, None):
-                gram += part
+            sums = runner.distribute(_partial_gram, shared, tasks[start:stop], seconds, None)
+            _add_upper(sums, gram, runner)
         report(len(tasks))
     mirror(gram, runner)
     return gram

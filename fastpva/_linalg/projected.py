@@ -66,6 +66,10 @@ class Projected(Covariance):
         variances = np.where(left < rounding, 0, left)
         return cls(scores, directions, len(directions), variances, rounding)
 
+    def only(self, which: np.ndarray) -> "Projected":
+        own = self.variances[which], self.rounding[which]
+        return Projected(self.scores.only(which), self.directions, self.exact, *own)
+
     def diagonal(self) -> np.ndarray:
         return self.variances.copy()
 

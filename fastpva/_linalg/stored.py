@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from .._kernels.algebra.products import ROWS
+from .._kernels.algebra.transposing import turn
 from .._kernels.compiling.lanes import WIDTH, padded
 from .._runtime.parallel import Runner, Span, spans
 from .dense import row_squares
@@ -35,6 +36,9 @@ class Stored(ABC):
     @abstractmethod
     def overwrite(self, j: int, values: np.ndarray) -> None:
         """For an outcome, which every storage holds in full."""
+
+    def only(self, which: np.ndarray) -> "Stored":
+        return WrittenColumns(self[which])
 
     def rough(self, part: slice) -> np.ndarray:
         """Some columns in float32."""
@@ -86,7 +90,7 @@ class Stored(ABC):
         panels = Panels.of(vectors.T)
 
         def work(span: Span) -> None:
-            out[:, slice(*span)] = self.times(span, panels).T
+            turn(np.ascontiguousarray(self.times(span, panels)), (0, len(out)), out, span[0])
 
         runner.map(work, self.tasks() if len(out) else [], self.seconds(len(out)))
         return out

@@ -2,19 +2,22 @@
 
 import numpy as np
 
+from ..algebra.transposing import turn_part
 from ..compiling.jit import kernel
 
 # What a value becomes if it is a gap. Every other lies from -126 to 126, which leaves it a place
 # on either side of them.
 GAP = -128
 _FURTHEST = 126.0
+COMPLETE, GAPS, MISFITS = range(3)
 # Rows and columns of a square that is turned round in the first-level cache.
 _SQUARE = 64
 
 
 @kernel
-def narrow(values: np.ndarray, lines: tuple, places: tuple, turn: bool, out: np.ndarray) -> bool:
-    """Copy a part of `values` to bytes, transposed if `turn`. False if some value does not fit."""
+def narrow(values: np.ndarray, lines: tuple, places: tuple, turn: bool, out: np.ndarray) -> int:
+    """Copy a part of `values` to bytes, transposed if `turn`. Returns the worst that it found."""
+    has_gaps = False
     square = np.empty((_SQUARE, places[1] - places[0] + _SQUARE), np.int8)
     for top in range(lines[0], lines[1], _SQUARE):
         height = min(_SQUARE, lines[1] - top)
@@ -26,14 +29,25 @@ def narrow(values: np.ndarray, lines: tuple, places: tuple, turn: bool, out: np.
                 value = line[k]
                 whole = np.int32(value if abs(value) <= _FURTHEST else GAP)
                 misfits |= (whole != value) & (value == value) | (value == GAP)
+                has_gaps |= whole == GAP
                 target[k] = whole
         if misfits:
-            return False
-        for k in range(places[1] - places[0] if turn else 0):
-            target = out[places[0] + k, top : top + height]
-            for i in range(height):
-                target[i] = square[i, k]
-    return True
+            return MISFITS
+        if turn:
+            turn_part(square, height, (0, places[1] - places[0]), out[places[0] :], top)
+    return GAPS if has_gaps else COMPLETE
+
+
+@kernel
+def find_ends(columns: np.ndarray, out: np.ndarray) -> None:
+    """out[:, j] = the least and the greatest of some bytes, from one pass."""
+    for j in range(len(columns)):
+        least = most = columns[j, 0]
+        for row in range(columns.shape[1]):
+            least = min(least, columns[j, row])
+            most = max(most, columns[j, row])
+        out[0, j] = least
+        out[1, j] = most
 
 
 @kernel

@@ -32,7 +32,7 @@ VARIANCE, NORM, LUCK = range(3)
 # A planned step is a mixture of the pool's residuals. It may lose one digit to cancellation.
 _MOST_CANCELLED = 100.0
 # The effects of this many steps cost as much as those of one, so a plan guesses up to a multiple.
-_STEPS_TOGETHER = 8
+STEPS_TOGETHER = 8
 
 
 @kernel
@@ -112,7 +112,7 @@ def plan_steps(
             pick, _ = leader(
                 moments, importance, left, noises[step], value, no_drift, rounding, usable, gains
             )
-            if pick < 0 or (gains[pick] < outside and step % _STEPS_TOGETHER == 0):
+            if pick < 0 or (gains[pick] < outside and step % STEPS_TOGETHER == 0):
                 return step
         places[step] = pick
         usable[pick] = False

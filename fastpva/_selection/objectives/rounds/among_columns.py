@@ -22,6 +22,7 @@ class AmongColumns:
 
     pool_size = 2 * WIDE
     most_steps = WIDE
+    rehearsal_size = 0
 
     def __init__(
         self,
@@ -56,6 +57,9 @@ class AmongColumns:
 
     def variances_only(self) -> "AmongColumns":
         return AmongColumns(self._start, self._runner)
+
+    def only(self, which: np.ndarray) -> "AmongColumns":
+        raise NotImplementedError
 
     def _add_deferred(
         self, form: int, rows: np.ndarray, columns: np.ndarray | slice, out: np.ndarray

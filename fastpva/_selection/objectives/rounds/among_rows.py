@@ -1,5 +1,6 @@
 """A remainder that needs no p by p matrix. A vector has an entry for each row of the data."""
 
+import copy
 from dataclasses import replace
 
 import numpy as np
@@ -12,6 +13,10 @@ from ...._linalg.projected import Projected
 from ...._linalg.residual import with_more_rows
 from ...._runtime.parallel import Runner, Span
 from .remainder import Pool
+
+# A rehearsal takes one column in so many, up to a limit.
+_REHEARSED = 16
+_MOST_REHEARSED = 2**13
 
 
 class AmongRows:
@@ -42,6 +47,7 @@ class AmongRows:
         room = max(covariance.scores.size // 8, 2**21) // (size + 4 * depth)
         self.most_steps = int(np.clip(room // 2 // WIDTH * WIDTH, WIDTH, WIDE))
         self.pool_size = WIDE
+        self.rehearsal_size = 0
 
     def _pack_gram(self) -> None:
         assert self._importance is not None
@@ -51,6 +57,8 @@ class AmongRows:
             # A column in the pool costs n^2, and a step some times n p.
             size, depth = self._left.shape
             self.pool_size = WIDE * int(np.clip(np.sqrt(2 * size / depth), 3, 12))
+            rehearsed = min(self._left.scores.size // (_REHEARSED * depth), _MOST_REHEARSED)
+            self.rehearsal_size = rehearsed * (rehearsed > 4 * self.pool_size)
 
     def moments(self) -> tuple[np.ndarray, np.ndarray]:
         out = np.zeros((3, len(self._left)))
@@ -65,6 +73,16 @@ class AmongRows:
 
     def variances_only(self) -> "AmongRows":
         return AmongRows(self._start, self._runner, self._expected)
+
+    def only(self, which: np.ndarray) -> "AmongRows":
+        other = copy.copy(self)
+        other._left = self._left.only(which)
+        other._directions = other._left.directions
+        other._expected = self.most_steps
+        other.rounding = other._left.rounding
+        other.pool_size = 3 * WIDE
+        other.rehearsal_size = 0
+        return other
 
     def _times_gram(self, gram: Panels, residuals: np.ndarray) -> np.ndarray:
         images = np.zeros_like(residuals)

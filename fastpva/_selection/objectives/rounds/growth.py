@@ -13,7 +13,7 @@ import numpy as np
 
 from ...._kernels.compiling.lanes import WIDE
 from ...._kernels.search import rounds as kernels
-from ...._kernels.search.rounds import NORM, VARIANCE
+from ...._kernels.search.rounds import NORM, STEPS_TOGETHER, VARIANCE
 from ...._linalg.dense import row_squares
 from ...._linalg.products import product
 from ...._linalg.readings import Readings
@@ -39,9 +39,9 @@ class _Step:
 class _Track:
     """A remainder with its moments, and the steps that are planned for it."""
 
-    def __init__(self, remainder: Remainder) -> None:
+    def __init__(self, remainder: Remainder, moments: np.ndarray | None = None) -> None:
         self.remainder = remainder
-        self.moments, errors = remainder.moments()
+        self.moments, errors = remainder.moments() if moments is None else (moments, 0.0)
         # A norm is updated by subtraction, NORM[j] -= ..., so it keeps the rounding of its first
         # value. Its *drift* bounds that error: the least is NORM_DRIFT * NORM[j] at the last fresh
         # sum, and narrow arithmetic in the first pass adds `errors`.
@@ -203,12 +203,22 @@ class GrowthInRounds:
         """The pool, how many of its first columns are certain picks, and the best gain outside."""
         if forced := self._include[self._tally.picks :][: self._searched.remainder.most_steps]:
             return np.array(forced), len(forced), np.inf
+        remainder = self._searched.remainder
+        if remainder.rehearsal_size:
+            which, outside = self._leaders(j, remainder.rehearsal_size)
+            foreseen = which[_Rehearsal(self, which).picks(outside)]
+            return foreseen, foreseen.size, np.inf
+        which, outside = self._leaders(j, remainder.pool_size)
+        return which, 1, outside
+
+    def _leaders(self, j: int, size: int) -> tuple[np.ndarray, float]:
+        """j and the columns with the next best gains, and the best gain outside them."""
         others = self._gains.copy()
         others[j] = -np.inf
-        count = min(self._searched.remainder.pool_size - 1, others.size - 1)
+        count = min(size - 1, others.size - 1)
         order = np.argpartition(-others, count)
         leaders = np.sort(order[:count])
-        return np.r_[j, leaders[others[leaders] > -np.inf]], 1, float(others[order[count]])
+        return np.r_[j, leaders[others[leaders] > -np.inf]], float(others[order[count]])
 
     def _planned(
         self, pool: Pool, which: np.ndarray, given: int, noises: np.ndarray, outside: float
@@ -276,3 +286,44 @@ class GrowthInRounds:
     def finish(self) -> np.ndarray:
         self._searched.remainder.release()
         return self._remaining
+
+
+class _Rehearsal(GrowthInRounds):
+    """The same search from here on, among a few of the columns, where a wrong plan costs little."""
+
+    def __init__(self, whole: GrowthInRounds, which: np.ndarray) -> None:
+        """The first of `which` is the next pick."""
+        searched = whole._searched
+        moments = searched.moments.take(which, axis=1)
+        self._searched = self._reported = _Track(searched.remainder.only(which), moments)
+        self._readings = whole._readings
+        self._runner = whole._runner
+        self._importance = whole._importance[which]
+        self._value = whole._value[which]
+        self._gains = whole._gains[which]
+        self._remaining = whole._remaining[which]
+        self._tally = Tally(self._remaining, self._importance, which.size, self._readings)
+        self._include = []
+        self._limit = min(searched.remainder.most_steps, whole._limit - whole._tally.picks)
+        self._steps = 0
+        self._whole_left = whole._left()
+
+    def _left(self) -> float:
+        return self._whole_left * bool(self._readings.chance)
+
+    def picks(self, outside: float) -> list[int]:
+        """They go on while their gains beat `outside`, and then while more cost nothing."""
+        moments = self._searched.moments
+        usable = np.ones(self._gains.size, bool)
+        picks = [0]
+        while len(picks) < self._limit:
+            j = picks[-1]
+            fall = moments[NORM, j] / (moments[VARIANCE, j] + self._readings.in_search)
+            self._take(j)
+            self._whole_left -= fall
+            usable[j] = False
+            j, _ = self._leader(usable & (self._remaining > 0))
+            if j < 0 or (self._gains[j] < outside and len(picks) % STEPS_TOGETHER == 0):
+                break
+            picks.append(j)
+        return picks

@@ -25,12 +25,17 @@ class Remainder(Protocol):
     pool_size: int
     # How many steps can be planned at once, for the memory that they take.
     most_steps: int
+    # On how many columns it pays to rehearse a round. It is 0 where that cannot be done.
+    rehearsal_size: int
 
     def moments(self) -> tuple[np.ndarray, np.ndarray]:
         """[3, column] before any step, and how far narrow arithmetic may have moved each norm."""
 
     def variances_only(self) -> "Remainder":
         """Another, before any step, that has the first form alone."""
+
+    def only(self, which: np.ndarray) -> "Remainder":
+        """Another, for a rehearsal: the forms as they now stand, among these columns."""
 
     def examine(self, which: np.ndarray) -> Pool: ...
 
