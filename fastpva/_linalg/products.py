@@ -27,6 +27,8 @@ _TASK_COLUMNS = 6 * WIDE
 
 # The side of a tile: a multiple of the kernel's blocks, whose rows fit the second-level cache.
 TILE = 192
+# Up to this many columns, partial sums of all their products are small enough to hold several.
+_ONE_BAND = 3 * TILE
 # The most that a rough product is out, relative to the sum of its terms' sizes.
 ROUGH_ERROR = (kernels.TERMS + 4) * float(np.finfo(np.float32).eps) / 2
 ONE_THREAD = Runner()
@@ -194,7 +196,7 @@ def add_gram(
     runner: Runner,
 ) -> None:
     """`symmetric_product` into zeros, for scores that `block_of` writes by columns and rows."""
-    pieces = spans(len(out), TILE)
+    pieces = spans(len(out), TILE if len(out) > _ONE_BAND else _ONE_BAND)
 
     def work(task: tuple[Span, Span]) -> np.ndarray:
         """A band of columns is packed once, for all the columns up to its end."""
@@ -202,6 +204,9 @@ def add_gram(
         own = np.zeros((band[1], band[1] - band[0]))
         for span in spans(rows[1], kernels.TERMS, rows[0]):
             block = block_of(band, span)
+            if len(pieces) == 1:
+                kernels.add_own_products(packed(block.T, np.sqrt(row_weights[slice(*span)])), own)
+                continue
             panels = Panels.of(block.T, row_weights[slice(*span)])
             panels.add_product(block, own[band[0] :], upper_only=True)
             for start, stop in spans(band[0], 4 * TILE):
