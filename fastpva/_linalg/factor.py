@@ -5,7 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from .._kernels.algebra.products import add_own_products, add_row_products
+from .._kernels.algebra.products import add_forms, add_own_products
+from .._kernels.compiling.jit import read_only
 from .._kernels.compiling.lanes import WIDE
 from .._runtime.memory import require_memory
 from .._runtime.parallel import Runner, Span, spans
@@ -17,9 +18,6 @@ from .stored import WrittenColumns
 
 # Variables packed at a time.
 _CHUNK = 256
-# A quadratic form is summed in bands of this many of its matrix's columns, up to the diagonal.
-_BAND = 3 * WIDE
-_ROUGH_BAND = 2 * WIDE
 # The variables are summed in this many parts at most, unless one would hold over 4096.
 _PARTS = 8
 _MOST_CHUNKS = 16
@@ -44,7 +42,7 @@ def _add_upper(matrices: list[np.ndarray], out: np.ndarray, runner: Runner) -> N
         for each in matrices:
             out[part] += each[part]
 
-    runner.map(work, spans(len(out), _BAND), 5e-10 * len(matrices) * out.size)
+    runner.map(work, spans(len(out), 3 * WIDE), 5e-10 * len(matrices) * out.size)
 
 
 def weighted_gram(loadings: Any, weights: np.ndarray, runner: Runner) -> np.ndarray:
@@ -54,35 +52,31 @@ def weighted_gram(loadings: Any, weights: np.ndarray, runner: Runner) -> np.ndar
     # A partial sum is no larger than what it sums, and a power of two of them suits most machines.
     parts = min(2 ** max((size // max(depth, _CHUNK)).bit_length() - 1, 0), _PARTS)
     tasks = spans(size, min(-(-size // parts), _CHUNK * _MOST_CHUNKS))
-    gram = np.zeros((depth, depth))
-    at_once = len(tasks) if runner.executor else max(_HELD_VALUES // gram.size, runner.threads)
-    with reporter(
-        runner.progress, "products of rows", len(tasks), gram.size * size < 1e8
-    ) as report:
+    sums: list[np.ndarray] = []
+    at_once = len(tasks) if runner.executor else max(_HELD_VALUES // depth**2, runner.threads)
+    with reporter(runner.progress, "products of rows", len(tasks), depth**2 * size < 1e8) as report:
         for start, stop in spans(len(tasks), at_once):
             report(start)
-            seconds = SECONDS_PER_TERM * gram.size * (tasks[stop - 1][1] - tasks[start][0])
+            seconds = SECONDS_PER_TERM * depth**2 * (tasks[stop - 1][1] - tasks[start][0])
             shared = loadings, weights
-            sums = runner.distribute(_partial_gram, shared, tasks[start:stop], seconds, None)
-            _add_upper(sums, gram, runner)
+            sums += runner.distribute(_partial_gram, shared, tasks[start:stop], seconds, None)
+            sums[0] = np.require(sums[0], requirements="W")
+            _add_upper(sums[1:], sums[0], runner)
+            del sums[1:]
         report(len(tasks))
-    mirror(gram, runner)
-    return gram
+    mirror(sums[0], runner)
+    return sums[0]
 
 
 def row_norms(loadings: Any, gram: np.ndarray, runner: Runner, rough: bool = False) -> np.ndarray:
     """Each z G z'. What lies above G's diagonal counts twice, and the rest is skipped."""
-    dtype = np.float32 if rough else np.float64
-    bands = []
-    for start, stop in spans(len(gram), _ROUGH_BAND if rough else _BAND):
-        times = np.where(np.arange(stop) < start, 2, 1)
-        bands.append((start, stop, Panels.of(gram[:stop, start:stop], times, dtype)))
+    panels = Panels.of(gram, np.full(len(gram), 2.0), np.float32 if rough else np.float64)
+    panels.halve_diagonal()
     out = np.zeros(len(loadings))
 
     def work(part: slice) -> None:
-        block = loadings.rough(part) if rough else loadings[part]
-        for start, stop, panels in bands:
-            add_row_products(panels.product(block[:, :stop]), block, start, out[part])
+        block = read_only(loadings.rough(part) if rough else loadings[part])
+        add_forms(block.reshape(-1), len(gram), panels.values, panels.wide, out[part])
 
     over_rows(loadings, work, runner, len(gram) / 32, "first gains")
     return out

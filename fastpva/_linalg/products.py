@@ -87,6 +87,16 @@ class Panels:
             kernels.pack(_strided(right), factors, columns, wide, values)
         return cls(values, depth, columns, wide)
 
+    def halve_diagonal(self) -> None:
+        """In place: the square in which each panel crosses it."""
+        scale = 8 // self.values.itemsize
+        start = 0
+        while start < self.columns:
+            width = scale * (WIDE if start < self.wide else WIDTH)
+            panel = self.values[start * self.depth :][: width * self.depth]
+            panel[start * width : (start + width) * width] /= 2
+            start += width
+
     def add_product(self, left: np.ndarray, out: np.ndarray, upper_only: bool = False) -> None:
         """out += left @ right, on this thread. `upper_only` may skip what is below the diagonal."""
         if left.size and self.columns:

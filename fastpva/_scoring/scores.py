@@ -175,7 +175,12 @@ class Scores:
 
     def row_shares(self, importance: np.ndarray, runner: Runner) -> np.ndarray:
         """Each row's share of the variance that counts, for one of the observations it holds."""
-        squares = self.projected.row_squares(importance, runner)
+        # The wide route will need that matrix in any case.
+        gram = self.projected.gram_for(importance, runner) if self.wide else None
+        if gram is None:
+            squares = self.projected.row_squares(importance, runner)
+        else:
+            squares = gram.diagonal().copy()
         squares[: self.columns.n_rows] /= squares.sum() * self.columns.weights.counts
         return squares
 

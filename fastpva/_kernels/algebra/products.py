@@ -20,6 +20,7 @@ from ..compiling.lanes import (
     WIDE,
     WIDTH,
     add_multiple,
+    as_doubles,
     get,
     get_wide,
     prefetch,
@@ -41,6 +42,8 @@ TERMS = 256
 # Columns of B, and values of it, that are kept in the second-level cache while A goes by.
 _CACHED_COLUMNS = 6 * WIDE
 _CACHED_VALUES = 6 * WIDE * TERMS
+# Rows of A that stay there while the panels go by.
+_CACHED_ROWS = 12 * ROWS
 # The side of a square that stays in cache beside its transpose.
 _MIRRORED = 64
 
@@ -236,19 +239,41 @@ def add_own_products(panels: np.ndarray, out: np.ndarray) -> None:
                 _add_tile(tile, width, count, min(width, size - column), target, row, column)
 
 
+@borrowing
 @kernel
-def add_row_products(left: np.ndarray, right: np.ndarray, first: int, out: np.ndarray) -> None:
-    """out[i] += left[i] . right[i, first:], over the length of the former, a multiple of WIDTH."""
-    sums = np.empty(WIDTH)
-    for i in range(len(left)):
-        own = left[i]
-        other = right[i, first:]
-        for lane in range(WIDTH):
-            sums[lane] = 0.0
-        for k in range(0, own.size, WIDTH):
-            for lane in range(WIDTH):
-                sums[lane] += own[np.uint64(k + lane)] * other[np.uint64(k + lane)]
-        out[i] += total(get(sums, 0))
+def add_forms(
+    memory: np.ndarray, size: int, panels: np.ndarray, wide: int, out: np.ndarray
+) -> None:
+    """out[i] += a B a' for each row a in the memory. Their `size` is a multiple of WIDTH.
+
+    A panel is read only down to its last column. So above its square on the diagonal, it must hold
+    twice what B does.
+    """
+    scale = 8 // panels.itemsize
+    tile = _tile_room(panels)
+    for top in range(0, out.size, _CACHED_ROWS):
+        column = 0
+        while column < size:
+            width = scale * (WIDE if column < wide else WIDTH)
+            depth = min(column + width, size)
+            for row in range(top, min(top + _CACHED_ROWS, out.size), ROWS):
+                count = min(ROWS, out.size - row)
+                for term in range(0, depth, TERMS):
+                    terms = min(TERMS, depth - term)
+                    starts = _starts(row * size + term, size, count, ROWS, 0)
+                    start = column // width * size + term
+                    ahead = (row + _CACHED_ROWS) * size + term, size
+                    if column < wide:
+                        _sum_wide(memory, starts, 1, panels, start, terms, ahead, tile)
+                    else:
+                        _sum_narrow(memory, starts, 1, panels, start, terms, ahead, tile)
+                    for i in range(count):
+                        own = splat(0.0)
+                        for lane in range(0, depth - column, WIDTH):
+                            values = as_doubles(memory, (row + i) * size + column + lane)
+                            own += values * as_doubles(tile, i * width + lane)
+                        out[row + i] += total(own)
+            column += width
 
 
 @kernel

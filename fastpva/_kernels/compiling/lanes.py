@@ -214,6 +214,19 @@ splat_wide = _splat_to(_WIDE)
 
 
 @intrinsic
+def as_doubles(typing: Any, vector: Any, start: Any) -> Any:
+    """WIDTH elements of a contiguous vector of either kind of float."""
+
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        kind = ir.VectorType(context.get_data_type(vector.dtype), WIDTH)
+        address = builder.bitcast(_address(context, builder, signature, values), kind.as_pointer())
+        found = builder.load(address, align=1, typ=kind)
+        return found if kind == _FLOATS else builder.fpext(found, _FLOATS)
+
+    return _LANES(vector, start), generate
+
+
+@intrinsic
 def prefetch(typing: Any, array: Any, index: Any) -> Any:
     """Ask for the index-th element of an array's memory. It may lie outside, as nothing is read."""
 

@@ -8,15 +8,16 @@ import numpy as np
 from ...._kernels.compiling.lanes import WIDE, WIDTH
 from ...._kernels.search.rounds import LUCK, NORM, VARIANCE
 from ...._linalg.products import SECONDS_PER_TERM as SECONDS
-from ...._linalg.products import Panels, inner_products, row_tasks
+from ...._linalg.products import Panels, inner_products, mirror
 from ...._linalg.projected import Projected
 from ...._linalg.residual import with_more_rows
-from ...._runtime.parallel import Runner, Span
+from ...._runtime.parallel import Runner, Span, spans
 from .remainder import Pool
 
 # A rehearsal takes one column in so many, up to a limit.
-_REHEARSED = 16
+_REHEARSED = 48
 _MOST_REHEARSED = 2**13
+_BAND = 4 * WIDE
 
 
 class AmongRows:
@@ -41,7 +42,8 @@ class AmongRows:
         self._row_shares = row_shares
         self._directions = covariance.directions
         self.rounding = covariance.rounding
-        self._gram: Panels | None = None
+        # G by bands of its columns, if it is worth forming.
+        self._gram: dict[Span, Panels] = {}
         size, depth = covariance.shape
         # What a round holds is kept below about a quarter of the scores, or else small.
         room = max(covariance.scores.size // 8, 2**21) // (size + 4 * depth)
@@ -53,7 +55,11 @@ class AmongRows:
         assert self._importance is not None
         gram = self._left.gram_for(self._importance, self._runner)
         if gram is not None:
-            self._gram = Panels.of(gram)
+            bands = spans(len(gram), _BAND)
+            panels = self._runner.map(
+                lambda x: Panels.of(gram[:, slice(*x)]), bands, 1e-9 * gram.size
+            )
+            self._gram = dict(zip(bands, panels, strict=True))
             # A column in the pool costs n^2, and a step some times n p.
             size, depth = self._left.shape
             self.pool_size = WIDE * int(np.clip(np.sqrt(2 * size / depth), 3, 12))
@@ -84,15 +90,32 @@ class AmongRows:
         other.rehearsal_size = 0
         return other
 
-    def _times_gram(self, gram: Panels, residuals: np.ndarray) -> np.ndarray:
-        images = np.zeros_like(residuals)
+    def _forms(self, residuals: np.ndarray, partners: np.ndarray, images: np.ndarray) -> np.ndarray:
+        """If there is a G, this fills the `images` under it. If not, NORM is left at 0."""
+        count = 1 + sum(each is not None for each in (self._importance, self._row_shares))
+        size, depth = residuals.shape
 
-        def work(span: Span) -> None:
-            gram.add_product(residuals[slice(*span)], images[slice(*span)])
+        def over_some_rows(span: Span) -> np.ndarray:
+            part = slice(*span)
+            own = residuals[:, part]
+            forms = np.zeros((count, size, size))
+            panels = Panels.of(own.T)
+            panels.add_product(partners[:, part], forms[VARIANCE], upper_only=True)
+            if self._gram:
+                images[:, part] = self._gram[span].product(residuals)
+                panels.add_product(images[:, part], forms[NORM], upper_only=True)
+            if self._row_shares is not None:
+                panels.add_product(own * self._row_shares[part], forms[LUCK], upper_only=True)
+            return forms
 
-        tasks = row_tasks(len(residuals), gram.values.size)
-        self._runner.map(work, tasks, SECONDS * len(residuals) * gram.values.size)
-        return images
+        tasks = [*self._gram] or spans(depth, 32 * _BAND)
+        terms = residuals.size * (count * size + depth * bool(self._gram))
+        forms, *others = self._runner.map(over_some_rows, tasks, SECONDS * terms)
+        for each in others:
+            forms += each
+        for form in forms:
+            mirror(form)
+        return forms
 
     def examine(self, which: np.ndarray) -> Pool:
         left = self._left
@@ -100,23 +123,19 @@ class AmongRows:
         importance = self._importance
         columns = left.scores[which]
         residuals = left.residuals(columns, runner)
+        images = np.empty_like(residuals)
         # R is r . x. Where M is a projection it is also r . r, which loses fewer digits.
         is_projection = left.exact == len(left.directions)
-        forms = [inner_products(residuals, residuals if is_projection else columns, runner)]
+        forms = self._forms(residuals, residuals if is_projection else columns, images)
         if importance is None:
-            return Pool(np.array(forms), lambda places: residuals[places, None])
-        if self._gram is None:
+            return Pool(forms, lambda places: residuals[places, None])
+        if not self._gram:
             rows = left.scores.products(residuals, runner)
-            forms.append(inner_products(rows, rows, runner, importance))
-        else:
-            images = self._times_gram(self._gram, residuals)
-            forms.append(inner_products(images, residuals, runner))
-        if self._row_shares is not None:
-            forms.append(inner_products(residuals, residuals, runner, self._row_shares))
+            forms[NORM] = inner_products(rows, rows, runner, importance)
 
         def vectors(places: np.ndarray) -> np.ndarray:
             own = residuals[places]
-            if self._gram is None:
+            if not self._gram:
                 others = [left.scores.mixtures(rows[places] * importance, runner)]
             else:
                 others = [images[places]]
@@ -125,7 +144,7 @@ class AmongRows:
             projected = np.split(left.residuals(np.vstack(others), runner), len(others))
             return np.stack([own, *projected], axis=1)
 
-        return Pool(np.array(forms), vectors)
+        return Pool(forms, vectors)
 
     def read(self, vectors: np.ndarray) -> np.ndarray:
         return self._left.scores.products(vectors, self._runner)

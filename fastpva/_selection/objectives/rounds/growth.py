@@ -77,6 +77,7 @@ class GrowthInRounds:
     ) -> None:
         self._readings = readings
         self._importance = importance
+        self._counts = importance > 0
         self._runner = runner
         self._include = request.constraints.include
         self._limit = request.most_picks
@@ -97,9 +98,10 @@ class GrowthInRounds:
 
     def best(self, allowed: np.ndarray, value: np.ndarray) -> int:
         searched = self._searched
-        usable = allowed & (self._remaining > 0)
+        has_some = self._remaining > 0
+        usable = allowed & has_some
         self._value = value
-        if not np.einsum("j,j->", self._importance, self._remaining):
+        if not (has_some & self._counts).any():
             self._gains = np.where(usable, -np.arange(usable.size), -np.inf)
             return first_of(usable)
         j, doubtful = self._leader(usable)
