@@ -138,7 +138,9 @@ class RidgeFit:
     def _make_room(self) -> None:
         """Once picks are added, `slopes` is no longer kept."""
         if len(self.picks) == len(self.steps):
-            self.steps = with_more_rows(self.steps, _MOST_PENDING)
+            # Rows cost nothing until they are written to, but each enlargement copies them.
+            more = min(3 * len(self.picks), self.variances.size - len(self.picks))
+            self.steps = with_more_rows(self.steps, max(more, _MOST_PENDING))
             self.slopes = self.slopes[:0].copy()
 
     def add(self, j: int) -> None:

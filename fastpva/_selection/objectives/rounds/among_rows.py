@@ -17,7 +17,7 @@ from .remainder import Pool
 # A rehearsal takes one column in so many, up to a limit.
 _REHEARSED = 48
 _MOST_REHEARSED = 2**13
-_BAND = 4 * WIDE
+_BAND = 8 * WIDE
 
 
 class AmongRows:
