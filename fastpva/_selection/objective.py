@@ -1,7 +1,7 @@
 """What a search may ask of an objective."""
 
 from abc import ABC, abstractmethod
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import ClassVar, Protocol
 
 import numpy as np
@@ -71,6 +71,8 @@ class PickSequence:
     proved_optimal: bool = False
     # With bundles, `picks` are the columns of these purchases.
     bought: list[int] | None = None
+    # Until then, `explained` goes by purchases, and a search may note it for each column here.
+    by_column: list[float] = field(default_factory=list)
     # With a floor, the share of each column that is expected in new rows.
     expected: np.ndarray | None = None
     below_floor: tuple[int, ...] = ()

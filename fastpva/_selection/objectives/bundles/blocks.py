@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ...._tolerances import EXHAUSTED_FUNCTION
+from ...._kernels.search.blocks import whiten_each
 
 
 def whiteners(blocks: np.ndarray, initial: np.ndarray, noise: float) -> np.ndarray:
@@ -10,11 +10,9 @@ def whiteners(blocks: np.ndarray, initial: np.ndarray, noise: float) -> np.ndarr
 
     A direction has zeros if it is rounding beside the columns' `initial` variances.
     """
-    scales = 1 / np.sqrt(np.where(initial > 0, initial, 1))
-    noisy = blocks + noise * np.eye(blocks.shape[1])
-    values, vectors = np.linalg.eigh(noisy * scales[:, :, None] * scales[:, None])
-    lengths = np.sqrt(np.where(values > EXHAUSTED_FUNCTION, values, np.inf))
-    return (vectors * scales[:, :, None] / lengths[:, None]).transpose(0, 2, 1)
+    out = np.zeros(blocks.shape)
+    whiten_each(np.ascontiguousarray(blocks), np.ascontiguousarray(initial), float(noise), out)
+    return out
 
 
 def traces(whitening: np.ndarray, forms: np.ndarray) -> np.ndarray:

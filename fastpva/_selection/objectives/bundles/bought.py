@@ -29,7 +29,7 @@ class Bought(Objective):
         """The variance that is left in these rows, and the degrees of freedom that are used."""
 
     @abstractmethod
-    def listed(self, columns: list[int], runner: Runner) -> tuple[list[float], np.ndarray]:
+    def listed(self, path: PickSequence, runner: Runner) -> tuple[list[float], np.ndarray]:
         """The share after each column, and what is left of every column."""
 
     @abstractmethod
@@ -60,7 +60,7 @@ class Bought(Objective):
 
     def finished(self, path: PickSequence, runner: Runner) -> PickSequence:
         columns = self.purchases.columns(path.picks)
-        explained, left = self.listed(columns, runner)
+        explained, left = self.listed(path, runner)
         return replace(
             path, picks=columns, explained=explained, residual_variance=left, bought=path.picks
         )

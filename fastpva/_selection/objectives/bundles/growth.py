@@ -5,6 +5,7 @@ the block of each form among a bundle's columns too, from the same steps. With M
 block of VARIANCE, a bundle's gain is tr(M (NORM - (left - its own) LUCK) M').
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
@@ -18,7 +19,7 @@ from ..rounds.growth import GrowthInRounds
 from .blocks import traces, whiteners
 
 # Columns that are examined together. Only the blocks on the diagonal of their forms are kept.
-_EXAMINED = 192
+_EXAMINED = 96
 
 
 @dataclass(frozen=True)
@@ -55,17 +56,19 @@ class GrowthByPurchase:
         importance: np.ndarray,
         readings: Readings,
         free_rows: float,
-        handicaps: np.ndarray,
+        handicaps: Callable[[np.ndarray], np.ndarray],
     ) -> None:
+        """`handicaps` takes the columns' norms."""
         self._state = state
         self._purchases = purchases
         self._importance = importance
         self._noise = readings.in_search
         self._free_rows = free_rows
-        self._handicaps = handicaps
         self._initial = state.variances.copy()
         bundles = purchases.by_size(np.flatnonzero(purchases.sizes > 1))
         self._bundles = [_Bundles.of(state, *each) for each in bundles]
+        self._handicaps = handicaps(state.norms)
+        self.shares_by_column: list[float] = []
 
     def _gains(self, bundles: _Bundles) -> np.ndarray:
         """-inf for one that has nothing left."""
@@ -94,7 +97,8 @@ class GrowthByPurchase:
         return -1 if top == -np.inf else int(np.argmax(gains >= top - GAIN_TIE * abs(top)))
 
     def add(self, j: int, last: bool) -> None:
-        effects = np.array(self._state.add_together(self._purchases.columns([j])))
+        columns = self._purchases.columns([j])
+        effects = np.array(self._state.add_together(columns, self.shares_by_column))
         self._free_rows -= len(effects)
         for bundles in self._bundles if len(effects) else ():
             bundles.follow(effects)

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from ...._runtime.parallel import Runner
-from ...objective import Growth
+from ...objective import Growth, PickSequence
 from ...purchases import Purchases
 from ...request import Request
 from ..additive import Additive, AdditiveGrowth
@@ -35,10 +35,10 @@ class BoughtSplines(Bought):
         start = self.after(picks)
         return np.reshape([self._left(self.after([k], start)) for k in which.tolist()], (-1, 2)).T
 
-    def listed(self, columns: list[int], runner: Runner) -> tuple[list[float], np.ndarray]:
+    def listed(self, path: PickSequence, runner: Runner) -> tuple[list[float], np.ndarray]:
         state = self.after([])
         shares = []
-        for j in columns:
+        for j in self.purchases.columns(path.picks):
             state.add(j)
             shares.append(state.share())
         return shares, state.finish()

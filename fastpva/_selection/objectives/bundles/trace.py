@@ -1,6 +1,7 @@
 """The trace criterion over purchases."""
 
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
@@ -9,7 +10,6 @@ from ...._runtime.parallel import Runner
 from ...objective import Growth, PickSequence
 from ...purchases import Purchases
 from ...request import Request
-from ..tally import shares_after
 from ..trace import Trace
 from .bought import Bought
 from .growth import GrowthByPurchase
@@ -37,7 +37,7 @@ class BoughtTrace(Bought):
     def left_adding(self, picks: list[int], which: np.ndarray, runner: Runner) -> np.ndarray:
         return self._pricing(runner).left_adding(picks, which, runner)
 
-    def handicaps(self, runner: Runner) -> np.ndarray:
+    def handicaps(self, runner: Runner, norms: np.ndarray | None = None) -> np.ndarray:
         """A bundle that is unrelated to everything, and within itself, counts as one column.
 
         Such columns stand for nothing but themselves, so their number would be all its merit.
@@ -45,15 +45,17 @@ class BoughtTrace(Bought):
         if self._handicaps is None:
             self._handicaps = np.zeros(self.purchases.sizes.size)
             if self.free_rows < np.inf:
-                self._handicap_unrelated(self._handicaps, runner)
+                self._handicap_unrelated(self._handicaps, norms, runner)
         return self._handicaps
 
-    def _handicap_unrelated(self, out: np.ndarray, runner: Runner) -> None:
+    def _handicap_unrelated(
+        self, out: np.ndarray, norms: np.ndarray | None, runner: Runner
+    ) -> None:
         importance = self._trace.importance
         covariance = self._trace.source.covariance(runner)
         variances = covariance.diagonal()
         own = importance * variances
-        norms = covariance.norms(importance, runner)
+        norms = covariance.norms(importance, runner) if norms is None else norms
         by_chance = (own.sum() - own) / self.free_rows
         # For one unrelated column. A pair within a bundle counts twice, which at most doubles it.
         spread = 4 * (importance @ norms) / self.free_rows**2
@@ -67,13 +69,16 @@ class BoughtTrace(Bought):
     def growth(self, request: Request, runner: Runner) -> Growth:
         state = self._trace.growth(request.by_columns(), runner)
         known = self._trace.importance, self._trace.readings, self.free_rows
-        return GrowthByPurchase(state, self.purchases, *known, self.handicaps(runner))
+        return GrowthByPurchase(state, self.purchases, *known, partial(self.handicaps, runner))
 
-    def listed(self, columns: list[int], runner: Runner) -> tuple[list[float], np.ndarray]:
-        trace = self._trace
-        covariance = trace.source.covariance(runner)
-        known = trace.importance, trace.source.width, trace.readings
-        return shares_after(covariance, columns, *known, runner)
+    def trimmed(
+        self, path: PickSequence, state: Growth, request: Request, runner: Runner
+    ) -> PickSequence:
+        assert isinstance(state, GrowthByPurchase)
+        return replace(path, by_column=state.shares_by_column)
+
+    def listed(self, path: PickSequence, runner: Runner) -> tuple[list[float], np.ndarray]:
+        return path.by_column, path.residual_variance
 
     def finished(self, path: PickSequence, runner: Runner) -> PickSequence:
         passed = np.setdiff1d(np.flatnonzero(self.handicaps(runner)), path.picks)

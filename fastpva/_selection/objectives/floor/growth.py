@@ -63,7 +63,7 @@ class FloorGrowth:
             size = members.shape[1]
             rows, blocks = read(members, runner)
             blocks += fit.penalties[members][:, None] * np.eye(size)
-            whitening = whiteners(blocks, fit.variances[members], fit.noise).copy()
+            whitening = whiteners(blocks, fit.variances[members], fit.noise)
             gains = np.zeros(len(members))
             columns = per_share, size * by_chance, lacking
             add_capped_gains(whitening, rows, places[members], *columns, self._prize, gains)

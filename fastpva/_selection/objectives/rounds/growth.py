@@ -164,15 +164,29 @@ class GrowthInRounds:
     def add(self, j: int, last: bool) -> None:
         self._take(j)
 
-    def add_together(self, columns: list[int]) -> list[np.ndarray]:
-        """Pick them all. Gives the effects, [form, column], of those that add anything."""
+    def add_together(self, columns: list[int], shares: list[float]) -> list[np.ndarray]:
+        """Pick them all, and append the share after each.
+
+        Gives the effects, [form, column], of those that add anything.
+        """
         if len(columns) > 1:
             self._include = [-1] * self._tally.picks + columns
-        return [effects for j in columns if (effects := self._take(j)) is not None]
+        effects = []
+        for j in columns:
+            effects.append(self._take(j))
+            shares.append(self.share())
+        return [each for each in effects if each is not None]
 
     def forms_among(self, which: np.ndarray) -> np.ndarray:
         """[form, column, column], as the search has them now."""
-        return self._searched.remainder.examine(which).forms
+        forms = self._searched.remainder.examine(which).forms
+        self._searched.set_norms(which, forms[NORM].diagonal())
+        return forms
+
+    @property
+    def norms(self) -> np.ndarray:
+        """Those of columns that have not been examined may be rough."""
+        return self._searched.moments[NORM]
 
     @property
     def variances(self) -> np.ndarray:

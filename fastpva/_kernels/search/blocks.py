@@ -1,0 +1,41 @@
+"""Whiteners of many small matrices."""
+
+import math
+
+import numpy as np
+
+from ..._tolerances import EXHAUSTED_FUNCTION
+from ..compiling.jit import kernel
+
+
+@kernel
+def whiten_each(blocks: np.ndarray, initial: np.ndarray, noise: float, out: np.ndarray) -> None:
+    """Into zeros, by elimination. The column with the largest share left goes next."""
+    size = initial.shape[1]
+    left = np.empty((size, size))
+    mixtures = np.empty((size, size))
+    for s in range(len(blocks)):
+        for i in range(size):
+            for j in range(size):
+                left[i, j] = blocks[s, i, j] + noise * (i == j)
+                mixtures[i, j] = i == j
+        for direction in range(size):
+            pivot = -1
+            most = EXHAUSTED_FUNCTION
+            for i in range(size):
+                share = left[i, i] / (initial[s, i] if initial[s, i] > 0 else 1.0)
+                if share > most:
+                    pivot = i
+                    most = share
+            if pivot < 0:
+                break
+            scale = 1 / math.sqrt(left[pivot, pivot])
+            for j in range(size):
+                out[s, direction, j] = scale * mixtures[pivot, j]
+            for i in range(size):
+                if i != pivot and left[i, i]:
+                    slope = left[i, pivot] * scale * scale
+                    for j in range(size):
+                        left[i, j] -= slope * left[pivot, j]
+                        mixtures[i, j] -= slope * mixtures[pivot, j]
+            left[pivot, pivot] = 0.0
