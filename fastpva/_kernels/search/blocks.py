@@ -1,4 +1,4 @@
-"""Whiteners of many small matrices."""
+"""The small matrices among the columns of each of many sets."""
 
 import math
 
@@ -6,6 +6,7 @@ import numpy as np
 
 from ..._tolerances import EXHAUSTED_FUNCTION
 from ..compiling.jit import kernel
+from .rounds import VARIANCE
 
 
 @kernel
@@ -39,3 +40,25 @@ def whiten_each(blocks: np.ndarray, initial: np.ndarray, noise: float, out: np.n
                         left[i, j] -= slope * left[pivot, j]
                         mixtures[i, j] -= slope * mixtures[pivot, j]
             left[pivot, pivot] = 0.0
+
+
+@kernel
+def follow_blocks(effects: np.ndarray, members: np.ndarray, forms: np.ndarray) -> None:
+    """`rounds.follow` for [form, set, place, place], through effects of [step, form, column]."""
+    steps = len(effects)
+    size = members.shape[1]
+    own = np.empty((len(forms), size, steps))
+    for s in range(len(members)):
+        for form in range(len(forms)):
+            for i in range(size):
+                for step in range(steps):
+                    own[form, i, step] = effects[step, form, members[s, i]]
+            half = -0.5 if form == VARIANCE else 0.5
+            for i in range(size):
+                for j in range(i + 1):
+                    change = 0.0
+                    for step in range(steps):
+                        change += own[VARIANCE, i, step] * own[form, j, step]
+                        change += own[VARIANCE, j, step] * own[form, i, step]
+                    forms[form, s, i, j] += half * change
+                    forms[form, s, j, i] = forms[form, s, i, j]

@@ -10,16 +10,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from ...._kernels.search.blocks import follow_blocks
 from ...._kernels.search.rounds import LUCK, NORM, VARIANCE
 from ...._linalg.readings import Readings
-from ...._runtime.parallel import spans
 from ...._tolerances import GAIN_TIE
 from ...purchases import Purchases
 from ..rounds.growth import GrowthInRounds
 from .blocks import traces, whiteners
-
-# Columns that are examined together. Only the blocks on the diagonal of their forms are kept.
-_EXAMINED = 96
 
 
 @dataclass(frozen=True)
@@ -32,20 +29,11 @@ class _Bundles:
 
     @classmethod
     def of(cls, state: GrowthInRounds, which: np.ndarray, members: np.ndarray) -> "_Bundles":
-        parts = []
-        size = members.shape[1]
-        for start, stop in spans(which.size, _EXAMINED // size):
-            forms = state.forms_among(members[start:stop].ravel())
-            by_bundle = forms.reshape(len(forms), stop - start, size, stop - start, size)
-            parts.append(np.einsum("fbibj->fbij", by_bundle).copy())
-        return cls(which, members, np.concatenate(parts, axis=1))
+        return cls(which, members, state.blocks(members))
 
     def follow(self, effects: np.ndarray) -> None:
         """`effects` are [step, form, column]."""
-        own = effects[:, :, self.members].transpose(1, 2, 3, 0)
-        changes = own @ own[VARIANCE].transpose(0, 2, 1)
-        self.forms[VARIANCE] -= changes[VARIANCE]
-        self.forms[NORM:] += (changes[NORM:] + changes[NORM:].transpose(0, 1, 3, 2)) / 2
+        follow_blocks(effects, self.members, self.forms)
 
 
 class GrowthByPurchase:

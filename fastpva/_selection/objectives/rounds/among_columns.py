@@ -8,7 +8,7 @@ from ...._linalg.covariance import ByColumns
 from ...._linalg.products import add_product
 from ...._linalg.residual import Residual, with_more_rows
 from ...._runtime.parallel import Runner
-from .remainder import Pool
+from .remainder import Pool, examined_blocks
 
 # Each deferred step slows the later ones; beyond this many, applying them is cheaper.
 _MOST_PENDING = 256
@@ -101,6 +101,9 @@ class AmongColumns:
             return self._forms([*parts], which[places], slice(None)).transpose(1, 0, 2)
 
         return Pool(self._forms([*base.blocks(which, importance, runner)], which, which), vectors)
+
+    def blocks(self, sets: np.ndarray) -> np.ndarray:
+        return examined_blocks(self, sets)
 
     def read(self, vectors: np.ndarray) -> np.ndarray:
         return vectors

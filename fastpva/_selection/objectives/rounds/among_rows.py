@@ -7,12 +7,12 @@ import numpy as np
 
 from ...._kernels.compiling.lanes import WIDE, WIDTH
 from ...._kernels.search.rounds import LUCK, NORM, VARIANCE
+from ...._linalg.products import ONE_THREAD, Panels, inner_products, mirror
 from ...._linalg.products import SECONDS_PER_TERM as SECONDS
-from ...._linalg.products import Panels, inner_products, mirror
 from ...._linalg.projected import Projected
 from ...._linalg.residual import with_more_rows
 from ...._runtime.parallel import Runner, Span, spans
-from .remainder import Pool
+from .remainder import BLOCK_COLUMNS, Pool, examined_blocks
 
 # A rehearsal takes one column in so many, up to a limit.
 _REHEARSED = 48
@@ -55,6 +55,7 @@ class AmongRows:
         assert self._importance is not None
         gram = self._left.gram_for(self._importance, self._runner)
         if gram is not None:
+            self._whole_gram = gram
             bands = spans(len(gram), _BAND)
             panels = self._runner.map(
                 lambda x: Panels.of(gram[:, slice(*x)]), bands, 1e-9 * gram.size
@@ -90,6 +91,10 @@ class AmongRows:
         other.rehearsal_size = 0
         return other
 
+    def _partners(self, residuals: np.ndarray, columns: np.ndarray) -> np.ndarray:
+        """R is r . x. Where M is a projection it is also r . r, which loses fewer digits."""
+        return residuals if self._left.exact == len(self._left.directions) else columns
+
     def _forms(self, residuals: np.ndarray, partners: np.ndarray, images: np.ndarray) -> np.ndarray:
         """If there is a G, this fills the `images` under it. If not, NORM is left at 0."""
         count = 1 + sum(each is not None for each in (self._importance, self._row_shares))
@@ -124,9 +129,7 @@ class AmongRows:
         columns = left.scores[which]
         residuals = left.residuals(columns, runner)
         images = np.empty_like(residuals)
-        # R is r . x. Where M is a projection it is also r . r, which loses fewer digits.
-        is_projection = left.exact == len(left.directions)
-        forms = self._forms(residuals, residuals if is_projection else columns, images)
+        forms = self._forms(residuals, self._partners(residuals, columns), images)
         if importance is None:
             return Pool(forms, lambda places: residuals[places, None])
         if not self._gram:
@@ -145,6 +148,35 @@ class AmongRows:
             return np.stack([own, *projected], axis=1)
 
         return Pool(forms, vectors)
+
+    def blocks(self, sets: np.ndarray) -> np.ndarray:
+        """For many columns it pays to pack half of G, with what is above its diagonal doubled."""
+        if not self._gram or sets.size < 4 * BLOCK_COLUMNS:
+            return examined_blocks(self, sets)
+        left = self._left
+        gram = self._whole_gram
+        halves = {
+            (start, stop): Panels.of(gram[:stop, start:stop], 1.0 + (np.arange(stop) < start))
+            for start, stop in spans(len(gram), _BAND // 2)
+        }
+
+        def work(span: Span) -> np.ndarray:
+            some = sets[slice(*span)]
+            columns = left.scores[some.ravel()]
+            residuals = left.residuals(columns, ONE_THREAD)
+            images = np.zeros_like(residuals)
+            for (start, stop), panels in halves.items():
+                panels.add_product(residuals[:, :stop], images[:, start:stop])
+            partners = [self._partners(residuals, columns), images]
+            if self._row_shares is not None:
+                partners.append(residuals * self._row_shares)
+            by_set = residuals.reshape(*some.shape, -1)
+            turned = by_set.transpose(0, 2, 1)
+            return np.array([each.reshape(by_set.shape) @ turned for each in partners])
+
+        tasks = spans(len(sets), 2 * BLOCK_COLUMNS // sets.shape[1])
+        forms = np.hstack(self._runner.map(work, tasks, SECONDS * sets.size * gram.size / 2))
+        return (forms + forms.swapaxes(2, 3)) / 2
 
     def read(self, vectors: np.ndarray) -> np.ndarray:
         return self._left.scores.products(vectors, self._runner)

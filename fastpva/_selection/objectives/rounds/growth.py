@@ -177,10 +177,10 @@ class GrowthInRounds:
             shares.append(self.share())
         return [each for each in effects if each is not None]
 
-    def forms_among(self, which: np.ndarray) -> np.ndarray:
-        """[form, column, column], as the search has them now."""
-        forms = self._searched.remainder.examine(which).forms
-        self._searched.set_norms(which, forms[NORM].diagonal())
+    def blocks(self, sets: np.ndarray) -> np.ndarray:
+        """As in `Remainder`, and as the search has them now."""
+        forms = self._searched.remainder.blocks(sets)
+        self._searched.set_norms(sets, forms[NORM].diagonal(axis1=1, axis2=2))
         return forms
 
     @property

@@ -6,6 +6,11 @@ from typing import Protocol
 
 import numpy as np
 
+from ...._runtime.parallel import spans
+
+# Columns that are examined together for the sake of the blocks on the diagonal.
+BLOCK_COLUMNS = 96
+
 
 @dataclass(frozen=True)
 class Pool:
@@ -39,6 +44,9 @@ class Remainder(Protocol):
 
     def examine(self, which: np.ndarray) -> Pool: ...
 
+    def blocks(self, sets: np.ndarray) -> np.ndarray:
+        """[form, set, place, place], from [set, place] of some columns."""
+
     def read(self, vectors: np.ndarray) -> np.ndarray:
         """[vector, column]. It is the same for all remainders of one covariance."""
 
@@ -56,3 +64,13 @@ class Remainder(Protocol):
 
     def release(self) -> None:
         """Give back any borrowed working space."""
+
+
+def examined_blocks(remainder: Remainder, sets: np.ndarray) -> np.ndarray:
+    """`Remainder.blocks`, by way of pools."""
+    parts = []
+    for span in spans(len(sets), BLOCK_COLUMNS // sets.shape[1]):
+        some = sets[slice(*span)]
+        forms = remainder.examine(some.ravel()).forms
+        parts.append(np.einsum("fbibj->fbij", forms.reshape(-1, *some.shape, *some.shape)).copy())
+    return np.concatenate(parts, axis=1)
