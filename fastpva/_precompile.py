@@ -50,6 +50,7 @@ def _latent() -> None:
     for data in _awkward(), np.nan_to_num(_awkward()):
         select(data, 3, method="latent")
     select(_answers(40, 100), 3, method="latent", wide=True)
+    select(_answers(40, 600), 3, method="latent", repair="fast")
 
 
 def _tables() -> None:
@@ -110,7 +111,9 @@ def _other_storage() -> None:
 
 def _floors_and_chunks() -> None:
     data = _awkward()
-    select(data, floor=0.2)
+    for dtype in np.float64, np.float32:
+        select(data, floor=0.2, dtype=dtype)
+    select(data, 3, bundles=np.arange(12) // 2)
     ones = np.ones(len(data))
     part = Part(data, None, ones, ones, np.arange(len(data)))
     summary = Distributions.of(part, Runner(), most=16)

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from .._kernels.algebra.transposing import turn
+from .._kernels.algebra.transposing import turn_bytes
 from .._kernels.compiling.jit import read_only
 from .._kernels.compiling.lanes import BYTES, padded
 from .._lazy import lazy
@@ -62,7 +62,7 @@ class Part:
         for span in spans(self.width, max(_CODED_BYTES // len(raw), BYTES)):
             own = codes[slice(*span), : len(raw)]
             if raw.flags.c_contiguous:
-                turn(read_only(raw), span, codes, 0)
+                turn_bytes(read_only(raw), span, codes)
             source = own if raw.flags.c_contiguous else raw.T[slice(*span)]
             np.subtract(source, np.uint8(least % 256), out=own)
         return codes, with_nan(grid, self.gap).astype(float)

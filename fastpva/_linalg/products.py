@@ -100,23 +100,16 @@ class Panels:
     def add_product(self, left: np.ndarray, out: np.ndarray, upper_only: bool = False) -> None:
         """out += left @ right, on this thread. `upper_only` may skip what is below the diagonal."""
         if left.size and self.columns:
-            self._add(_strided(left), None, upper_only, out)
+            shape = len(left), self.depth, self.columns
+            kernels.add_product(
+                _strided(left), self.values, self.wide, shape, upper_only, _strided(out, True)
+            )
 
     def coded_product(self, left: Coded) -> np.ndarray:
         out = np.zeros((len(left[0]), self.columns))
-        self._add(None, left, False, out)
-        return out
-
-    def _add(
-        self,
-        left: kernels.Strided | None,
-        coded: Coded | None,
-        upper_only: bool,
-        out: np.ndarray,
-    ) -> None:
         shape = len(out), self.depth, self.columns
-        target = _strided(out, True)
-        kernels.add_product(left, coded, self.values, self.wide, shape, upper_only, target)
+        kernels.add_coded_product(left, self.values, self.wide, shape, _strided(out, True))
+        return out
 
     def product(self, left: np.ndarray) -> np.ndarray:
         out = np.zeros((len(left), self.columns))

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from .._kernels.algebra.products import ROWS
-from .._kernels.algebra.transposing import turn
+from .._kernels.algebra.transposing import turn_sums
 from .._kernels.compiling.lanes import WIDTH, padded
 from .._runtime.parallel import Runner, Span, spans
 from .dense import row_squares
@@ -90,7 +90,7 @@ class Stored(ABC):
         panels = Panels.of(vectors.T)
 
         def work(span: Span) -> None:
-            turn(np.ascontiguousarray(self.times(span, panels)), (0, len(out)), out, span[0])
+            turn_sums(np.ascontiguousarray(self.times(span, panels), float), out, span[0])
 
         runner.map(work, self.tasks() if len(out) else [], self.seconds(len(out)))
         return out

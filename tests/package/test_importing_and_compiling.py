@@ -73,6 +73,22 @@ def test_bounds_checking_covers_lanes():
     assert "IndexError" in python(code, NUMBA_BOUNDSCHECK="1")
 
 
+def test_a_processor_without_wide_registers_gives_the_same(tmp_path):
+    code = (
+        "import numpy as np, fastpva; rng = np.random.default_rng(0);"
+        "rows = rng.normal(size=(512, 1)) + rng.normal(size=(512, 2048)) * rng.random(2048) ** 2;"
+        "data = np.digitize(rows, [-1, 0, 1, 2]); found = fastpva.select(data, 9);"
+        "matrix = fastpva.correlation(data[:, :40], 'polychoric').matrix;"
+        "np.save('found', np.r_[found.indices, found.explained, matrix.ravel()])"
+    )
+    results = []
+    for environment in {}, {"NUMBA_CPU_NAME": "generic"}:
+        python(code, tmp_path, PYTHONPATH=str(Path(fastpva.__file__).parents[1]), **environment)
+        results.append(np.load(tmp_path / "found.npy"))
+        (tmp_path / "found.npy").unlink()
+    np.testing.assert_allclose(*results, rtol=0, atol=1e-9)
+
+
 def test_compiling_leaves_the_users_numba_as_it_was(tmp_path):
     code = (
         "import gc, numba, numpy as np, fastpva; fastpva.rank([3, 1, 2]);"

@@ -260,3 +260,13 @@ def test_bundles_in_the_forms_that_people_have_them(visits):
 def test_refusals(options, message):
     with pytest.raises(ValueError, match=message):
         fastpva.select_matrix(np.eye(4), **{"q": 1, "bundles": {"a": [0, 1]}} | options)
+
+
+@pytest.mark.parametrize("method", ["predictive", "covariance"])
+def test_many_bundles_on_few_rows_equal_the_search_on_the_matrix(method):
+    rng = np.random.default_rng(0)
+    data = factor_data(rng, 150, 900, 4)
+    options = {"bundles": np.arange(900) // 5, "covariates": rng.normal(size=150), "method": method}
+    wide, by_matrix = (fastpva.select(data, 8, wide=each, **options) for each in (True, False))
+    assert wide.names == by_matrix.names
+    assert_close(wide.explained, by_matrix.explained, 1e-10)

@@ -7,8 +7,8 @@ from hypothesis import given, settings
 import fastpva
 from fastpva._linalg.dense import Dense
 from fastpva._runtime.parallel import Runner
+from fastpva._selection.objectives.floor import dropping
 from fastpva._selection.objectives.floor import fit as fitting
-from fastpva._selection.objectives.floor.dropping import Dropping
 
 from .. import naive
 from ..command_line import as_json, saved
@@ -136,8 +136,10 @@ def test_a_ridge_fit_follows_its_picks(monkeypatch, noise, ridge):
     )
     assert_close([*same.errors, same.freedom], [*fit.in_sample().errors, fit.freedom], 1e-9)
     fit = fitting.RidgeFit(Dense(matrix, 1e-14), list(range(13)), noise, ridge, Runner())
-    dropping = Dropping(fit, [3, 0, 12, 5])
-    assert all(dropping.drop_if(x, lambda _: True) for x in ([3], [0, 12], [5]))
+    # The last of them is tried after a pass over the slopes.
+    monkeypatch.setattr(dropping, "_TOGETHER", 3)
+    state = dropping.Dropping(fit, [3, 0, 12, 5])
+    assert all(state.drop_if(x, lambda _: True) for x in ([3], [0, 12], [5]))
     check(fit, [1, 2, 4, 6, 7, 8, 9, 10, 11])
 
 
@@ -195,3 +197,14 @@ def test_weak_columns_do_not_use_up_the_rows():
     assert len(found.names) < 110
     assert abs(np.mean(found.expected[dropped] - shares)) < 0.04
     assert np.mean(shares < 0.15) < 0.1
+
+
+@pytest.mark.parametrize("noise", [0, 0.1])
+def test_deferring_work_changes_no_pick(monkeypatch, noise):
+    data = factor_data(np.random.default_rng(0), 200, 240, 30)
+    expected = fastpva.select(data, floor=0.35, noise=noise)
+    for module, name in (fitting, "_MOST_PENDING"), (fitting, "_BAND"), (dropping, "_TOGETHER"):
+        monkeypatch.setattr(module, name, 3)
+    found = fastpva.select(data, floor=0.35, noise=noise)
+    assert found.names == expected.names
+    assert_close(found.expected, expected.expected, 1e-10)

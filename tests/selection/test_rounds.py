@@ -11,6 +11,7 @@ from fastpva._linalg import products
 from fastpva._linalg.stored import Stored
 from fastpva._runtime.parallel import Runner
 from fastpva._scoring import compact
+from fastpva._selection.objectives.rounds import among_rows
 from fastpva._selection.searches import greedy
 
 from .. import naive
@@ -213,3 +214,27 @@ def test_sparse_rows_in_several_pieces(largest):
         assert compressed.names == dense.names
         assert_close(compressed.explained, dense.explained, 1e-10)
         assert_close(compressed.substitutes().loss, dense.substitutes().loss, 1e-10)
+
+
+@pytest.mark.parametrize("storage", STORAGE)
+@pytest.mark.parametrize("method", ["predictive", "covariance"])
+def test_rehearsed_rounds_equal_the_search_on_the_matrix(monkeypatch, storage, method):
+    rng = np.random.default_rng(0)
+    data = uneven_counts(rng, 24, 2200) + (rng.random((24, 2200)) < 0.9)
+    data[:, 1::9] = data[:, ::9]
+    importance = rng.uniform(0.2, 2, 2200)
+    rehearsed, only = [], among_rows.AmongRows.only
+    monkeypatch.setattr(among_rows, "_REHEARSED", 1)
+    monkeypatch.setattr(among_rows, "_MOST_REHEARSED", 1600)
+    monkeypatch.setattr(
+        among_rows.AmongRows, "only", lambda *x: rehearsed.append(x[1].size) or only(*x)
+    )
+    options = {"method": method, "importance": importance, "exclude": list(range(0, 2200, 7))}
+    found = fastpva.select(STORAGE[storage](data), 40, **options)
+    # With this method the rows run out, and the last pick is a tie among all the columns.
+    count = 40 if method == "predictive" else 20
+    expected = fastpva.select(data, count, wide=False, **options)
+    assert max(rehearsed) == 1600
+    assert len(found.names) == (40 if method == "predictive" else 23)
+    assert found.names[:count] == expected.names
+    assert_close(found.explained[:count], expected.explained, 1e-10)

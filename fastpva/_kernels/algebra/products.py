@@ -15,7 +15,7 @@ from typing import Any
 
 import numpy as np
 
-from ..compiling.jit import borrowing, inlined, kernel
+from ..compiling.jit import borrowing, helper, inlined, kernel
 from ..compiling.lanes import (
     WIDE,
     WIDTH,
@@ -161,15 +161,12 @@ def _add_tile(
 
 
 @borrowing
-@kernel
-def add_product(
+@helper
+def _add_product(
     left: Strided | None, coded: Coded | None, panels: np.ndarray, wide: int,
     shape: tuple[int, int, int], upper_only: bool, out: Strided,
 ) -> None:  # fmt: skip
-    """`shape` is (rows, depth, columns). `upper_only` may skip what lies below the diagonal.
-
-    A is `left` or `coded`. The other is None, so that its part is not compiled.
-    """
+    """A is `left` or `coded`. The other is None, so that its part is not compiled."""
     rows, depth, columns = shape
     scale = 8 // panels.itemsize
     tile = _tile_room(panels)
@@ -212,6 +209,23 @@ def add_product(
                             filled = min(width, columns - column)
                             _add_tile(tile, width, count, filled, out, row, column)
                         column += width
+
+
+@kernel
+def add_product(
+    left: Strided, panels: np.ndarray, wide: int, shape: tuple[int, int, int], upper_only: bool,
+    out: Strided,
+) -> None:  # fmt: skip
+    """`shape` is (rows, depth, columns). `upper_only` may skip what lies below the diagonal."""
+    _add_product(left, None, panels, wide, shape, upper_only, out)
+
+
+@kernel
+def add_coded_product(
+    left: Coded, panels: np.ndarray, wide: int, shape: tuple[int, int, int], out: Strided
+) -> None:
+    """The scores are looked up six rows at a time, and never leave the first-level cache."""
+    _add_product(None, left, panels, wide, shape, False, out)
 
 
 @kernel

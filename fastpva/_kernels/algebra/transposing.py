@@ -60,6 +60,12 @@ def turn_part(
 
 
 @kernel
-def turn(source: np.ndarray, columns: tuple, target: np.ndarray, place: int) -> None:
-    """`turn_part` for all the rows."""
-    turn_part(source, len(source), columns, target, place)
+def turn_sums(source: np.ndarray, target: np.ndarray, place: int) -> None:
+    """All of the source, to the target's columns from `place` on."""
+    turn_part(source, len(source), (0, len(target)), target, place)
+
+
+@kernel
+def turn_bytes(source: np.ndarray, columns: tuple, target: np.ndarray) -> None:
+    """Some columns, to the target's rows of the same numbers."""
+    turn_part(source, len(source), columns, target, 0)

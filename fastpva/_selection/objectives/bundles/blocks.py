@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from ...._kernels.compiling.jit import read_only
 from ...._kernels.search.blocks import whiten_each
 
 
@@ -11,7 +12,8 @@ def whiteners(blocks: np.ndarray, initial: np.ndarray, noise: float) -> np.ndarr
     A direction has zeros if it is rounding beside the columns' `initial` variances.
     """
     out = np.zeros(blocks.shape)
-    whiten_each(np.ascontiguousarray(blocks), np.ascontiguousarray(initial), float(noise), out)
+    arrays = (read_only(np.ascontiguousarray(each)) for each in (blocks, initial))
+    whiten_each(*arrays, float(noise), out)
     return out
 
 

@@ -1,0 +1,87 @@
+"""The kernels of linear algebra, at sizes that cross their blocks, against NumPy."""
+
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from fastpva._data.parts import Part
+from fastpva._linalg import products
+from fastpva._linalg.coded import CodedColumns
+from fastpva._linalg.factor import row_norms, weighted_gram
+from fastpva._linalg.stored import WrittenColumns
+from fastpva._linalg.whitening import whitener_of
+from fastpva._runtime.parallel import Runner
+from fastpva._selection.objectives.bundles.blocks import whiteners
+
+from ..helpers import assert_close, seeds
+
+pytestmark = pytest.mark.kernels
+
+
+@settings(max_examples=25)
+@given(seeds, st.sampled_from([8, 40, 200, 280]), st.sampled_from([2, 8, 9, 17]), st.booleans())
+def test_each_pass_over_coded_columns(seed, rows, levels, prefers_wide):
+    rng = np.random.default_rng(seed)
+    count = rng.integers(1, 300)
+    codes = rng.integers(levels, size=(count, rows), dtype=np.uint8)
+    tables, roots = rng.normal(size=(count, levels)), rng.random(rows)
+    scores = np.take_along_axis(tables, codes, axis=1) * roots
+    weights, masses = rng.random(count), rng.random(rows)
+    vectors = rng.normal(size=(rng.integers(1, 50), rows))
+    gram = scores.T * weights @ scores
+    norms = (scores @ gram * scores).sum(axis=1)
+    runner = Runner(2)
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(products, "_PREFERS_WIDE", prefers_wide)
+        for stored in CodedColumns(codes, tables, roots, scores[:0]), WrittenColumns(scores):
+            assert_close(weighted_gram(stored, weights, runner), gram, 1e-11)
+            assert_close(stored.products(vectors, runner), vectors @ scores.T, 1e-11)
+            assert_close(stored.squares(masses, runner), scores**2 @ masses, 1e-11)
+            assert_close(
+                stored.mixtures(weights[None], runner, True)[0], weights @ scores**2, 1e-11
+            )
+            assert_close(stored.matrix(masses, float, runner), scores * masses @ scores.T, 1e-11)
+            np.testing.assert_allclose(row_norms(stored, gram, runner), norms, 1e-11)
+            sizes = (abs(scores) @ abs(gram) * abs(scores)).sum(axis=1)
+            errors = row_norms(stored, gram, runner, rough=True) - norms
+            assert (abs(errors) <= products.ROUGH_ERROR * sizes).all()
+
+
+@pytest.mark.parametrize("size", [1, 63, 193, 500])
+def test_a_symmetric_sum_reads_only_the_upper_triangle(size):
+    rng = np.random.default_rng(size)
+    rows, steps = rng.normal(size=(3, size)), rng.normal(size=(7, size))
+    found = np.where(np.tri(size, k=-1), np.nan, rows.T @ rows)
+    products.add_symmetric(-steps, steps, found, Runner(2))
+    assert_close(found, rows.T @ rows - steps.T @ steps, 1e-12)
+
+
+@given(seeds, st.sampled_from("CF"))
+def test_codes_hold_each_column_of_bytes(seed, order):
+    rng = np.random.default_rng(seed)
+    values = np.array(rng.integers(-9, 90, rng.integers(1, 150, 2)), np.int8, order=order)
+    ones = np.ones(len(values))
+    codes, grid = Part(values, None, ones, ones, np.arange(ones.size)).coded
+    np.testing.assert_array_equal(grid[codes[:, : ones.size]].T, values)
+    assert not codes[:, ones.size :].any()
+
+
+@pytest.mark.parametrize("size", [31, 32, 33, 100])
+def test_a_whitener_skips_what_earlier_terms_determine(size):
+    terms = np.random.default_rng(size).normal(size=(size, 200))
+    terms[-2] = terms[0] - terms[3]
+    kept = np.arange(size) != size - 2
+    expected = np.zeros((size, size))
+    expected[np.ix_(kept, kept)] = np.linalg.inv(np.linalg.cholesky(terms[kept] @ terms[kept].T))
+    assert_close(whitener_of(terms @ terms.T), expected, 1e-12)
+
+
+@given(seeds, st.integers(1, 9), st.integers(0, 9))
+def test_the_whiteners_of_singular_blocks(seed, size, rank):
+    rng = np.random.default_rng(seed)
+    columns = rng.normal(size=(5, size, rank)) * 10.0 ** rng.integers(-6, 7, (5, size, 1))
+    blocks = columns @ columns.transpose(0, 2, 1)
+    directions = whiteners(blocks, blocks.diagonal(axis1=1, axis2=2), 0) @ columns
+    found = directions @ directions.transpose(0, 2, 1)
+    assert_close(found, np.broadcast_to(np.diag(np.arange(size) < rank), found.shape), 1e-6)
