@@ -167,9 +167,8 @@ def _tile_of_products(shared: tuple[np.ndarray, np.ndarray], tile: tuple[Span, S
     left, right = (scores[start:stop] for start, stop in tile)
     out = np.zeros((len(left), len(right)))
     add_tile(left, right, row_weights, tile[0] == tile[1], out)
-    if tile[0] == tile[1]:
-        mirror(out)
-    return out
+    # By NumPy, so that a first call has one kernel less to compile.
+    return np.where(np.tri(len(out), dtype=bool), out.T, out) if tile[0] == tile[1] else out
 
 
 def symmetric_product(

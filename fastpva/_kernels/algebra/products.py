@@ -14,6 +14,7 @@ Panels of float32 are twice as wide, and give *rough* products, which are twice 
 from typing import Any
 
 import numpy as np
+from numba import types
 
 from ..compiling.jit import borrowing, helper, inlined, kernel
 from ..compiling.lanes import (
@@ -23,6 +24,7 @@ from ..compiling.lanes import (
     as_doubles,
     get,
     get_wide,
+    intrinsic,
     prefetch,
     put,
     put_wide,
@@ -88,18 +90,25 @@ _sum_narrow = _six_rows(get, put, splat)
 _sum_wide = _six_rows(get_wide, put_wide, splat_wide)
 
 
-@inlined
-def _starts(first: int, step: int, rows: int, together: int, jump: int) -> tuple:
+@intrinsic
+def _starts(typing: Any, first: Any, step: Any, rows: Any, together: Any, jump: Any) -> Any:
     """Where six rows start, if those after the first `together` lie a `jump` further on.
 
     Past the last row, that row is worked out again.
     """
 
-    def start(i: int) -> np.uint64:
-        row = min(i, rows - 1)
-        return np.uint64(first + step * row + jump * (row >= together))
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        first, step, rows, together, jump = values
+        starts = [first]
+        for row in map(first.type, range(1, ROWS)):
+            further = builder.select(builder.icmp_signed("==", row, together), jump, jump.type(0))
+            following = builder.add(starts[-1], builder.add(step, further))
+            starts.append(
+                builder.select(builder.icmp_signed("<", row, rows), following, starts[-1])
+            )
+        return context.make_tuple(builder, signature.return_type, starts)
 
-    return start(0), start(1), start(2), start(3), start(4), start(5)
+    return types.UniTuple(types.uint64, ROWS)(*[types.int64] * 5), generate
 
 
 @kernel

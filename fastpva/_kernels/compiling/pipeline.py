@@ -11,13 +11,15 @@ from collections.abc import Iterator
 from types import SimpleNamespace
 from typing import Any
 
-from numba.core import codegen, compiler, compiler_machinery, targetconfig, types
+from numba.core import codegen, compiler, compiler_machinery, targetconfig, typed_passes, types
 
 # An override of a name that Numba has dropped would go unnoticed.
 for _name in "_optimize_functions", "_optimize_final_module", "_finalize_final_module", "codegen":
     getattr(codegen.JITCodeLibrary, _name)
 for _name in "_library_class", "create_library":
     getattr(codegen.JITCPUCodegen, _name)
+# It fuses expressions of whole arrays, which no hot loop of ours has.
+_UNUSED_PASS = typed_passes.NopythonRewrites
 
 
 class _Whole(codegen.JITCodeLibrary):
@@ -103,7 +105,8 @@ class _Passes(compiler_machinery.PassManager):
 class QuickCompiler(compiler.Compiler):
     def define_pipelines(self) -> list[_Passes]:
         passes = _Passes("nopython")
-        passes.passes = compiler.DefaultPassBuilder.define_nopython_pipeline(self.state).passes
+        usual = compiler.DefaultPassBuilder.define_nopython_pipeline(self.state).passes
+        passes.passes = [each for each in usual if each[0] is not _UNUSED_PASS]
         passes.finalize()
         return [passes]
 
