@@ -69,13 +69,9 @@ def estimate(
     height, width = _shape(columns, split)
     whole = np.empty((height, width), settings.dtype) if out is None else out
     matrix = np.asarray(whole)
-    if not split:
-        np.fill_diagonal(matrix, 1.0)
     varying = columns.varying()
     estimator = None
     flagged = np.empty((0, 3), np.int32)
-    if varying.count < size:
-        matrix[columns.is_constant[:height]] = matrix[:, columns.is_constant[split:]] = np.nan
     efficiency = np.ones(size)
     positions = varying.positions
     levels = None
@@ -85,6 +81,11 @@ def estimate(
         flagged = fill_matrix(estimator, runner, matrix, settings.layout)
         positions = estimator.positions
         levels = estimator.levels
+    # After the tiles, so that it is their threads that first touch the matrix's pages.
+    if not split:
+        np.fill_diagonal(matrix, 1.0)
+    if varying.count < size:
+        matrix[columns.is_constant[:height]] = matrix[:, columns.is_constant[split:]] = np.nan
     kinds = column_kinds(columns, positions, levels)
     if estimator is not None:
         for j in positions[: estimator.n_ordinal]:

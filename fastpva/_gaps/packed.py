@@ -5,9 +5,9 @@ from collections.abc import Callable
 
 import numpy as np
 
+from .._kernels.compiling import rooms
 from .._kernels.compiling.lanes import WIDE
 from .._kernels.gaps import sums, systems
-from .._linalg.products import aligned
 from .._runtime.parallel import Runner, Span, spans
 
 # Items in a task. Their sums stay in the second-level cache, beside the lines that they add up.
@@ -25,7 +25,7 @@ def places(size: int) -> np.ndarray:
 
 def empty_lines(count: int, size: int) -> np.ndarray:
     length = WIDE * (int(places(size).max()) // WIDE + 1)
-    return aligned(count * length).reshape(count, length)
+    return rooms.empty((count, length))
 
 
 def squares(vectors: np.ndarray, factors: np.ndarray) -> np.ndarray:
@@ -85,7 +85,7 @@ class Observed:
         def work(span: Span) -> None:
             items = slice(*span)
             count = span[1] - span[0]
-            found = aligned(count * length).reshape(count, length) if out is None else out[items]
+            found = rooms.empty((count, length)) if out is None else out[items]
             sums.sum_observed(self.lists, span[0], table, whole, found)
             use(items, found)
 

@@ -6,10 +6,11 @@ from typing import Any
 import numpy as np
 
 from .._kernels.algebra import bit_products, look_up
+from .._kernels.compiling import rooms
 from .._kernels.compiling.lanes import BYTES, WIDTH, padded
 from .._kernels.compiling.target import HAS_BIT_COUNTS
 from .._runtime.parallel import Runner, Span, spans
-from .products import SECONDS_PER_TERM, Panels, add_gram, add_symmetric, aligned, empty_panels
+from .products import SECONDS_PER_TERM, Panels, add_gram, add_symmetric, empty_panels
 from .stored import Stored
 
 # Counting bits takes time by the square of the planes, and beats multiplying up to this many.
@@ -32,11 +33,14 @@ class CodedColumns(Stored):
     def __post_init__(self) -> None:
         self.shape = len(self.codes) + len(self.others), self.roots.size
         self.size = self.shape[0] * self.shape[1]
+        aligned = rooms.empty(self.roots.size)
+        aligned[:] = self.roots
+        self.roots = aligned
 
     def _coded(self, which: Any, tables: np.ndarray, factors: np.ndarray) -> look_up.Coded:
         """Some columns as the kernels take them, in the type of the factors."""
         levels = tables.shape[1]
-        filled = np.zeros((len(tables), max(levels, BYTES // factors.itemsize)), factors.dtype)
+        filled = rooms.zeros((len(tables), max(levels, BYTES // factors.itemsize)), factors.dtype)
         filled[:, :levels] = tables
         return np.ascontiguousarray(self.codes[which]), filled, factors
 
@@ -44,7 +48,7 @@ class CodedColumns(Stored):
         coded = self._coded(which, self.tables[which], self.roots.astype(dtype, copy=False))
         rows = rows or (0, self.roots.size)
         width = rows[1] - rows[0]
-        out = aligned(len(coded[0]) * width, dtype)
+        out = rooms.empty(len(coded[0]) * width, dtype)
         look_up.expand(coded, rows, width, out)
         return out.reshape(-1, width)
 
@@ -150,7 +154,7 @@ class CodedColumns(Stored):
     def _add_counts(self, rows: Span, jumps: np.ndarray, out: np.ndarray, runner: Runner) -> None:
         words = -(-(rows[1] - rows[0]) // bit_products.WORD_BITS)
         shape = (*jumps.shape[:2], words, *jumps.shape[2:])
-        planes = aligned(jumps.size * words, np.uint64).reshape(shape)
+        planes = rooms.empty(shape, np.uint64)
         planes[-1] = 0
         bit_products.pack(self.codes, rows, (0, len(self)), planes)
         seconds = SECONDS_PER_TERM * out.size * (rows[1] - rows[0]) / 4

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from .._kernels.algebra.products import add_forms, add_own_products
+from .._kernels.compiling import rooms
 from .._kernels.compiling.jit import read_only
 from .._kernels.compiling.lanes import WIDE
 from .._runtime.memory import require_memory
@@ -13,7 +14,7 @@ from .._runtime.parallel import Runner, Span, spans
 from .._runtime.progress import reporter
 from .covariance import ByColumns
 from .dense import leading_eigenvalues, over_rows
-from .products import SECONDS_PER_TERM, Panels, aligned, inner_products, mirror, product
+from .products import SECONDS_PER_TERM, Panels, inner_products, mirror, product
 from .stored import WrittenColumns
 
 # Variables packed at a time.
@@ -28,8 +29,7 @@ _HELD_VALUES = 2**23
 def _partial_gram(shared: tuple[Any, np.ndarray], task: Span) -> np.ndarray:
     loadings, weights = shared
     depth = loadings.shape[1]
-    out = aligned(depth**2).reshape(depth, depth)
-    out[:] = 0
+    out = rooms.zeros((depth, depth))
     for start, stop in spans(task[1], _CHUNK, task[0]):
         part = slice(start, stop)
         add_own_products(loadings.packed(part, np.sqrt(weights[part])), out)

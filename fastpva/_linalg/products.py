@@ -8,7 +8,8 @@ from numpy.lib.stride_tricks import as_strided
 
 from .._kernels.algebra import products as kernels
 from .._kernels.algebra.look_up import Coded
-from .._kernels.compiling.lanes import BYTES, WIDE, WIDTH, padded
+from .._kernels.compiling import rooms
+from .._kernels.compiling.lanes import WIDE, WIDTH, padded
 from .._kernels.compiling.target import HAS_WIDE_REGISTERS
 from .._runtime.parallel import Runner, Span, spans, upper_tiles
 
@@ -54,13 +55,6 @@ def _strided(matrix: np.ndarray, writeable: bool = False) -> kernels.Strided:
     return memory, *steps
 
 
-def aligned(size: int, dtype: type = float) -> np.ndarray:
-    """Loads that straddle two cache lines take twice as long."""
-    room: np.ndarray = np.empty(size + BYTES, dtype)
-    start = -room.__array_interface__["data"][0] % BYTES // room.itemsize
-    return room[start : start + size]
-
-
 @dataclass(frozen=True)
 class Panels:
     """The right-hand matrix of some products, laid out as `_kernels.algebra.products` reads it."""
@@ -81,7 +75,7 @@ class Panels:
         width = scale * WIDE
         # A wide panel costs as much as two or three narrow ones.
         wide = width * ((columns + width // 2 - 1) // width) if _PREFERS_WIDE else 0
-        values = aligned(depth * max(wide, scale * padded(-(-columns // scale))), dtype)
+        values = rooms.empty(depth * max(wide, scale * padded(-(-columns // scale))), dtype)
         if right.size:
             factors = np.ones(depth) if weights is None else np.array(weights, float)
             kernels.pack(_strided(right), factors, columns, wide, values)
@@ -106,7 +100,7 @@ class Panels:
             )
 
     def coded_product(self, left: Coded) -> np.ndarray:
-        out = np.zeros((len(left[0]), self.columns))
+        out = rooms.zeros((len(left[0]), self.columns))
         shape = len(out), self.depth, self.columns
         kernels.add_coded_product(left, self.values, self.wide, shape, _strided(out, True))
         return out
@@ -121,7 +115,7 @@ def empty_panels(depth: int, columns: int) -> np.ndarray:
     """[panel, term, column of the panel], for `add_own_products`."""
     width = WIDE if _PREFERS_WIDE else WIDTH
     count = -(-columns // width)
-    panels = aligned(count * depth * width).reshape(count, depth, width)
+    panels = rooms.empty((count, depth, width))
     panels[-1] = 0
     return panels
 
@@ -203,7 +197,7 @@ def add_gram(
     def work(task: tuple[Span, Span]) -> np.ndarray:
         """A band of columns is packed once, for all the columns up to its end."""
         band, rows = task
-        own = np.zeros((band[1], band[1] - band[0]))
+        own = rooms.zeros((band[1], band[1] - band[0]))
         for span in spans(rows[1], kernels.TERMS, rows[0]):
             block = block_of(band, span)
             if len(pieces) == 1:

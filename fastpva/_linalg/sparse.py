@@ -5,9 +5,10 @@ from typing import Any
 import numpy as np
 
 from .._kernels.algebra import sparse as kernels
+from .._kernels.compiling import rooms
 from .._kernels.compiling.lanes import WIDE, WIDTH, padded
 from .._runtime.parallel import Runner, Span, spans
-from .products import Panels, aligned
+from .products import Panels
 from .stored import TASK_VALUES, Stored
 
 # Rows in a piece: few enough for the cache if the columns are full enough, and within 16 bits.
@@ -85,7 +86,7 @@ class SparseColumns(Stored):
     def mixed(self, span: Span, amounts: np.ndarray, squared: bool) -> np.ndarray:
         by_column = np.zeros((amounts.shape[1], padded(len(amounts))))
         by_column[:, : len(amounts)] = amounts.T
-        panels = aligned(by_column.shape[1] * self.shape[1]).reshape(-1, self.shape[1], WIDTH)
+        panels = rooms.empty((by_column.shape[1] // WIDTH, self.shape[1], WIDTH))
         panels[:] = 0
         kernels.add_mixtures(self.entries, span[0], squared, by_column, panels)
         return panels.transpose(0, 2, 1).reshape(-1, self.shape[1])[: len(amounts)]
@@ -126,14 +127,14 @@ class SparseColumns(Stored):
         def times(columns: np.ndarray, panel: np.ndarray) -> np.ndarray:
             if not rough:
                 return self._times(columns, Panels(panel, depth, WIDE, WIDE))
-            out = aligned(columns.size * width).reshape(-1, width)
+            out = rooms.empty((columns.size, width))
             out[:] = 0
             kernels.add_rough_products(self.entries, columns, lengths, panel.view(float), out)
             return out
 
         def work(span: Span) -> tuple[np.ndarray, np.ndarray]:
             own = full[slice(*span)]
-            panel = aligned(depth * width, dtype)
+            panel = rooms.empty(depth * width, dtype)
             panel[:] = 0
             kernels.write_out(self.entries, own, 1 / lengths[own], (1, width), panel)
             # In the order of storage, which is read much faster.

@@ -4,6 +4,7 @@ import numpy as np
 
 from ..._data.columns import ColumnSet
 from ..._kernels.compiling.lanes import WIDTH, padded
+from ..._kernels.compiling.rooms import zeros
 from ..._kernels.correlation import inversion, shared_rows
 from ..._kernels.correlation.latent import UNSETTLED, invert_by_series
 from ..._kernels.correlation.margins import MOST_EXACT, Margins, describe_columns
@@ -27,7 +28,7 @@ def empty_margins(levels: np.ndarray) -> Margins:
         is_even=np.empty(count, bool),
         shares=np.empty(ends[-1]),
         scores=np.empty(ends[-1]),
-        terms=np.zeros((padded(count) // WIDTH, MAX_TERMS, WIDTH)),
+        terms=zeros((padded(count) // WIDTH, MAX_TERMS, WIDTH)),
         n_exact=np.zeros(padded(count), np.int64),
         exact=np.empty((count, 3, MOST_EXACT)),
         exact_terms=np.empty((count, MAX_TERMS)),

@@ -4,6 +4,7 @@ import numpy as np
 
 from ..._data.weights import Weights
 from ..._kernels.compiling.lanes import BYTES, WIDTH, padded
+from ..._kernels.compiling.rooms import zeros
 from ..._kernels.correlation.polychoric import Ordinals
 from ..._kernels.correlation.tables import WORD_BITS, pack_groups, pack_planes
 from ..._kernels.correlation.thresholds import describe_panels, empty_thresholds
@@ -28,8 +29,8 @@ def prepare_ordinals(coded: Coded, weights: Weights, runner: Runner) -> Ordinals
         weights=weights.values,
         levels=coded.levels,
         thresholds=empty_thresholds(first_slots, cumulative[source[panel], threshold[:, None]]),
-        planes=np.zeros((panel.size, words, WIDTH), np.uint64),
-        groups=np.zeros((-(-count // BYTES), n_rows, BYTES), np.uint8),
+        planes=zeros((panel.size, words, WIDTH), np.uint64),
+        groups=zeros((-(-count // BYTES), n_rows, BYTES), np.uint8),
         order=np.empty((count, n_rows), np.uint32),
         ends=np.zeros((count, slots.max() + 1), np.uint32),
     )

@@ -4,9 +4,9 @@ import numpy as np
 
 from ..._data.columns import ColumnSet
 from ..._kernels.algebra import byte_products as kernels
+from ..._kernels.compiling import rooms
 from ..._kernels.compiling.lanes import WIDE, WIDTH
 from ..._kernels.compiling.target import HAS_BYTE_PRODUCTS
-from ..._linalg.products import aligned
 from ..._runtime.parallel import Runner, Span, spans
 from ..tiles import PairEstimator, Tile
 
@@ -36,7 +36,7 @@ class SmallIntegers(PairEstimator):
             return None
         width = _PANEL_WIDTH
         shape = -(-columns.count // width), -(-columns.n_rows // kernels.ROWS_PER_WORD), width
-        panels = aligned(int(np.prod(shape)), np.int32).reshape(shape)
+        panels = rooms.empty(shape, np.int32)
         panels[-1] = 0
         sums = np.empty((columns.count, 2))
 

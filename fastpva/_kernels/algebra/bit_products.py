@@ -25,6 +25,7 @@ from ..compiling.lanes import (
     store,
     tally_as_float,
 )
+from ..compiling.rooms import empty, zeros
 
 WORD_BITS = 64
 # Planes whose counts with as many others stay in registers.
@@ -49,7 +50,7 @@ def _bits_above(typing: Any, codes: Any, start: Any, level: Any) -> Any:
 @kernel
 def pack(codes: np.ndarray, rows: tuple, columns: tuple, planes: np.ndarray) -> None:
     """Write the planes of some rows and columns of [column, row]."""
-    last = np.zeros(WORD_BITS, np.uint8)
+    last = zeros(WORD_BITS, np.uint8)
     whole = (rows[1] - rows[0]) // WORD_BITS
     for j in range(columns[0], columns[1]):
         column = codes[j, rows[0] : rows[1]]
@@ -90,7 +91,7 @@ def add_products(planes: np.ndarray, jumps: np.ndarray, panels: tuple, out: np.n
     _, groups, depth, _, _ = planes.shape
     words = planes.reshape(-1)
     lanes = words.view(np.float64)
-    sums = np.empty(WIDTH)
+    sums = empty(WIDTH)
     for i in range(min(panels[1] * WIDTH, len(out))):
         for panel in range(max(panels[0], i // WIDTH), panels[1]):
             found = splat(0.0)

@@ -11,6 +11,7 @@ import numpy as np
 from ..compiling.byte_lanes import add_bytes, add_bytes_portably
 from ..compiling.jit import inlined, kernel
 from ..compiling.lanes import WIDE, get, get_wide, put, put_wide, splat, splat_wide
+from ..compiling.rooms import empty, zeros
 
 MOST_CODE = 127
 ROWS_PER_WORD = 4
@@ -27,7 +28,7 @@ def pack(values: np.ndarray, first: int, panels: np.ndarray, sums: np.ndarray) -
     `sums` gets each column's sum and sum of squares. False if some value has no code.
     """
     width = panels.shape[2]
-    codes = np.zeros(ROWS_PER_WORD * panels.shape[1], np.uint8)
+    codes = zeros(ROWS_PER_WORD * panels.shape[1], np.uint8)
     words = codes.view(np.int32)
     for j in range(len(values)):
         column = values[j]
@@ -90,7 +91,7 @@ def add_products(
     _, depth, width = panels.shape
     words = panels.reshape(-1)
     lanes = words.view(np.float64)
-    tile = np.empty(_COLUMNS * WIDE)
+    tile = empty(_COLUMNS * WIDE)
     sums = tile.view(np.int32)
     for word in range(0, depth, _WORDS):
         count = min(_WORDS, depth - word)

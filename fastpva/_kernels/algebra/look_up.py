@@ -11,7 +11,7 @@ from numba import types
 
 from ..compiling.jit import borrowing, inlined, kernel
 from ..compiling.lanes import BYTES, WIDTH, get, intrinsic, prefetch, splat, total
-from ..compiling.stack import on_stack
+from ..compiling.rooms import on_stack
 
 # Codes, tables and factors.
 Coded = tuple[np.ndarray, np.ndarray, np.ndarray]

@@ -4,6 +4,7 @@ import numpy as np
 
 from ..compiling.jit import kernel
 from ..compiling.lanes import WIDTH
+from ..compiling.rooms import empty
 
 # Side of the squares in which a matrix and its transpose are compared; both stay in cache.
 _BLOCK = 128
@@ -37,7 +38,7 @@ def read_block(matrix: np.ndarray, rows: np.ndarray, columns: np.ndarray, out: n
 def asymmetry(matrix: np.ndarray, scales: np.ndarray, start: int, stop: int) -> float:
     """The largest |m[i, j] - m[j, i]| * scales[i] * scales[j] in some rows; inf if not finite."""
     worst = 0.0
-    mirror = np.empty((_BLOCK, _BLOCK + WIDTH))
+    mirror = empty((_BLOCK, _BLOCK + WIDTH))
     for top in range(start, stop, _BLOCK):
         height = min(_BLOCK, stop - top)
         for left in range(0, top + 1, _BLOCK):

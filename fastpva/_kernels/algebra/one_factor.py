@@ -4,6 +4,7 @@ import numpy as np
 
 from ..._tolerances import SETTLED_LOADING
 from ..compiling.jit import kernel
+from ..compiling.rooms import empty
 
 # Loadings settle in some tens of steps, unless the items share next to nothing.
 _MOST_STEPS = 2000
@@ -16,9 +17,9 @@ def refine_loadings(between: np.ndarray, loadings: np.ndarray) -> None:
     `between` holds the correlations, with zeros on its diagonal.
     """
     size = loadings.size
-    step = np.empty(size)
-    tried = np.empty(size)
-    pulls = np.empty(size)
+    step = empty(size)
+    tried = empty(size)
+    pulls = empty(size)
     for j in range(size):
         step[j] = 0.0
     least = np.inf

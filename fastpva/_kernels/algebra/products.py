@@ -32,7 +32,7 @@ from ..compiling.lanes import (
     splat_wide,
     total,
 )
-from ..compiling.stack import on_stack
+from ..compiling.rooms import on_stack
 from .look_up import Coded, look_up
 
 Strided = tuple[np.ndarray, int, int]

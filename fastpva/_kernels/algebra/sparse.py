@@ -23,6 +23,7 @@ from ..compiling.lanes import (
     store,
     widened,
 )
+from ..compiling.rooms import zeros
 
 # How many entries ahead a band's rows are fetched.
 _AHEAD = 4
@@ -236,7 +237,7 @@ def add_band_norms(
     """
     starts, rows, values, piece_rows = entries
     band_starts, band_places, band_values = band
-    products = np.zeros(band_norms.size)
+    products = zeros(band_norms.size)
     for place in range(span[0], span[1]):
         j = columns[place]
         visited = 0

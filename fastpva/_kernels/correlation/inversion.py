@@ -23,6 +23,7 @@ from ..compiling.lanes import (
     splat,
     total,
 )
+from ..compiling.rooms import zeros
 from ..gaussian.bivariate import cdf
 from ..gaussian.corners import (
     EDGE_FROM,
@@ -80,14 +81,14 @@ class Batch(NamedTuple):
 @helper
 def empty_batch() -> Batch:
     return Batch(
-        np.zeros(4, np.int64),
-        np.zeros((WIDTH, 2), np.int64),
-        np.zeros((4, WIDTH)),
-        np.zeros((2, MOST_EXACT, 3, WIDTH)),
-        np.zeros((MAX_TERMS, WIDTH)),
-        np.zeros((STATE_ROWS, WIDTH)),
-        np.zeros((POINT_ROWS, WIDTH)),
-        np.zeros((MOST_EXACT, 3, WIDTH)),
+        zeros(4, np.int64),
+        zeros((WIDTH, 2), np.int64),
+        zeros((4, WIDTH)),
+        zeros((2, MOST_EXACT, 3, WIDTH)),
+        zeros((MAX_TERMS, WIDTH)),
+        zeros((STATE_ROWS, WIDTH)),
+        zeros((POINT_ROWS, WIDTH)),
+        zeros((MOST_EXACT, 3, WIDTH)),
     )
 
 

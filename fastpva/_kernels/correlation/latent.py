@@ -16,6 +16,7 @@ from ..compiling.lanes import (
     store,
     total,
 )
+from ..compiling.rooms import empty
 from ..gaussian.hermite import MAX_TERMS, terms_needed
 from ..gaussian.normal import exp
 from .margins import Margins
@@ -76,8 +77,8 @@ def invert_by_series(
     """
     terms = margins.terms
     n_exact = margins.n_exact
-    lanes = np.empty(WIDTH)
-    limits = np.empty((2, WIDTH))
+    lanes = empty(WIDTH)
+    limits = empty((2, WIDTH))
     for first in range(columns[0], columns[1], WIDTH):
         panel = first // WIDTH
         offset = first - columns[0]

@@ -24,6 +24,7 @@ from ..compiling.lanes import (
     splat_part,
     total,
 )
+from ..compiling.rooms import zeros
 from ..gaussian.bivariate import TINY_PROBABILITY
 from ..gaussian.corners import (
     POINT_ROWS,
@@ -75,16 +76,16 @@ class Work(NamedTuple):
 def empty_work(levels: int) -> Work:
     side = levels + 1
     return Work(
-        np.zeros((side, side, WIDTH)),
-        np.zeros((side, side, WIDTH)),
-        np.zeros((STATE_ROWS, WIDTH)),
-        np.zeros((side, side, WIDTH)),
-        np.zeros((side, _STRIDE // _ORDERS, _ORDERS, WIDTH)),
-        np.zeros((side, _ORDERS, WIDTH)),
-        np.zeros((RULE_ROWS, WIDTH)),
-        np.zeros((POINT_ROWS, WIDTH)),
-        np.zeros((side, side, TAIL_ROWS, WIDTH)),
-        np.zeros((7, max(side, WIDTH))),
+        zeros((side, side, WIDTH)),
+        zeros((side, side, WIDTH)),
+        zeros((STATE_ROWS, WIDTH)),
+        zeros((side, side, WIDTH)),
+        zeros((side, _STRIDE // _ORDERS, _ORDERS, WIDTH)),
+        zeros((side, _ORDERS, WIDTH)),
+        zeros((RULE_ROWS, WIDTH)),
+        zeros((POINT_ROWS, WIDTH)),
+        zeros((side, side, TAIL_ROWS, WIDTH)),
+        zeros((7, max(side, WIDTH))),
     )
 
 

@@ -12,6 +12,7 @@ import numpy as np
 from ..compiling.jit import borrowing, helper, kernel
 from ..compiling.lanes import WIDTH, load, splat, store, total
 from ..compiling.loops import greatest
+from ..compiling.rooms import empty
 from ..gaussian.hermite import MAX_TERMS, add_terms
 from ..gaussian.normal import density, quantile
 from ..scores.levels import accumulate
@@ -151,8 +152,8 @@ def describe_columns(
     out: np.ndarray,
 ) -> None:  # fmt: skip
     """Fill the columns of `margins` from `first`, and `out` with each row's score."""
-    work = np.empty((WORK_ROWS, greatest(levels) + 2 * WIDTH))
-    sums = np.empty((MAX_TERMS, WIDTH))
+    work = empty((WORK_ROWS, greatest(levels) + 2 * WIDTH))
+    sums = empty((MAX_TERMS, WIDTH))
     for k in range(codes.shape[0]):
         accumulate(codes[k], levels[k], weights, work[CUMULATIVE])
         describe_levels(levels[k], margins, first + k, work)

@@ -8,6 +8,7 @@ import numpy as np
 from ..._tolerances import NEARLY_ONE, SETTLED_CORRELATION, SQUARES_KEPT_SHARE, TINY
 from ..compiling.jit import helper, inlined, kernel
 from ..compiling.lanes import WIDTH, absolute, get, if_less, largest, load, splat, store, total
+from ..compiling.rooms import empty, zeros
 from .boundary import CONSTANT_ON_SHARED, MIN_ROWS, TOO_FEW_ROWS
 
 # Rows whose values for WIDTH columns stay in the first-level cache.
@@ -96,10 +97,10 @@ def _shared_moments(
     count = own[1] - own[0]
     others = other[1] - other[0]
     starts, rows = gaps
-    out = np.zeros((others, 3, count + WIDTH))
-    panel = np.empty((_BLOCK_ROWS + 1, WIDTH))
-    wanted = np.empty(_BLOCK_ROWS, np.uint64)
-    slots = np.empty(_BLOCK_ROWS, np.uint64)
+    out = zeros((others, 3, count + WIDTH))
+    panel = empty((_BLOCK_ROWS + 1, WIDTH))
+    wanted = empty(_BLOCK_ROWS, np.uint64)
+    slots = empty(_BLOCK_ROWS, np.uint64)
     own_next = starts[own[0] : own[1]].copy()
     stops = starts[other[0] : other[1]].copy()
     for top in range(0, weights.size, _BLOCK_ROWS):
@@ -225,7 +226,7 @@ def correct_for_gaps(
     """
     of_rows = _shared_moments(values, gaps, totals, weights, rows, columns)
     of_columns = _shared_moments(values, gaps, totals, weights, columns, rows)
-    shared = np.empty(weights.size)
+    shared = empty(weights.size)
     for i in range(rows[1] - rows[0]):
         for j in range(i + 1 if rows[0] == columns[0] else 0, columns[1] - columns[0]):
             mass = of_columns[i, 0, j]

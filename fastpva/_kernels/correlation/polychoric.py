@@ -22,6 +22,7 @@ from ..compiling.lanes import (
     total,
 )
 from ..compiling.loops import greatest
+from ..compiling.rooms import empty, zeros
 from ..compiling.target import HAS_BIT_COUNTS
 from ..gaussian.roots import ACTIVE, RHO
 from .boundary import BOUNDARY, CONSTANT_ON_SHARED, MIN_ROWS, TOO_FEW_ROWS, undefined_reason
@@ -306,10 +307,10 @@ def correlate_tile(
     stop = -(-columns[1] // WIDTH)
     down = greatest(data.levels[rows[0] : rows[1]])
     most = max(down, greatest(data.levels[columns[0] : stop * WIDTH]))
-    tallies = np.empty((most + 1) * (most + 1) * BYTES)
-    places = np.empty((0 if data.planes.shape[1] else data.weights.size, BYTES), np.uint16)
-    sums = np.zeros(tallies.size)
-    room = empty_work(most), tallies, places, sums, np.empty((4, WIDTH)), np.empty(WIDTH, np.uint8)
+    tallies = empty((most + 1) * (most + 1) * BYTES)
+    places = empty((0 if data.planes.shape[1] else data.weights.size, BYTES), np.uint16)
+    sums = zeros(tallies.size)
+    room = empty_work(most), tallies, places, sums, empty((4, WIDTH)), empty(WIDTH, np.uint8)
     words = data.groups.view(np.float64)
     for group in range(first // PANELS, -(-stop // PANELS)):
         panels = max(first, group * PANELS), min(stop, (group + 1) * PANELS)
@@ -336,7 +337,7 @@ def correlate_table(table: np.ndarray, rule: int) -> float:
     cumulative_from_cells(work.cells, shape, work.cumulative)
     # Each variable fills a panel.
     first_slots = np.array([0, shape[0] + 1, shape[0] + shape[1] + 2])
-    counts = np.empty((first_slots[2], WIDTH))
+    counts = empty((first_slots[2], WIDTH))
     for a in range(shape[0] + 1):
         store(counts, (a, 0), load(work.cumulative, (a, shape[1], 0)))
     for b in range(shape[1] + 1):
@@ -346,5 +347,5 @@ def correlate_table(table: np.ndarray, rule: int) -> float:
     other = np.int64(1)
     describe_panels(thresholds, (own, other + 1))
     work.state[ACTIVE, 0] = 1.0
-    _solve_tables(thresholds, own, other, shape, rule, work, np.zeros(WIDTH, np.uint8))
+    _solve_tables(thresholds, own, other, shape, rule, work, zeros(WIDTH, np.uint8))
     return work.state[RHO, 0]

@@ -11,6 +11,7 @@ import numpy as np
 from ..._tolerances import TINY
 from ..compiling.jit import helper, inlined, kernel
 from ..compiling.lanes import WIDTH, Lanes, if_less, load, splat, store, total
+from ..compiling.rooms import empty, zeros
 from ..gaussian.normal import FAR, scaled_interval
 from ..gaussian.roots import MAX_STEPS, advance
 from .boundary import BOUNDARY, undefined_reason
@@ -119,7 +120,7 @@ def _sum_polynomials(
     reach: float, out: np.ndarray,
 ) -> None:  # fmt: skip
     """out[ordinal column, level, degree] += weighted Chebyshev polynomials of z."""
-    values = np.empty((_ROWS_AT_ONCE, _NODES))
+    values = empty((_ROWS_AT_ONCE, _NODES))
     for start in range(0, weights.size, _ROWS_AT_ONCE):
         count = min(_ROWS_AT_ONCE, weights.size - start)
         for k in range(count):
@@ -194,8 +195,8 @@ def correlate_tile(
     levels = data.levels
     weights = data.weights
     most = levels[rows[1] - 1]  # a tile's rows are sorted by it
-    work = np.empty((4, max(scores.shape[1], most * _NODES)))
-    cuts = np.empty(most + 1)
+    work = empty((4, max(scores.shape[1], most * _NODES)))
+    cuts = empty(most + 1)
     for j in range(columns[0], columns[1]):
         z = scores[j - levels.size]
         lowest = highest = 0.0
@@ -205,7 +206,7 @@ def correlate_tile(
         centre = (highest + lowest) / 2
         reach = (highest - lowest) / 2
         safe = 1 / math.hypot(1, _SAFE_DISTANCE * reach / _POLE_DISTANCE)
-        sums = np.zeros((rows[1] - rows[0], most + 1, _NODES))
+        sums = zeros((rows[1] - rows[0], most + 1, _NODES))
         _sum_polynomials(codes, weights, rows, j, z, centre, reach, sums)
         for i in range(rows[0], rows[1]):
             rho = np.nan

@@ -10,6 +10,7 @@ import numpy as np
 from ..compiling.jit import borrowing, helper, inlined, kernel
 from ..compiling.lanes import WIDTH
 from ..compiling.loops import greatest, place_of_largest
+from ..compiling.rooms import empty, zeros
 from ..gaussian.hermite import MAX_TERMS
 from .boundary import BOUNDARY, direction
 from .inversion import Batch, add_pair, empty_batch, extremes, is_extreme, solve_batch
@@ -55,7 +56,7 @@ def find_events(
         if levels[j] - 1 > events.shape[1]:
             continue
         column = codes[j]
-        counts = np.zeros(levels[j] + 1, np.int64)
+        counts = zeros(levels[j] + 1, np.int64)
         for code in column:
             counts[code] += 1
         commonest = 1 + place_of_largest(counts[1:])
@@ -174,8 +175,8 @@ def mark_boundaries(
 ) -> None:
     """With gaps, r alone does not show that the shared rows are on the boundary."""
     size = 2 * columns.events.shape[1] + 1
-    ranges = np.empty((2, greatest(columns.levels[rows[0] : rows[1]]) + 1))
-    room = np.empty((2, size), np.uint32), np.empty(size), ranges
+    ranges = empty((2, greatest(columns.levels[rows[0] : rows[1]]) + 1))
+    room = empty((2, size), np.uint32), empty(size), ranges
     for i in range(rows[0], rows[1]):
         _mark_row(columns, i, others, room, tile[i - rows[0]], flags[i - rows[0]])
 
@@ -321,8 +322,8 @@ def settle_on_shared_rows(
     """
     size = 2 * columns.events.shape[1] + 1
     batch = empty_batch()
-    work = np.empty((2, WORK_ROWS, pair.shares.size // 2 + 2 * WIDTH))
-    room = np.empty((2, size), np.uint32), np.empty(size), work, np.empty((MAX_TERMS, WIDTH))
+    work = empty((2, WORK_ROWS, pair.shares.size // 2 + 2 * WIDTH))
+    room = empty((2, size), np.uint32), empty(size), work, empty((MAX_TERMS, WIDTH))
     _add_marked(
         columns, margins, pair, rule, rows, others, room, batch, tile, flags, guesses, shared
     )

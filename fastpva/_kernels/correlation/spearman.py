@@ -5,6 +5,7 @@ import math
 import numpy as np
 
 from ..compiling.jit import inlined, kernel
+from ..compiling.rooms import empty
 from .boundary import undefined_reason
 from .pearson import Gaps
 
@@ -95,12 +96,12 @@ def correlate_tile(
 
     Among the shared rows, a level's rank = the weight of the lower levels + half its own.
     """
-    x_ranks = np.empty(masses.shape[1])
-    y_ranks = np.empty(masses.shape[1])
+    x_ranks = empty(masses.shape[1])
+    y_ranks = empty(masses.shape[1])
     starts, gap_rows = gaps
     room = weights.size
-    pair = np.empty((2, room), codes.dtype)
-    listed = np.empty(room)
+    pair = empty((2, room), codes.dtype)
+    listed = empty(room)
     for i in range(rows[0], rows[1]):
         x_gaps = gap_rows[starts[i] : starts[i + 1]]
         observed = np.flatnonzero(codes[i])

@@ -15,6 +15,7 @@ import numpy as np
 
 from ..compiling.jit import borrowing, helper, inlined, kernel
 from ..compiling.lanes import WIDTH, Lanes, absolute, get, if_less, largest, put, root, splat, total
+from ..compiling.rooms import zeros
 from ..gaussian.bivariate import TINY_PROBABILITY, log_rectangle
 from ..gaussian.normal import FAR, SQRT_2PI, density, exp, mills, scaled_interval
 from ..gaussian.roots import ACTIVE, RHO, ROUGH
@@ -45,11 +46,11 @@ def _empty_room(levels: int) -> Room:
     side = levels + 1
     return Room(
         empty_work(levels),
-        np.zeros((side, side, WIDTH)),
-        np.zeros((3, side, side, WIDTH)),
-        np.zeros((5, side, side, WIDTH)),
-        np.zeros((2, side, WIDTH)),
-        np.zeros((side, side, WIDTH)),
+        zeros((side, side, WIDTH)),
+        zeros((3, side, side, WIDTH)),
+        zeros((5, side, side, WIDTH)),
+        zeros((2, side, WIDTH)),
+        zeros((side, side, WIDTH)),
     )
 
 

@@ -21,6 +21,7 @@ from ..compiling.lanes import (
     tally_as_float,
     total,
 )
+from ..compiling.rooms import zeros
 from .boundary import BOUNDARY, BOUNDARY_ADJUSTED, direction, independence_share
 
 WORD_BITS = 64
@@ -33,7 +34,7 @@ def pack_planes(
     codes: np.ndarray, first_slots: np.ndarray, panels: tuple, planes: np.ndarray
 ) -> None:
     """Set one bit per row in planes[first_slots[panel] + a, :, lane] where 1 <= code <= a."""
-    bits = np.zeros(planes.shape[0], np.uint64)
+    bits = zeros(planes.shape[0], np.uint64)
     for j in range(panels[0] * WIDTH, min(panels[1] * WIDTH, codes.shape[0])):
         first = first_slots[j // WIDTH]
         slots = first_slots[j // WIDTH + 1] - first

@@ -7,6 +7,7 @@ from numba.extending import register_jitable
 
 from ..compiling.jit import kernel
 from ..compiling.lanes import WIDTH, if_less, load, splat, store
+from ..compiling.rooms import zeros
 from ..gaussian.hermite import add_terms
 from ..gaussian.normal import quantile
 from ..gaussian.two_point import TERMS
@@ -37,11 +38,11 @@ def empty_thresholds(first_slots: np.ndarray, counts: np.ndarray) -> Thresholds:
     return Thresholds(
         first_slots,
         counts,
-        np.zeros((slots, WIDTH)),
-        np.zeros((slots, TERMS, WIDTH)),
-        np.zeros((WIDTH, slots * TERMS)),
-        np.zeros((slots, WIDTH)),
-        np.zeros((first_slots.size - 1, SCORE_TERMS, WIDTH)),
+        zeros((slots, WIDTH)),
+        zeros((slots, TERMS, WIDTH)),
+        zeros((WIDTH, slots * TERMS)),
+        zeros((slots, WIDTH)),
+        zeros((first_slots.size - 1, SCORE_TERMS, WIDTH)),
     )
 
 

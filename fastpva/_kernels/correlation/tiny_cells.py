@@ -11,7 +11,7 @@ import numpy as np
 from ..._tolerances import CELL_KEPT_SHARE
 from ..compiling.jit import borrowing, helper, inlined
 from ..compiling.lanes import BYTES, WIDTH, Lanes, absolute, get, if_less, load, put, splat, total
-from ..compiling.stack import on_stack
+from ..compiling.rooms import on_stack
 from ..gaussian.bivariate import TINY_PROBABILITY, density_constants, density_terms, log_rectangle
 from ..gaussian.corners import (
     EDGE_FROM,

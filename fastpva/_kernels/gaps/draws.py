@@ -5,6 +5,7 @@ import math
 import numpy as np
 
 from ..compiling.jit import kernel
+from ..compiling.rooms import zeros
 
 
 @kernel
@@ -16,7 +17,7 @@ def add_draws(
     The first factor is the constant, which has no variance.
     """
     size = normals.shape[1]
-    lower = np.zeros((size, size))
+    lower = zeros((size, size))
     for r in range(len(means)):
         mean = means[r, 1:]
         for a in range(size):

@@ -5,6 +5,7 @@ import math
 import numpy as np
 
 from ..compiling.jit import kernel
+from ..compiling.rooms import empty, zeros
 from .sums import Lists
 
 # A table's entries lie within this of 0, so a sum of `_TERMS` of them fits in 16 bits.
@@ -26,12 +27,12 @@ def fill_table(values: np.ndarray, masses: np.ndarray, furthest: float, out: np.
             lowest[j] = line[j] if line[j] < lowest[j] else lowest[j]
             highest[j] = line[j] if line[j] > highest[j] else highest[j]
     # Values are first put between 0 and 1, where their squares stay in range.
-    scales = np.empty(count)
+    scales = empty(count)
     for j in range(count):
         scales[j] = 1 / (highest[j] - lowest[j])
-    mass = np.zeros(count)
-    means = np.zeros(count)
-    squares = np.zeros(count)
+    mass = zeros(count)
+    means = zeros(count)
+    squares = zeros(count)
     for r in range(len(values)):
         for j in range(count):
             x = (values[r, j] - lowest[j]) * scales[j]
@@ -64,12 +65,12 @@ def largest_shifts(
     """
     starts, rows, _ = lists
     count = table.shape[1]
-    whole = np.zeros(count, np.float32)
+    whole = zeros(count, np.float32)
     for line in table:
         for j in range(count):
             whole[j] += line[j]
-    narrow = np.empty(count, np.int16)
-    sums = np.empty(count, np.int32)
+    narrow = empty(count, np.int16)
+    sums = empty(count, np.int32)
     for i in range(out.size):
         share = np.float32(shares[i])
         for j in range(count):

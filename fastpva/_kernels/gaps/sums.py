@@ -10,6 +10,7 @@ import numpy as np
 
 from ..compiling.jit import kernel
 from ..compiling.lanes import WIDE, get_wide, put_wide, splat_wide
+from ..compiling.rooms import empty
 
 # Lines of the table that stay in the second-level cache while some items go by.
 _CACHED_LINES = 128
@@ -25,7 +26,7 @@ class Lists(NamedTuple):
 @kernel
 def fill_lists(is_gap: np.ndarray, first: int, lists: Lists) -> None:
     """`is_gap` is [item, other], for the items from `first` on."""
-    spare = np.empty(is_gap.shape[1] + 1, np.uint32)
+    spare = empty(is_gap.shape[1] + 1, np.uint32)
     for i in range(len(is_gap)):
         wanted = lists.lists_gaps[first + i]
         count = np.uint64(0)

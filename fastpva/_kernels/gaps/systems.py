@@ -6,6 +6,7 @@ import numpy as np
 
 from ..compiling.jit import inlined, kernel
 from ..compiling.lanes import WIDTH, get, put, splat
+from ..compiling.rooms import empty, zeros
 
 
 @inlined
@@ -42,9 +43,9 @@ def solve(
     count, size = vectors.shape
     entries = _at(size, 0)
     # The vector is a last row of the matrix.
-    work = np.zeros((entries + size + 1, WIDTH))
-    column = np.empty((size + 1, WIDTH))
-    determinants = np.empty(WIDTH)
+    work = zeros((entries + size + 1, WIDTH))
+    column = empty((size + 1, WIDTH))
+    determinants = empty(WIDTH)
     for start in range(0, count, WIDTH):
         for lane in range(WIDTH):
             i = min(start + lane, count - 1)

@@ -6,6 +6,7 @@ import numpy as np
 
 from ..._tolerances import HEAD_COUNT_ROUNDING, LONGEST_SCALE
 from ..compiling.jit import helper, kernel
+from ..compiling.rooms import empty
 
 # Whatever is kept rests on at least this many people.
 FEWEST_PEOPLE = 5
@@ -102,8 +103,8 @@ def fit_grids(
     Where that leaves no map, it is the exact one, and `is_own`. `heads` is each row's people.
     `is_pooled` says whether the first run is, whether any is, and whether the last is.
     """
-    tally = np.empty(level_values.shape[1])
-    marks = np.empty(level_values.shape[1], np.bool_)
+    tally = empty(level_values.shape[1])
+    marks = empty(level_values.shape[1], np.bool_)
     for j in range(len(codes)):
         size = levels[j]
         tally[: size + 1] = 0
@@ -162,8 +163,8 @@ def find_thin(
 
     `person` is each row's, and `copies` is how many people each of those stands for.
     """
-    squares = np.empty(copies.size)
-    largest = np.empty(FEWEST_PEOPLE - 1)
+    squares = empty(copies.size)
+    largest = empty(FEWEST_PEOPLE - 1)
     for j in range(len(scores)):
         centre = np.inf
         for score in scores[j]:

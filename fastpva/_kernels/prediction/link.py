@@ -14,6 +14,7 @@ import numpy as np
 
 from ..._tolerances import EMPTY_BIN, LINK_BIAS_ROUNDING
 from ..compiling.jit import helper, kernel
+from ..compiling.rooms import empty, zeros
 
 MOMENTS = 4
 # A bin has at least this many effective rows.
@@ -103,7 +104,7 @@ def _merge_into_bins(cells: np.ndarray) -> int:
     """In place. What is left over at the top joins the last bin. Returns their number."""
     count = 0
     spanned = 0
-    running = np.zeros(cells.shape[1])
+    running = zeros(cells.shape[1])
     for k in range(len(cells)):
         for entry in range(running.size):
             running[entry] += cells[k, entry]
@@ -153,9 +154,9 @@ def _add_distances(bins: np.ndarray, trust: float, nodes: np.ndarray, curve: np.
 @helper
 def _make_rising(curve: np.ndarray, masses: np.ndarray) -> None:
     """Pool adjacent violators. A node with no rows yields to its neighbours."""
-    means = np.empty(curve.size)
-    weights = np.empty(curve.size)
-    stops = np.empty(curve.size, np.int64)
+    means = empty(curve.size)
+    weights = empty(curve.size)
+    stops = empty(curve.size, np.int64)
     count = 0
     for k in range(curve.size):
         mean = curve[k]
@@ -196,7 +197,7 @@ def bend(
     counts: np.ndarray,
 ) -> None:  # fmt: skip
     """Write each column's link to places 1 to counts[j] of `x` and `y`. An empty one has none."""
-    places = np.empty(shares.size, np.int64)
+    places = empty(shares.size, np.int64)
     for j in range(len(values)):
         low = ranges[j, 0]
         high = ranges[j, 1]
@@ -213,8 +214,8 @@ def bend(
         curve = y[j, 1 : count + 1]
         _find_places(predicted[j], nodes, places)
         for attempt in range(_MOST_BENDS if count > 1 else 0):
-            cells = np.zeros((count, 5))
-            masses = np.zeros(count)
+            cells = zeros((count, 5))
+            masses = zeros(count)
             rows = values[j], predicted[j], shares, squared_shares, places
             mean = _gather(*rows, low, high, nodes, curve, cells, masses)
             bins = cells[: _merge_into_bins(cells)]

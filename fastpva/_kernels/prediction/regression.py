@@ -12,6 +12,7 @@ import numpy as np
 
 from ..compiling.jit import helper, inlined, kernel
 from ..compiling.lanes import WIDTH, if_less, load, splat, store, total
+from ..compiling.rooms import empty
 
 # Rounding in a Gram matrix, relative to its diagonal.
 _PRECISION = 256 * 2.0**-52
@@ -127,8 +128,8 @@ def _gram_where_observed(design: DesignMatrix, target: np.ndarray, out: np.ndarr
     for k in range(count):
         for c in range(out.shape[1]):
             out[k, c] = design.gram[k, c] if from_gaps else design.trusted[k, c]
-    chosen = np.empty((_GATHERED, out.shape[1]))
-    amounts = np.empty((count, _GATHERED))
+    chosen = empty((_GATHERED, out.shape[1]))
+    amounts = empty((count, _GATHERED))
     held = 0
     for a in range(weights.size):
         if np.isnan(target[a]) == from_gaps:
@@ -239,8 +240,8 @@ def regress(
     penalised = np.zeros_like(design.gram)
     scratch = np.empty_like(design.gram)
     own_whitener = np.empty_like(design.gram)
-    work = np.empty((3, max(new.weights.size, cross.shape[1])))
-    spare_slopes = np.empty(cross.shape[1])
+    work = empty((3, max(new.weights.size, cross.shape[1])))
+    spare_slopes = empty(cross.shape[1])
     for j in range(targets.shape[0]):
         lacking = _gram_where_observed(design, targets[j], gram) if has_gaps[j] else 0.0
         for choice in range(len(design.ridges)):
@@ -266,8 +267,8 @@ def regress(
 @kernel
 def fill_gaps(precision: np.ndarray, count: int, rows: np.ndarray, out: np.ndarray) -> None:
     """Write to `out` each gap's regression on the rest of its row's first `count` functions."""
-    places = np.empty(count, np.int64)
-    system = np.empty((count, count + 1))
+    places = empty(count, np.int64)
+    system = empty((count, count + 1))
     for a in range(rows.shape[0]):
         gaps = 0
         for c in range(count):

@@ -25,14 +25,7 @@ from ..compiling.lanes import (
     splat_wide,
     total,
 )
-
-
-@helper
-def _aligned_zeros(size: int) -> np.ndarray:
-    """Numba's own arrays start at half a cache line as often as not."""
-    room = np.zeros(size + WIDTH)
-    start = -np.int64(room.ctypes.data // 8) % WIDTH
-    return room[start : start + size]
+from ..compiling.rooms import zeros
 
 
 @inlined
@@ -109,11 +102,11 @@ def add_errors(
     `rows` is [(weight, own), row]. Predictions are held within each target's `bounds`.
     """
     count = is_end.size
-    block = _aligned_zeros((count + 2) * WIDE)
-    terms = _aligned_zeros(3 * count * WIDE)
-    sums = _aligned_zeros(len(targets) * count * WIDTH)
+    block = zeros((count + 2) * WIDE)
+    terms = zeros(3 * count * WIDE)
+    sums = zeros(len(targets) * count * WIDTH)
     # Nothing else tells about a row that is fitted by itself alone, so it has the widest error.
-    alone = np.zeros((count, WIDTH))
+    alone = zeros((count, WIDTH))
     for first in range(0, rows.shape[1], WIDE):
         _prepare_terms(whitener, functions, rows, first, block, terms, alone)
         _add_squares(terms, amounts, targets, bounds, is_end, first, block, sums)

@@ -4,6 +4,7 @@ import numpy as np
 
 from ..algebra.transposing import turn_part
 from ..compiling.jit import kernel
+from ..compiling.rooms import empty
 
 # What a value becomes if it is a gap. Every other lies from -126 to 126, which leaves it a place
 # on either side of them.
@@ -18,7 +19,7 @@ _SQUARE = 64
 def narrow(values: np.ndarray, lines: tuple, places: tuple, turn: bool, out: np.ndarray) -> int:
     """Copy a part of `values` to bytes, transposed if `turn`. Returns the worst that it found."""
     has_gaps = False
-    square = np.empty((_SQUARE, places[1] - places[0] + _SQUARE), np.int8)
+    square = empty((_SQUARE, places[1] - places[0] + _SQUARE), np.int8)
     for top in range(lines[0], lines[1], _SQUARE):
         height = min(_SQUARE, lines[1] - top)
         misfits = False

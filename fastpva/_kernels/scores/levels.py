@@ -4,6 +4,7 @@ import numpy as np
 
 from ..compiling.jit import helper, kernel
 from ..compiling.lanes import WIDTH, load, store
+from ..compiling.rooms import zeros
 from ..gaussian.normal import quantile
 
 NEEDS_SORTING = -1
@@ -14,7 +15,7 @@ _COUNTING_RANGE = 1024
 @kernel
 def code_by_counting(values: np.ndarray, codes: np.ndarray, levels: np.ndarray) -> None:
     """Code the columns of whole numbers near each other, and mark the rest NEEDS_SORTING."""
-    code_of = np.zeros(2 * _COUNTING_RANGE + 1, np.uint32)
+    code_of = zeros(2 * _COUNTING_RANGE + 1, np.uint32)
     for j in range(values.shape[0]):
         column = values[j]
         out = codes[j]

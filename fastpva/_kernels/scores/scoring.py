@@ -10,6 +10,7 @@ import numpy as np
 from ..._tolerances import NARROW_LEVEL
 from ..compiling.jit import helper, inlined, kernel
 from ..compiling.lanes import WIDTH, if_less, load, store
+from ..compiling.rooms import zeros
 from ..gaussian.normal import density, quantile
 from .levels import accumulate
 
@@ -78,7 +79,7 @@ def score_levels(
     For a level between the normal quantiles a and b, the expected normal score is
     (phi(a) - phi(b)) / (Phi(b) - Phi(a)).
     """
-    cuts = np.zeros(scores.shape[1] + WIDTH)
+    cuts = zeros(scores.shape[1] + WIDTH)
     for j in range(codes.shape[0]):
         count = levels[j]
         accumulate(codes[j], count, weights, cumulative[j])

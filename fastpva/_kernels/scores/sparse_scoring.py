@@ -4,6 +4,7 @@ import numpy as np
 
 from ..compiling.jit import helper, kernel
 from ..compiling.lanes import WIDTH
+from ..compiling.rooms import empty, zeros
 from .scoring import RECORDED, STANDARD, score_column
 
 
@@ -15,12 +16,12 @@ def in_order(keys: np.ndarray) -> np.ndarray:
         largest = max(largest, key) if key >= 0 and key == np.rint(key) else np.inf
     if largest > 4 * keys.size:
         return np.argsort(keys, kind="mergesort")
-    places = np.zeros(int(largest) + 2, np.int64)
+    places = zeros(int(largest) + 2, np.int64)
     for key in keys:
         places[int(key) + 1] += 1
     for k in range(1, places.size):
         places[k] += places[k - 1]
-    order = np.empty(keys.size, np.int64)
+    order = empty(keys.size, np.int64)
     for k in range(keys.size):
         order[places[int(keys[k])]] = k
         places[int(keys[k])] += 1
@@ -38,17 +39,17 @@ def score_sparse(
     """
     whole = weights.sum()
     room = (starts[1:] - starts[:-1]).max() + 2 * WIDTH + 2
-    cumulative = np.zeros(room)
-    cuts = np.zeros(room + WIDTH)
-    scores = np.zeros(room)
-    distinct = np.zeros(room)
-    codes = np.zeros(room, np.int64)
+    cumulative = zeros(room)
+    cuts = zeros(room + WIDTH)
+    scores = zeros(room)
+    distinct = zeros(room)
+    codes = zeros(room, np.int64)
     roots = np.sqrt(weights / whole)
     for j in range(levels.size):
         first = starts[j]
         size = starts[j + 1] - starts[j]
         # The absent entries are sorted as one more, with all their weight. Gaps go last.
-        keys = np.zeros(size + (size < weights.size))
+        keys = zeros(size + (size < weights.size))
         absent = whole
         for k in range(size):
             keys[k] = np.inf if np.isnan(values[first + k]) else values[first + k]

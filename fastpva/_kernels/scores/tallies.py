@@ -12,6 +12,7 @@ import numpy as np
 
 from ..compiling.jit import helper, kernel
 from ..compiling.lanes import WIDTH
+from ..compiling.rooms import zeros
 from .scoring import along_lines, score_column
 from .sparse_scoring import in_order
 
@@ -38,7 +39,7 @@ def tally_sparse(
         first = starts[j]
         size = starts[j + 1] - first
         # The absent entries are sorted as one more, with all their weight.
-        keys = np.zeros(size + (size < weights.size))
+        keys = zeros(size + (size < weights.size))
         absent = whole
         for k in range(size):
             keys[k] = np.inf if np.isnan(values[first + k]) else values[first + k]
@@ -125,9 +126,9 @@ def score_knots(knots: Knots, kind: int, out: np.ndarray) -> None:
     """What is spread before a knot counts as a level of its own."""
     starts = knots.starts
     room = 2 * (starts[1:] - starts[:-1]).max() + 3 * WIDTH
-    cumulative = np.zeros(room)
-    cuts = np.zeros(room)
-    scores = np.zeros(room)
+    cumulative = zeros(room)
+    cuts = zeros(room)
+    scores = zeros(room)
     for j in range(starts.size - 1):
         count = 0
         for k in range(starts[j], starts[j + 1]):

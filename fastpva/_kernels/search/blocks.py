@@ -6,6 +6,7 @@ import numpy as np
 
 from ..._tolerances import EXHAUSTED_FUNCTION
 from ..compiling.jit import kernel
+from ..compiling.rooms import empty
 from .rounds import VARIANCE
 
 
@@ -13,8 +14,8 @@ from .rounds import VARIANCE
 def whiten_each(blocks: np.ndarray, initial: np.ndarray, noise: float, out: np.ndarray) -> None:
     """Into zeros, by elimination. The column with the largest share left goes next."""
     size = initial.shape[1]
-    left = np.empty((size, size))
-    mixtures = np.empty((size, size))
+    left = empty((size, size))
+    mixtures = empty((size, size))
     for s in range(len(blocks)):
         for i in range(size):
             for j in range(size):
@@ -47,7 +48,7 @@ def follow_blocks(effects: np.ndarray, members: np.ndarray, forms: np.ndarray) -
     """`rounds.follow` for [form, set, place, place], through effects of [step, form, column]."""
     steps = len(effects)
     size = members.shape[1]
-    own = np.empty((len(forms), size, steps))
+    own = empty((len(forms), size, steps))
     for s in range(len(members)):
         for form in range(len(forms)):
             for i in range(size):

@@ -4,6 +4,7 @@ import numpy as np
 
 from ..compiling.jit import kernel
 from ..compiling.lanes import WIDTH, load, splat, total
+from ..compiling.rooms import empty, zeros
 
 
 @kernel
@@ -17,8 +18,8 @@ def add_capped_gains(
     them, or at -1, and gain all that they lack.
     """
     size = lacking.size
-    explained = np.empty(size)
-    along = np.zeros(size + WIDTH)
+    explained = empty(size)
+    along = zeros(size + WIDTH)
     for s in range(len(rows)):
         for k in range(size):
             explained[k] = 0.0

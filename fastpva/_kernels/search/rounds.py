@@ -26,6 +26,7 @@ import numpy as np
 from ..._tolerances import GAIN_TIE, WIDEST_GAIN_TIE
 from ..compiling.jit import kernel
 from ..compiling.loops import place_of_largest
+from ..compiling.rooms import empty, zeros
 
 VARIANCE, NORM, LUCK = range(3)
 
@@ -94,16 +95,16 @@ def plan_steps(
     """
     count = len(forms)
     size = importance.size
-    moments = np.zeros((3, size))
+    moments = zeros((3, size))
     for form in range(count):
         for i in range(size):
             moments[form, i] = forms[form, i, i]
-    usable = np.empty(size, np.bool_)
+    usable = empty(size, np.bool_)
     for i in range(size):
         usable[i] = True
-    gains = np.zeros(size)
-    no_drift = np.zeros(size)
-    effects = np.zeros((places.size, count, size))
+    gains = zeros(size)
+    no_drift = zeros(size)
+    effects = zeros((places.size, count, size))
     for step in range(places.size):
         pick = step
         if step >= given:
@@ -139,7 +140,7 @@ def plan_steps(
         for form in range(NORM, count):
             change = effects[step, form]
             row = mixing[step * count + form]
-            overlaps = np.zeros(step + 1)
+            overlaps = zeros(step + 1)
             for a in range(step + 1):
                 for k in range(a + 1):
                     overlaps[a] += mixing[a * count, k * count] * change[places[k]]

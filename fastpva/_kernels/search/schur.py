@@ -10,6 +10,7 @@ import numpy as np
 
 from ..compiling.jit import kernel
 from ..compiling.lanes import WIDTH, load, store, total
+from ..compiling.rooms import empty
 
 
 @kernel
@@ -72,7 +73,7 @@ def update_variances(
 @kernel
 def downdate_rows(left: np.ndarray, right: np.ndarray, first: int, rows: np.ndarray) -> None:
     """rows[i] -= sum over k of left[k, first + i] * right[k], in place and in double precision."""
-    row = np.empty(rows.shape[1])
+    row = empty(rows.shape[1])
     for i in range(rows.shape[0]):
         for j in range(row.size):
             row[j] = rows[i, j]
