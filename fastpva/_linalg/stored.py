@@ -10,6 +10,7 @@ import numpy as np
 
 from .._kernels.algebra.products import ROWS
 from .._kernels.algebra.transposing import turn_sums
+from .._kernels.compiling import rooms
 from .._kernels.compiling.lanes import WIDTH, padded
 from .._runtime.parallel import Runner, Span, spans
 from .dense import row_squares
@@ -84,9 +85,11 @@ class Stored(ABC):
     def tasks(self, values: int = 2 * TASK_VALUES) -> list[Span]:
         return spans(len(self), ROWS * max(values * len(self) // (ROWS * max(self.size, 1)), 1))
 
-    def products(self, vectors: np.ndarray, runner: Runner) -> np.ndarray:
+    def products(
+        self, vectors: np.ndarray, runner: Runner, out: np.ndarray | None = None
+    ) -> np.ndarray:
         """[vector, column]"""
-        out = np.empty((len(vectors), len(self)))
+        out = rooms.empty((len(vectors), len(self))) if out is None else out
         panels = Panels.of(vectors.T)
 
         def work(span: Span) -> None:

@@ -220,21 +220,20 @@ def test_sparse_rows_in_several_pieces(largest):
 @pytest.mark.parametrize("method", ["predictive", "covariance"])
 def test_rehearsed_rounds_equal_the_search_on_the_matrix(monkeypatch, storage, method):
     rng = np.random.default_rng(0)
-    data = uneven_counts(rng, 24, 2200) + (rng.random((24, 2200)) < 0.9)
+    data = uneven_counts(rng, 24, 3600) + (rng.random((24, 3600)) < 0.9)
     data[:, 1::9] = data[:, ::9]
-    importance = rng.uniform(0.2, 2, 2200)
+    importance = rng.uniform(0.2, 2, 3600)
     rehearsed, only = [], among_rows.AmongRows.only
-    monkeypatch.setattr(among_rows, "_REHEARSED", 1)
-    monkeypatch.setattr(among_rows, "_MOST_REHEARSED", 1600)
+    monkeypatch.setattr(among_rows, "_REHEARSED", 2)
     monkeypatch.setattr(
         among_rows.AmongRows, "only", lambda *x: rehearsed.append(x[1].size) or only(*x)
     )
-    options = {"method": method, "importance": importance, "exclude": list(range(0, 2200, 7))}
+    options = {"method": method, "importance": importance, "exclude": list(range(0, 3600, 7))}
     found = fastpva.select(STORAGE[storage](data), 40, **options)
     # With this method the rows run out, and the last pick is a tie among all the columns.
     count = 40 if method == "predictive" else 20
     expected = fastpva.select(data, count, wide=False, **options)
-    assert max(rehearsed) == 1600
+    assert max(rehearsed) > 1500
     assert len(found.names) == (40 if method == "predictive" else 23)
     assert found.names[:count] == expected.names
     assert_close(found.explained[:count], expected.explained, 1e-10)

@@ -5,6 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from ...._kernels.compiling import rooms
 from ...._kernels.compiling.lanes import WIDE, WIDTH
 from ...._kernels.search.rounds import LUCK, NORM, VARIANCE
 from ...._linalg.products import ONE_THREAD, Panels, inner_products, mirror
@@ -14,9 +15,9 @@ from ...._linalg.residual import with_more_rows
 from ...._runtime.parallel import Runner, Span, spans
 from .remainder import BLOCK_COLUMNS, Pool, examined_blocks
 
-# A rehearsal takes one column in so many, up to a limit.
+# A rehearsal takes one column in so many.
 _REHEARSED = 48
-_MOST_REHEARSED = 2**13
+# Rows that one task covers in examining a pool.
 _BAND = 8 * WIDE
 
 
@@ -50,6 +51,7 @@ class AmongRows:
         self.most_steps = int(np.clip(room // 2 // WIDTH * WIDTH, WIDTH, WIDE))
         self.pool_size = WIDE
         self.rehearsal_size = 0
+        self._effects = np.empty(0)
 
     def _pack_gram(self) -> None:
         assert self._importance is not None
@@ -64,7 +66,7 @@ class AmongRows:
             # A column in the pool costs n^2, and a step some times n p.
             size, depth = self._left.shape
             self.pool_size = WIDE * int(np.clip(np.sqrt(2 * size / depth), 3, 12))
-            rehearsed = min(self._left.scores.size // (_REHEARSED * depth), _MOST_REHEARSED)
+            rehearsed = self._left.scores.size // (_REHEARSED * depth)
             self.rehearsal_size = rehearsed * (rehearsed > 4 * self.pool_size)
 
     def moments(self) -> tuple[np.ndarray, np.ndarray]:
@@ -89,6 +91,7 @@ class AmongRows:
         other.rounding = other._left.rounding
         other.pool_size = 3 * WIDE
         other.rehearsal_size = 0
+        other._effects = np.empty(0)
         return other
 
     def _partners(self, residuals: np.ndarray, columns: np.ndarray) -> np.ndarray:
@@ -179,7 +182,10 @@ class AmongRows:
         return (forms + forms.swapaxes(2, 3)) / 2
 
     def read(self, vectors: np.ndarray) -> np.ndarray:
-        return self._left.scores.products(vectors, self._runner)
+        if len(vectors) > len(self._effects):
+            # Fresh memory takes as long to get as to fill, and what is not filled costs nothing.
+            self._effects = rooms.empty((max(len(vectors), 4 * self.most_steps), len(self._left)))
+        return self._left.scores.products(vectors, self._runner, self._effects[: len(vectors)])
 
     def take(self, j: int, vectors: np.ndarray, noise: float) -> None:
         count = len(self._left.directions)
@@ -202,4 +208,4 @@ class AmongRows:
         return self._left.norms_of_residuals(self._importance, self._runner)
 
     def release(self) -> None:
-        pass
+        self._effects = np.empty(0)

@@ -173,9 +173,10 @@ class GrowthInRounds:
             self._include = [-1] * self._tally.picks + columns
         effects = []
         for j in columns:
-            effects.append(self._take(j))
+            if (own := self._take(j)) is not None:
+                effects.append(own.copy())
             shares.append(self.share())
-        return [each for each in effects if each is not None]
+        return effects
 
     def blocks(self, sets: np.ndarray) -> np.ndarray:
         """As in `Remainder`, and as the search has them now."""

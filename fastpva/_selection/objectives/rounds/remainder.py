@@ -48,7 +48,7 @@ class Remainder(Protocol):
         """[form, set, place, place], from [set, place] of some columns."""
 
     def read(self, vectors: np.ndarray) -> np.ndarray:
-        """[vector, column]. It is the same for all remainders of one covariance."""
+        """[vector, column], until the next call. All remainders of one covariance give the same."""
 
     def take(self, j: int, vectors: np.ndarray, noise: float) -> None:
         """Pick j. The vectors are the step's c, and its changes of the other forms."""
