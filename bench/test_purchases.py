@@ -67,6 +67,10 @@ def test_a_floor_in_held_out_rows(report, table):
 
 def test_a_floor_for_every_marker(report):
     data, found = mice(), []
-    seconds = best_time(lambda: found.append(fastpva.select(data, floor=0.8)), 1)
+    fastpva.select(data[:, :5000], 2, floor=0.8)  # compiles
+    product = gram_time(data.T)
+    times = [best_time(lambda: found.append(fastpva.select(data, floor=0.8)), 1) for _ in "ab"]
     report("floor=0.8, all of mice", len(found[0].names), "picks")
-    report("floor=0.8, all of mice", seconds / gram_time(data.T), "x X @ X.T", ("<=", 60))
+    report("floor=0.8, all of mice", min(times), "s")
+    for run, seconds in zip(("first", "second"), times, strict=True):
+        report(f"floor=0.8, all of mice, {run} run", seconds / product, "x X @ X.T", ("<=", 60))
