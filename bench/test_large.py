@@ -100,9 +100,11 @@ def test_a_million_variables(timed, report):
         "select, n=500, p=1,000,000 in int8, q=50",
     )
     selecting(data[:, :10_000], 3)()  # compiles
-    seconds = best_time(selecting(data, 50), 1)
-    report(label, seconds, "s")
-    report(label, seconds / smaller, "x p=100,000", ("<=", 11))
+    times = [best_time(selecting(data, 50), 1) for _ in range(3)]
+    report(label, min(times), "s")
+    # A virtual machine may be slow to hand out memory that the process has not had before.
+    for runs, seconds in ("first run", times[0]), ("best of three", min(times)):
+        report(f"{label}, {runs}", seconds / smaller, "x p=100,000", ("<=", 11))
     report(
         label, (data.nbytes + peak_bytes(selecting(data, 50))) / 1e9, "GB, data included", ("<=", 2)
     )

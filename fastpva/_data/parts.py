@@ -1,6 +1,6 @@
 """Some of a table's rows, as the jobs that work from summaries see them."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -8,13 +8,13 @@ import numpy as np
 from .._kernels.algebra.transposing import turn_bytes
 from .._kernels.compiling.jit import read_only
 from .._kernels.compiling.lanes import BYTES, padded
-from .._lazy import lazy
-from .._runtime.parallel import spans
+from .._runtime.parallel import Runner, Span, spans
 from .sparse import is_sparse
 from .table import with_nan
 
-# Those that are coded at a time stay in the second-level cache.
-_CODED_BYTES = 2**19
+# Threads that share a huge page wait for each other to first touch it.
+_CODED_BYTES = 2**22
+_SECONDS_PER_BYTE = 5e-11
 
 
 @dataclass(frozen=True)
@@ -27,6 +27,7 @@ class Part:
     counts: np.ndarray
     # Each row's place in the whole table.
     rows: np.ndarray
+    _coded: list[np.ndarray] = field(default_factory=list, init=False, compare=False)
 
     @property
     def is_bytes(self) -> bool:
@@ -51,21 +52,28 @@ class Part:
         values = values.toarray() if is_sparse(values) else with_nan(values, self.gap)
         return np.array(values, float, order="C")
 
-    @lazy
-    def coded(self) -> tuple[np.ndarray, np.ndarray]:
+    def coded(self, runner: Runner) -> tuple[np.ndarray, np.ndarray]:
         """Of bytes: [column, padded row] of codes, and what each stands for, with NaN for a gap."""
+        if not self._coded:
+            self._coded[:] = self._in_codes(runner)
+        return self._coded[0], self._coded[1]
+
+    def _in_codes(self, runner: Runner) -> tuple[np.ndarray, np.ndarray]:
         values = self.values.view(np.uint8) if self.values.dtype == bool else self.values
-        least = int(values.min())
-        grid = np.arange(least, int(values.max()) + 1)
+        seconds = _SECONDS_PER_BYTE * values.size
+        least, most = map(int, runner.map(lambda end: end(values), [np.min, np.max], seconds))
         codes = np.zeros((self.width, padded(len(values))), np.uint8)
         raw = values.view(np.uint8)
-        for span in spans(self.width, max(_CODED_BYTES // len(raw), BYTES)):
+
+        def fill(span: Span) -> None:
             own = codes[slice(*span), : len(raw)]
             if raw.flags.c_contiguous:
                 turn_bytes(read_only(raw), span, codes)
             source = own if raw.flags.c_contiguous else raw.T[slice(*span)]
             np.subtract(source, np.uint8(least % 256), out=own)
-        return codes, with_nan(grid, self.gap).astype(float)
+
+        runner.map(fill, spans(self.width, max(_CODED_BYTES // len(raw), BYTES)), 4 * seconds)
+        return codes, with_nan(np.arange(least, most + 1), self.gap).astype(float)
 
 
 def stacked(parts: list[Part]) -> Part:

@@ -83,7 +83,7 @@ def _coded(
     depth = padded(columns.n_rows)
     require_memory(count * (2 * depth + 400), f"selecting from {count:,} variables")
     part = columns.as_part()
-    codes, grid = part.coded
+    codes, grid = part.coded(runner)
     require_memory(codes.nbytes + 8 * count * grid.size, f"selecting from {count:,} variables")
     tables = np.empty((count, grid.size))
     squares = np.empty(count)

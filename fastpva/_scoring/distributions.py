@@ -65,7 +65,7 @@ class Distributions:
 
     @classmethod
     def of(cls, part: Part, runner: Runner, most: int | None = None) -> "Distributions":
-        in_bytes = part.coded if part.is_bytes else None
+        in_bytes = part.coded(runner) if part.is_bytes else None
 
         def of_some(span: Span) -> "Distributions":
             if in_bytes:

@@ -76,7 +76,7 @@ class ScoreMaps:
             return self._sparse(part, roots)
         offsets = np.zeros(part.width)
         if part.is_bytes:
-            codes, grid = part.coded
+            codes, grid = part.coded(runner)
             return CodedColumns(codes, self.tables(grid), roots, np.empty((0, roots.size))), offsets
         rows = part.weights.size
         out = np.zeros((part.width, roots.size))

@@ -62,7 +62,7 @@ def test_codes_hold_each_column_of_bytes(seed, order):
     rng = np.random.default_rng(seed)
     values = np.array(rng.integers(-9, 90, rng.integers(1, 150, 2)), np.int8, order=order)
     ones = np.ones(len(values))
-    codes, grid = Part(values, None, ones, ones, np.arange(ones.size)).coded
+    codes, grid = Part(values, None, ones, ones, np.arange(ones.size)).coded(Runner(2))
     np.testing.assert_array_equal(grid[codes[:, : ones.size]].T, values)
     assert not codes[:, ones.size :].any()
 

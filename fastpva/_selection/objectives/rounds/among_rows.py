@@ -46,9 +46,9 @@ class AmongRows:
         # G by bands of its columns, if it is worth forming.
         self._gram: dict[Span, Panels] = {}
         size, depth = covariance.shape
-        # What a round holds is kept below about a quarter of the scores, or else small.
+        # What a round holds is kept to about a sixth of the scores, or else small.
         room = max(covariance.scores.size // 8, 2**21) // (size + 4 * depth)
-        self.most_steps = int(np.clip(room // 2 // WIDTH * WIDTH, WIDTH, WIDE))
+        self.most_steps = int(np.clip(room // 3 // WIDTH * WIDTH, WIDTH, WIDE))
         self.pool_size = WIDE
         self.rehearsal_size = 0
         self._effects = np.empty(0)
