@@ -8,7 +8,7 @@ from ...._linalg.covariance import ByColumns
 from ...._linalg.products import add_product
 from ...._linalg.residual import Residual, with_more_rows
 from ...._runtime.parallel import Runner
-from .remainder import Pool, examined_blocks
+from .remainder import RENEWAL_SHARE, Pool, examined_blocks
 
 # Each deferred step slows the later ones; beyond this many, applying them is cheaper.
 _MOST_PENDING = 256
@@ -39,6 +39,7 @@ class AmongColumns:
         self._luck = luck
         self._residual = Residual(covariance, runner, strict)
         self.rounding = self._residual.rounding
+        self.renewal_rows = RENEWAL_SHARE * self._residual.size
         others = sum(each is not None for each in (importance, luck))
         self._half_changes = [np.zeros((WIDTH, self._residual.size)) for _ in range(others)]
 

@@ -13,7 +13,7 @@ from ...._linalg.products import SECONDS_PER_TERM as SECONDS
 from ...._linalg.projected import Projected
 from ...._linalg.residual import with_more_rows
 from ...._runtime.parallel import Runner, Span, spans
-from .remainder import BLOCK_COLUMNS, Pool, examined_blocks
+from .remainder import BLOCK_COLUMNS, RENEWAL_SHARE, Pool, examined_blocks
 
 # A rehearsal takes one column in so many.
 _REHEARSED = 48
@@ -50,6 +50,7 @@ class AmongRows:
         room = max(covariance.scores.size // 8, 2**21) // (size + 4 * depth)
         self.most_steps = int(np.clip(room // 3 // WIDTH * WIDTH, WIDTH, WIDE))
         self.pool_size = WIDE
+        self.renewal_rows = RENEWAL_SHARE * size
         self.rehearsal_size = 0
         self._effects = np.empty(0)
 
@@ -66,6 +67,7 @@ class AmongRows:
             # A column in the pool costs n^2, and a step some times n p.
             size, depth = self._left.shape
             self.pool_size = WIDE * int(np.clip(np.sqrt(2 * size / depth), 3, 12))
+            self.renewal_rows = min(self.renewal_rows, depth)
             rehearsed = self._left.scores.size // (_REHEARSED * depth)
             self.rehearsal_size = rehearsed * (rehearsed > 4 * self.pool_size)
 

@@ -23,9 +23,6 @@ from ...request import Request
 from ..tally import Tally, first_of
 from .remainder import Pool, Remainder
 
-# Summing all the norms afresh costs about as much as doing so for this share of them, one by one.
-_MOST_RIVALS = 1 / 16
-
 
 @dataclass(frozen=True)
 class _Step:
@@ -155,7 +152,7 @@ class GrowthInRounds:
     def _settle(self, rivals: np.ndarray) -> None:
         """Sum their norms afresh."""
         searched = self._searched
-        if rivals.size > max(_MOST_RIVALS * self._gains.size, WIDE):
+        if rivals.size > max(searched.remainder.renewal_rows, WIDE):
             return searched.renew_norms()
         for start, stop in spans(rivals.size, searched.remainder.most_steps):
             rows = searched.remainder.rows(rivals[start:stop])

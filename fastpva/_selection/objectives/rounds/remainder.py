@@ -10,6 +10,8 @@ from ...._runtime.parallel import spans
 
 # Columns that are examined together for the sake of the blocks on the diagonal.
 BLOCK_COLUMNS = 96
+# Summing all the norms afresh costs about as much as doing so for this share of them, one by one.
+RENEWAL_SHARE = 1 / 16
 
 
 @dataclass(frozen=True)
@@ -32,6 +34,8 @@ class Remainder(Protocol):
     most_steps: int
     # On how many columns it pays to rehearse a round. It is 0 where that cannot be done.
     rehearsal_size: int
+    # How many `rows` cost as much as `renewed_norms`.
+    renewal_rows: float
 
     def moments(self) -> tuple[np.ndarray, np.ndarray]:
         """[3, column] before any step, and how far narrow arithmetic may have moved each norm."""
