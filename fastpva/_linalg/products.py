@@ -8,6 +8,7 @@ from numpy.lib.stride_tricks import as_strided
 
 from .._kernels.algebra import products as kernels
 from .._kernels.algebra.look_up import Coded
+from .._kernels.algebra.transposing import mirror_band
 from .._kernels.compiling import rooms
 from .._kernels.compiling.lanes import WIDE, WIDTH, padded
 from .._kernels.compiling.target import HAS_WIDE_REGISTERS
@@ -131,7 +132,7 @@ def packed(right: np.ndarray, factors: np.ndarray) -> np.ndarray:
 def mirror(matrix: np.ndarray, runner: Runner = ONE_THREAD) -> None:
     """Copy the upper triangle to the lower."""
     bands = spans(len(matrix), TILE)[::-1]
-    runner.map(lambda band: kernels.mirror(matrix, band), bands, 5e-10 * matrix.size)
+    runner.map(lambda band: mirror_band(matrix, band), bands, 5e-10 * matrix.size)
 
 
 def add_symmetric(left: np.ndarray, right: np.ndarray, out: np.ndarray, runner: Runner) -> None:
@@ -141,7 +142,7 @@ def add_symmetric(left: np.ndarray, right: np.ndarray, out: np.ndarray, runner: 
     def work(band: Span) -> None:
         part = slice(*band)
         Panels.of(right[:, part]).add_product(by_rows[: band[1]], out[: band[1], part])
-        kernels.mirror(out, band)
+        mirror_band(out, band)
 
     seconds = SECONDS_PER_TERM * out.size * (len(left) + WIDE) / 2
     runner.map(work, spans(len(out), TILE)[::-1], seconds)

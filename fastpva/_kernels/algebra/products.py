@@ -46,8 +46,6 @@ _CACHED_COLUMNS = 6 * WIDE
 _CACHED_VALUES = 6 * WIDE * TERMS
 # Rows of A that stay there while the panels go by.
 _CACHED_ROWS = 12 * ROWS
-# The side of a square that stays in cache beside its transpose.
-_MIRRORED = 64
 
 _tile_room = on_stack(8 * ROWS * WIDE)
 _rows_room = on_stack(8 * ROWS * TERMS)
@@ -297,13 +295,3 @@ def add_forms(
                             own += values * as_doubles(tile, i * width + lane)
                         out[row + i] += total(own)
             column += width
-
-
-@kernel
-def mirror(matrix: np.ndarray, columns: tuple[int, int]) -> None:
-    """Copy what these columns hold above the diagonal to the rows of the same numbers."""
-    for top in range(columns[0], columns[1], _MIRRORED):
-        for left in range(0, top + _MIRRORED, _MIRRORED):
-            for i in range(top, min(top + _MIRRORED, columns[1])):
-                for j in range(left, min(left + _MIRRORED, i)):
-                    matrix[np.uint64(i), np.uint64(j)] = matrix[np.uint64(j), np.uint64(i)]

@@ -69,3 +69,12 @@ def turn_sums(source: np.ndarray, target: np.ndarray, place: int) -> None:
 def turn_bytes(source: np.ndarray, columns: tuple, target: np.ndarray) -> None:
     """Some columns, to the target's rows of the same numbers."""
     turn_part(source, len(source), columns, target, 0)
+
+
+@kernel
+def mirror_band(matrix: np.ndarray, columns: tuple[int, int]) -> None:
+    """Copy what these columns hold above the diagonal to the rows of the same numbers."""
+    turn_part(matrix, columns[0], columns, matrix, 0)
+    for i in range(columns[0], columns[1]):
+        for j in range(columns[0], i):
+            matrix[np.uint64(i), np.uint64(j)] = matrix[np.uint64(j), np.uint64(i)]

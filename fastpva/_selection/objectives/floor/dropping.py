@@ -8,7 +8,7 @@ from ...._linalg.products import add_product, add_symmetric
 from .fit import InSample, RidgeFit
 
 # Picks that are tried between passes over the slopes.
-_TOGETHER = 128
+_TOGETHER = 240
 
 
 class Dropping:

@@ -79,14 +79,15 @@ class FloorGrowth:
             for own, members in groups
             for start, stop in spans(own.size, _TASK_COLUMNS // members.shape[1])
         ]
-        runner = self._fit.runner
-        within = runner if len(tasks) == 1 else ONE_THREAD
 
-        def work(task: tuple[np.ndarray, np.ndarray]) -> None:
-            self._gains[task[0]] = gains_of(task[1], within)
+        def work(task: tuple[np.ndarray, np.ndarray], runner: Runner = ONE_THREAD) -> None:
+            self._gains[task[0]] = gains_of(task[1], runner)
 
         self._gains[which] = 0
-        runner.map(work, tasks, _SECONDS_PER_ENTRY * which.size * width)
+        if len(tasks) == 1:
+            work(tasks[0], self._fit.runner)
+        else:
+            self._fit.runner.map(work, tasks, _SECONDS_PER_ENTRY * which.size * width)
         self._is_fresh[which] = True
 
     def best(self, allowed: np.ndarray, value: np.ndarray) -> int:
