@@ -184,9 +184,10 @@ class AmongRows:
         return (forms + forms.swapaxes(2, 3)) / 2
 
     def read(self, vectors: np.ndarray) -> np.ndarray:
+        # Fresh memory takes as long to get as to fill, so the last round's is used again.
         if len(vectors) > len(self._effects):
-            # Fresh memory takes as long to get as to fill, and what is not filled costs nothing.
-            self._effects = rooms.empty((max(len(vectors), 4 * self.most_steps), len(self._left)))
+            self.release()
+            self._effects = rooms.empty((len(vectors), len(self._left)))
         return self._left.scores.products(vectors, self._runner, self._effects[: len(vectors)])
 
     def take(self, j: int, vectors: np.ndarray, noise: float) -> None:
