@@ -12,7 +12,7 @@ import numpy as np
 from .._kernels.compiling.lanes import WIDE
 from .._runtime.parallel import Runner, Span, interruptibly, spans
 from .._runtime.progress import reporter
-from .dense import over_rows
+from .dense import PRECISION, Dense
 from .products import SECONDS_PER_TERM, TILE, Panels, add_product, rough_product
 
 # One panel of a rough product.
@@ -130,12 +130,7 @@ def _tail(matrix: np.ndarray, space: _Space, negative: float, runner: Runner) ->
 
     A variable's first two moments under the remainder give the shape of diag|remainder|.
     """
-    squares = np.empty(len(matrix))
-
-    def work(part: slice) -> None:
-        squares[part] = _row_squares(matrix[part])
-
-    over_rows(matrix, work, runner)
+    squares = Dense(matrix, PRECISION[matrix.dtype]).norms(np.ones(len(matrix)), runner)
     lengths, held, images = space.moments
     first = matrix.diagonal() - held
     # The remainder's rows are about what the space leaves of the matrix's.

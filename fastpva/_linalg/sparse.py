@@ -86,8 +86,7 @@ class SparseColumns(Stored):
     def mixed(self, span: Span, amounts: np.ndarray, squared: bool) -> np.ndarray:
         by_column = np.zeros((amounts.shape[1], padded(len(amounts))))
         by_column[:, : len(amounts)] = amounts.T
-        panels = rooms.empty((by_column.shape[1] // WIDTH, self.shape[1], WIDTH))
-        panels[:] = 0
+        panels = rooms.zeros((by_column.shape[1] // WIDTH, self.shape[1], WIDTH))
         kernels.add_mixtures(self.entries, span[0], squared, by_column, panels)
         return panels.transpose(0, 2, 1).reshape(-1, self.shape[1])[: len(amounts)]
 
@@ -127,15 +126,13 @@ class SparseColumns(Stored):
         def times(columns: np.ndarray, panel: np.ndarray) -> np.ndarray:
             if not rough:
                 return self._times(columns, Panels(panel, depth, WIDE, WIDE))
-            out = rooms.empty((columns.size, width))
-            out[:] = 0
+            out = rooms.zeros((columns.size, width))
             kernels.add_rough_products(self.entries, columns, lengths, panel.view(float), out)
             return out
 
         def work(span: Span) -> tuple[np.ndarray, np.ndarray]:
             own = full[slice(*span)]
-            panel = rooms.empty(depth * width, dtype)
-            panel[:] = 0
+            panel = rooms.zeros(depth * width, dtype)
             kernels.write_out(self.entries, own, 1 / lengths[own], (1, width), panel)
             # In the order of storage, which is read much faster.
             columns = np.r_[own, np.sort(np.r_[full[span[1] :], thin])]

@@ -323,7 +323,7 @@ class _Rehearsal(GrowthInRounds):
         self._whole_left = whole._left()
 
     def _left(self) -> float:
-        return self._whole_left * bool(self._readings.chance)
+        return self._whole_left
 
     def picks(self, outside: float) -> list[int]:
         """They go on while their gains beat `outside`, and then while more cost nothing."""
