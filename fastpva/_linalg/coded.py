@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from .._kernels.algebra import bit_products, look_up
+from .._kernels.algebra.row_products import GROUPS, MOST_PATTERNS, add_row_products
 from .._kernels.compiling import rooms
 from .._kernels.compiling.lanes import BYTES, WIDTH, padded
 from .._kernels.compiling.target import HAS_BIT_COUNTS
@@ -18,6 +19,16 @@ _MOST_PLANES = bit_products.GROUP if HAS_BIT_COUNTS else 0
 # Rows whose planes are counted at once: a panel's stay in the first-level cache.
 _COUNTED_ROWS = 128 * bit_products.WORD_BITS
 _PANELS_TOGETHER = 4
+# Blocks of patterns that are summed before the result is written.
+_BLOCKS_TOGETHER = 64
+# Working out a pattern's sums takes as long as adding them to this many rows' products.
+_ROWS_PER_PATTERN = 3
+
+
+def _columns_together(levels: int, rows: int) -> int:
+    """The size of group with which a column's part in the rows' products costs least."""
+    sizes = [size for size in range(1, 6) if size == 1 or levels**size <= MOST_PATTERNS]
+    return min(sizes, key=lambda size: (rows / 2 + _ROWS_PER_PATTERN * levels**size) / size)
 
 
 @dataclass
@@ -76,6 +87,16 @@ class CodedColumns(Stored):
         if not self._is_coded(part):
             return super().rough(part)
         return self._written(part, dtype=np.float32)
+
+    def add_row_products(self, span: Span, weights: np.ndarray, out: np.ndarray) -> None:
+        together = _columns_together(self.tables.shape[1], self.roots.size)
+        if together == 1 or not self._is_coded(slice(*span)):
+            return super().add_row_products(span, weights, out)
+        for start, stop in spans(span[1], _BLOCKS_TOGETHER * GROUPS * together, span[0]):
+            part = slice(start, stop)
+            tables = np.ascontiguousarray(self.tables[part])
+            coded = self._coded(part, tables * weights[part, None], self.roots)
+            add_row_products(coded, tables, together, out)
 
     def packed(self, part: slice, factors: np.ndarray) -> np.ndarray:
         if not self._is_coded(part):

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from .._kernels.algebra.products import add_forms, add_own_products
+from .._kernels.algebra.products import add_forms
 from .._kernels.compiling import rooms
 from .._kernels.compiling.jit import read_only
 from .._kernels.compiling.lanes import WIDE
@@ -30,9 +30,7 @@ def _partial_gram(shared: tuple[Any, np.ndarray], task: Span) -> np.ndarray:
     loadings, weights = shared
     depth = loadings.shape[1]
     out = rooms.zeros((depth, depth))
-    for start, stop in spans(task[1], _CHUNK, task[0]):
-        part = slice(start, stop)
-        add_own_products(loadings.packed(part, np.sqrt(weights[part])), out)
+    loadings.add_row_products(task, weights, out)
     return out
 
 

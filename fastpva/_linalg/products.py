@@ -129,6 +129,18 @@ def packed(right: np.ndarray, factors: np.ndarray) -> np.ndarray:
     return panels
 
 
+def add_packed_products(
+    pack: Callable[[slice, np.ndarray], np.ndarray],
+    span: Span,
+    weights: np.ndarray,
+    out: np.ndarray,
+) -> None:
+    """The upper triangle of out += B' diag(weights) B, over some terms. `pack` gives `packed`."""
+    for start, stop in spans(span[1], kernels.TERMS, span[0]):
+        part = slice(start, stop)
+        kernels.add_own_products(pack(part, np.sqrt(weights[part])), out)
+
+
 def mirror(matrix: np.ndarray, runner: Runner = ONE_THREAD) -> None:
     """Copy the upper triangle to the lower."""
     bands = spans(len(matrix), TILE)[::-1]

@@ -15,7 +15,16 @@ from .._runtime.parallel import Runner, Span, spans
 from .covariance import Covariance
 from .dense import PRECISION
 from .factor import row_norms, weighted_gram
-from .products import ONE_THREAD, ROUGH_ERROR, Panels, add_product, inner_products, packed, product
+from .products import (
+    ONE_THREAD,
+    ROUGH_ERROR,
+    Panels,
+    add_packed_products,
+    add_product,
+    inner_products,
+    packed,
+    product,
+)
 from .stored import Stored
 
 # With more than this share of a column left, one projection loses under one digit.
@@ -91,10 +100,10 @@ class Projected(Covariance):
     def rough(self, part: slice) -> np.ndarray:
         return self[part].astype(np.float32) if len(self.directions) else self.scores.rough(part)
 
-    def packed(self, part: slice, factors: np.ndarray) -> np.ndarray:
-        if len(self.directions):
-            return packed(self[part], factors)
-        return self.scores.packed(part, factors)
+    def add_row_products(self, span: Span, weights: np.ndarray, out: np.ndarray) -> None:
+        if not len(self.directions):
+            return self.scores.add_row_products(span, weights, out)
+        add_packed_products(lambda part, factors: packed(self[part], factors), span, weights, out)
 
     def __len__(self) -> int:
         return len(self.scores)

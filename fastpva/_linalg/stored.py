@@ -14,7 +14,14 @@ from .._kernels.compiling import rooms
 from .._kernels.compiling.lanes import WIDTH, padded
 from .._runtime.parallel import Runner, Span, spans
 from .dense import row_squares
-from .products import SECONDS_PER_TERM, Panels, packed, product, symmetric_product
+from .products import (
+    SECONDS_PER_TERM,
+    Panels,
+    add_packed_products,
+    packed,
+    product,
+    symmetric_product,
+)
 
 # Values that a task works on.
 TASK_VALUES = 2**18
@@ -48,6 +55,10 @@ class Stored(ABC):
     def packed(self, part: slice, factors: np.ndarray) -> np.ndarray:
         """Some columns, each times its factor, as the terms of panels."""
         return packed(self[part], factors)
+
+    def add_row_products(self, span: Span, weights: np.ndarray, out: np.ndarray) -> None:
+        """The upper triangle of out += X' diag(weights) X, over some of the columns."""
+        add_packed_products(self.packed, span, weights, out)
 
     def __len__(self) -> int:
         return self.shape[0]

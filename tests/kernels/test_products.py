@@ -20,7 +20,12 @@ pytestmark = pytest.mark.kernels
 
 
 @settings(max_examples=25)
-@given(seeds, st.sampled_from([8, 40, 200, 280]), st.sampled_from([2, 8, 9, 17]), st.booleans())
+@given(
+    seeds,
+    st.sampled_from([8, 40, 200, 280]),
+    st.sampled_from([2, 3, 5, 6, 8, 9, 17]),
+    st.booleans(),
+)
 def test_each_pass_over_coded_columns(seed, rows, levels, prefers_wide):
     rng = np.random.default_rng(seed)
     count = rng.integers(1, 300)

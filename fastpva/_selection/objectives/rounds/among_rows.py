@@ -43,8 +43,8 @@ class AmongRows:
         self._row_shares = row_shares
         self._directions = covariance.directions
         self.rounding = covariance.rounding
-        # G by bands of its columns, if it is worth forming.
-        self._gram: dict[Span, Panels] = {}
+        # G, if it is worth forming.
+        self._gram: np.ndarray | None = None
         size, depth = covariance.shape
         # What a round holds is kept to about a sixth of the scores, or else small.
         room = max(covariance.scores.size // 8, 2**21) // (size + 4 * depth)
@@ -54,16 +54,10 @@ class AmongRows:
         self.rehearsal_size = 0
         self._effects = np.empty(0)
 
-    def _pack_gram(self) -> None:
+    def _fetch_gram(self) -> None:
         assert self._importance is not None
-        gram = self._left.gram_for(self._importance, self._runner)
-        if gram is not None:
-            self._whole_gram = gram
-            bands = spans(len(gram), _BAND)
-            panels = self._runner.map(
-                lambda x: Panels.of(gram[:, slice(*x)]), bands, 1e-9 * gram.size
-            )
-            self._gram = dict(zip(bands, panels, strict=True))
+        self._gram = self._left.gram_for(self._importance, self._runner)
+        if self._gram is not None:
             # A column in the pool costs n^2, and a step some times n p.
             size, depth = self._left.shape
             self.pool_size = WIDE * int(np.clip(np.sqrt(2 * size / depth), 3, 12))
@@ -77,7 +71,7 @@ class AmongRows:
         out[VARIANCE] = self._left.variances
         if self._importance is not None:
             out[NORM], errors = self._left.norms_and_errors(self._importance, self._runner, True)
-            self._pack_gram()
+            self._fetch_gram()
         if self._row_shares is not None:
             out[LUCK] = self._left.squares(self._row_shares, self._runner)
         return out, errors
@@ -101,9 +95,12 @@ class AmongRows:
         return residuals if self._left.exact == len(self._left.directions) else columns
 
     def _forms(self, residuals: np.ndarray, partners: np.ndarray, images: np.ndarray) -> np.ndarray:
-        """If there is a G, this fills the `images` under it. If not, NORM is left at 0."""
+        """With a G, this adds the images under it to [row, column]. Without, NORM is left at 0."""
         count = 1 + sum(each is not None for each in (self._importance, self._row_shares))
         size, depth = residuals.shape
+        gram = self._gram
+        # G outgrows the cache, so it is the side that goes by and is fetched ahead.
+        whole = None if gram is None else Panels.of(residuals.T)
 
         def over_some_rows(span: Span) -> np.ndarray:
             part = slice(*span)
@@ -111,15 +108,15 @@ class AmongRows:
             forms = np.zeros((count, size, size))
             panels = Panels.of(own.T)
             panels.add_product(partners[:, part], forms[VARIANCE], upper_only=True)
-            if self._gram:
-                images[:, part] = self._gram[span].product(residuals)
-                panels.add_product(images[:, part], forms[NORM], upper_only=True)
+            if whole and gram is not None:
+                whole.add_product(gram[part], images[part])
+                panels.add_product(images[part].T, forms[NORM], upper_only=True)
             if self._row_shares is not None:
                 panels.add_product(own * self._row_shares[part], forms[LUCK], upper_only=True)
             return forms
 
-        tasks = [*self._gram] or spans(depth, 32 * _BAND)
-        terms = residuals.size * (count * size + depth * bool(self._gram))
+        tasks = spans(depth, _BAND if whole else 32 * _BAND)
+        terms = residuals.size * (count * size + depth * bool(whole))
         forms, *others = self._runner.map(over_some_rows, tasks, SECONDS * terms)
         for each in others:
             forms += each
@@ -133,20 +130,20 @@ class AmongRows:
         importance = self._importance
         columns = left.scores[which]
         residuals = left.residuals(columns, runner)
-        images = np.empty_like(residuals)
+        images = np.zeros(residuals.shape[::-1])
         forms = self._forms(residuals, self._partners(residuals, columns), images)
         if importance is None:
             return Pool(forms, lambda places: residuals[places, None])
-        if not self._gram:
+        if self._gram is None:
             rows = left.scores.products(residuals, runner)
             forms[NORM] = inner_products(rows, rows, runner, importance)
 
         def vectors(places: np.ndarray) -> np.ndarray:
             own = residuals[places]
-            if not self._gram:
+            if self._gram is None:
                 others = [left.scores.mixtures(rows[places] * importance, runner)]
             else:
-                others = [images[places]]
+                others = [images.T[places]]
             if self._row_shares is not None:
                 others.append(own * self._row_shares)
             projected = np.split(left.residuals(np.vstack(others), runner), len(others))
@@ -156,10 +153,10 @@ class AmongRows:
 
     def blocks(self, sets: np.ndarray) -> np.ndarray:
         """For many columns it pays to pack half of G, with what is above its diagonal doubled."""
-        if not self._gram or sets.size < 4 * BLOCK_COLUMNS:
+        if self._gram is None or sets.size < 4 * BLOCK_COLUMNS:
             return examined_blocks(self, sets)
         left = self._left
-        gram = self._whole_gram
+        gram = self._gram
         halves = {
             (start, stop): Panels.of(gram[:stop, start:stop], 1.0 + (np.arange(stop) < start))
             for start, stop in spans(len(gram), _BAND // 2)
@@ -207,7 +204,7 @@ class AmongRows:
     def renewed_norms(self) -> np.ndarray:
         assert self._importance is not None
         self._left = self._left.with_new_gram()
-        self._pack_gram()
+        self._fetch_gram()
         return self._left.norms_of_residuals(self._importance, self._runner)
 
     def release(self) -> None:
