@@ -87,8 +87,9 @@ class _Growth:
     def add(self, j: int, last: bool) -> None:
         self.picks.append(j)
 
-    def share(self) -> float:
-        return float(self._with_each(self.picks[1:])[self.picks[0]] ** 2)
+    def shares(self) -> list[float]:
+        ends = range(1, len(self.picks) + 1)
+        return [float(self._with_each(self.picks[1:end])[self.picks[0]] ** 2) for end in ends]
 
     def finish(self) -> np.ndarray:
         """What a regression on the sum leaves of each item."""

@@ -20,7 +20,7 @@ _MOST_PLANES = bit_products.GROUP if HAS_BIT_COUNTS else 0
 _COUNTED_ROWS = 128 * bit_products.WORD_BITS
 _PANELS_TOGETHER = 4
 # Blocks of patterns that are summed before the result is written.
-_BLOCKS_TOGETHER = 64
+_BLOCKS_TOGETHER = 32
 # Working out a pattern's sums takes as long as adding them to this many rows' products.
 _ROWS_PER_PATTERN = 3
 
@@ -40,6 +40,8 @@ class CodedColumns(Stored):
     others: np.ndarray
     # Those of the coded columns, if they are known without a pass.
     sums_of_squares: np.ndarray | None = None
+
+    is_quicker_rough = True
 
     def __post_init__(self) -> None:
         self.shape = len(self.codes) + len(self.others), self.roots.size
@@ -109,7 +111,8 @@ class CodedColumns(Stored):
     def times(self, span: Span, panels: Panels) -> np.ndarray:
         if not self._is_coded(part := slice(*span)):
             return super().times(span, panels)
-        return panels.coded_product(self._coded(part, self.tables[part], self.roots))
+        roots = self.roots.astype(panels.values.dtype, copy=False)
+        return panels.coded_product(self._coded(part, self.tables[part], roots))
 
     def mixed(self, span: Span, amounts: np.ndarray, squared: bool) -> np.ndarray:
         if len(amounts) > 1 or not self._is_coded(part := slice(*span)):

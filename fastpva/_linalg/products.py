@@ -31,22 +31,27 @@ _TASK_COLUMNS = 6 * WIDE
 TILE = 192
 # Up to this many columns, partial sums of all their products are small enough to hold several.
 _ONE_BAND = 3 * TILE
-# The most that a rough product is out, relative to the sum of its terms' sizes.
-ROUGH_ERROR = (kernels.TERMS + 4) * float(np.finfo(np.float32).eps) / 2
 ONE_THREAD = Runner()
+
+
+def rough_error(depth: int) -> float:
+    """The most that a rough sum of so many terms is out, relative to the sum of their sizes."""
+    # Up to six roundings come before the sums: of a table, a factor, a vector and their products.
+    return (6 + kernels.TERMS + depth // kernels.TERMS) * float(np.finfo(np.float32).eps) / 2
 
 
 def _strided(matrix: np.ndarray, writeable: bool = False) -> kernels.Strided:
     """All layouts look alike in this form, so the kernels are compiled once."""
-    if min(matrix.strides) < 0:
-        assert not writeable
-        matrix = matrix.copy()  # a step backward would leave the memory that the kernel is given
-    if matrix.flags.c_contiguous:
+    flags = matrix.flags
+    if flags.c_contiguous:
         memory = matrix.reshape(-1)
         steps = (matrix.shape[1], 1)
-    elif matrix.flags.f_contiguous:
+    elif flags.f_contiguous:
         memory = matrix.T.reshape(-1)
         steps = (1, matrix.shape[0])
+    elif min(matrix.strides) < 0:
+        assert not writeable
+        return _strided(matrix.copy())  # a step backward would leave the memory that is given
     else:
         steps = (matrix.strides[0] // matrix.itemsize, matrix.strides[1] // matrix.itemsize)
         extent = (matrix.shape[0] - 1) * steps[0] + (matrix.shape[1] - 1) * steps[1] + 1
@@ -101,7 +106,7 @@ class Panels:
             )
 
     def coded_product(self, left: Coded) -> np.ndarray:
-        out = rooms.zeros((len(left[0]), self.columns))
+        out = rooms.zeros((len(left[0]), self.columns), self.values.dtype)
         shape = len(out), self.depth, self.columns
         kernels.add_coded_product(left, self.values, self.wide, shape, _strided(out, True))
         return out

@@ -17,13 +17,13 @@ from .dense import PRECISION
 from .factor import row_norms, weighted_gram
 from .products import (
     ONE_THREAD,
-    ROUGH_ERROR,
     Panels,
     add_packed_products,
     add_product,
     inner_products,
     packed,
     product,
+    rough_error,
 )
 from .stored import Stored
 
@@ -78,6 +78,12 @@ class Projected(Covariance):
     def only(self, which: np.ndarray) -> "Projected":
         own = self.variances[which], self.rounding[which]
         return Projected(self.scores.only(which), self.directions, self.exact, *own)
+
+    def with_next(self, directions: np.ndarray, noise: float) -> "Projected":
+        """These are its own and one more, from a reading with this noise. The variances stay."""
+        exact = self.exact + (self.exact == len(self.directions) and not noise)
+        own = self.variances, self.rounding, self.precision, self._gram
+        return Projected(self.scores, directions, exact, *own)
 
     def diagonal(self) -> np.ndarray:
         return self.variances.copy()
@@ -199,11 +205,18 @@ class Projected(Covariance):
                 _FITS_SINGLES[0] < self.variances[self.variances > 0].min(initial=1)
                 and size < _FITS_SINGLES[1]
             ):
-                return row_norms(self, gram, runner, True), ROUGH_ERROR * size * self.variances
+                errors = rough_error(len(gram)) * size * self.variances
+                return row_norms(self, gram, runner, True), errors
         if gram is not None or (whole := self.scores.norms(weights, runner, rough)) is None:
             return self.norms_of_residuals(weights, runner), np.zeros(len(self))
         images = self._direction_images(weights, runner)
         return self._less_directions(whole, images, runner), rough * _ROUGH * whole
+
+    def slack(self) -> np.ndarray | None:
+        """How far each column's rough product with a unit vector may be out. None if no quicker."""
+        if not self.scores.is_quicker_rough:
+            return None
+        return rough_error(self.shape[1]) * np.sqrt(self.rounding / _ROUNDING)
 
     def norms_of_residuals(self, weights: np.ndarray, runner: Runner) -> np.ndarray:
         """`norms` by sums in which nothing cancels. For sparse scores that takes much longer."""
@@ -227,8 +240,7 @@ class Projected(Covariance):
             column = self.scores[np.array([j])]
             residual = left.residuals(column, runner)
             direction = residual / np.sqrt(np.einsum("ka,ka->", residual, column) + noise)
-            exact = left.exact + (left.exact == len(left.directions) and not noise)
-            left = replace(left, directions=np.vstack([left.directions, direction]), exact=exact)
+            left = left.with_next(np.vstack([left.directions, direction]), noise)
         variances = self.variances - (steps**2).sum(axis=0)
         variances[variances < self.rounding] = 0
         return replace(left, variances=variances).with_new_gram()

@@ -36,6 +36,8 @@ class Stored(ABC):
     size: int
     # How many p by p matrices it takes to form one.
     matrices_held = 2
+    # Whether a pass is limited by arithmetic, so that `products` gain by taking float32.
+    is_quicker_rough = False
 
     @abstractmethod
     def __getitem__(self, which: Any) -> np.ndarray:
@@ -65,9 +67,10 @@ class Stored(ABC):
 
     def times(self, span: Span, panels: Panels) -> np.ndarray:
         """[column, vector]: some columns times the vectors in `panels`."""
-        out = np.zeros((span[1] - span[0], panels.columns))
+        out = np.zeros((span[1] - span[0], panels.columns), panels.values.dtype)
         for start, stop in self._pieces(span):
-            panels.add_product(self[start:stop], out[start - span[0] : stop - span[0]])
+            block = self[start:stop].astype(out.dtype, copy=False)
+            panels.add_product(block, out[start - span[0] : stop - span[0]])
         return out
 
     def mixed(self, span: Span, amounts: np.ndarray, squared: bool) -> np.ndarray:
@@ -99,14 +102,20 @@ class Stored(ABC):
     def products(
         self, vectors: np.ndarray, runner: Runner, out: np.ndarray | None = None
     ) -> np.ndarray:
-        """[vector, column]"""
+        """[vector, column]. They are rough if `out` is float32."""
         out = rooms.empty((len(vectors), len(self))) if out is None else out
-        panels = Panels.of(vectors.T)
+        panels = Panels.of(vectors.T, dtype=out.dtype.type)
 
         def work(span: Span) -> None:
-            turn_sums(np.ascontiguousarray(self.times(span, panels), float), out, span[0])
+            turn_sums(np.ascontiguousarray(self.times(span, panels), out.dtype), out, span[0])
 
-        runner.map(work, self.tasks() if len(out) else [], self.seconds(len(out)))
+        # No sum crosses a cut, so the tasks can suit the threads.
+        values = int(np.clip(self.size // (2 * runner.threads), TASK_VALUES, 5 * TASK_VALUES))
+        runner.map(
+            work,
+            self.tasks(values + ROWS * self.shape[1]) if len(out) else [],
+            self.seconds(len(out)),
+        )
         return out
 
     def squares(self, row_weights: np.ndarray, runner: Runner) -> np.ndarray:

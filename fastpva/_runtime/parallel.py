@@ -1,6 +1,6 @@
 """Runs tasks on threads and reports progress. Nothing else in the package knows about threads.
 
-How a job is cut into tasks never depends on the thread count, so neither does its result.
+How a sum is cut into tasks never depends on the thread count, so neither does its result.
 """
 
 import contextlib
@@ -77,7 +77,9 @@ class Runner:
 
         Its tasks must not use it, as they could wait for each other's threads.
         """
-        with _pool(self.threads) as pool:
+        # The caller is one of the threads. A spare one would take turns with the others, and is
+        # often woken on the caller's own core.
+        with _pool(max(self.threads - 1, 1)) as pool:
             yield replace(self, _kept=pool)
 
     def distribute(
@@ -144,7 +146,8 @@ class Runner:
                 results[index] = function(tasks[index])
                 done.append(index)
 
-        threads = contextlib.nullcontext(self._kept) if self._kept else _pool(self.threads)
+        kept = self._kept if joins_in else None
+        threads = contextlib.nullcontext(kept) if kept else _pool(self.threads)
         with threads as pool, stoppable(work) as worker:
             running = {pool.submit(worker) for _ in range(min(self.threads, len(tasks)) - joins_in)}
             if joins_in:

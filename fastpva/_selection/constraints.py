@@ -58,8 +58,9 @@ class Constraints:
 
     def is_owed(self, picks: Sequence[int]) -> np.ndarray:
         """For each column, whether its subscale needs more picks."""
-        owed = self.owed(picks) > 0
-        return owed[self.subscale] if owed.any() else np.zeros(self.subscale.size, bool)
+        if self.is_met(picks):
+            return np.zeros(self.subscale.size, bool)
+        return (self.owed(picks) > 0)[self.subscale]
 
     def _open(self, picks: Sequence[int]) -> np.ndarray:
         open_ = self.eligible.copy()

@@ -19,8 +19,8 @@ class Growth(Protocol):
     def add(self, j: int, last: bool) -> None:
         """Pick j, which may add nothing. After the `last` pick, no more gains are asked for."""
 
-    def share(self) -> float:
-        """What the picks so far have reached, from 0 to 1."""
+    def shares(self) -> list[float]:
+        """What was reached with each pick so far, from 0 to 1. Asking may take a pass."""
 
     def finish(self) -> np.ndarray:
         """Give back any borrowed working space, and return what is left of each column."""

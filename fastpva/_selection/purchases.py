@@ -109,6 +109,11 @@ class Purchases:
         columns, starts = self._in_order
         return [j for k in picks for j in columns[starts[k] : starts[k] + self.sizes[k]].tolist()]
 
+    def at_ends(self, picks: list[int], by_column: list[float]) -> list[float]:
+        """From a figure after each of the picks' columns, the one after each pick."""
+        ends = self.sizes[picks].cumsum()
+        return [by_column[end - 1] if end else 0.0 for end in ends]
+
     def by_size(self, which: np.ndarray) -> list[tuple[np.ndarray, np.ndarray]]:
         """For each size: those of `which` that have it, and [purchase, place] of their columns."""
         columns, starts = self._in_order

@@ -10,7 +10,7 @@ import fastpva
 from fastpva._data import columns
 from fastpva._data.narrowing import as_bytes
 from fastpva._linalg import coded, projected
-from fastpva._linalg.products import ROUGH_ERROR, Panels
+from fastpva._linalg.products import Panels, rough_error
 from fastpva._prediction import shares
 from fastpva._runtime.parallel import Runner
 from fastpva._scoring import compact
@@ -69,7 +69,7 @@ def test_a_rough_product_is_within_its_bound(seed):
     rows, depth, count = rng.integers(1, [20, 700, 150])
     left, right = rng.lognormal(size=(rows, depth)), rng.lognormal(size=(depth, count))
     found = Panels.of(right, dtype=np.float32).product(left.astype(np.float32))
-    np.testing.assert_allclose(found, left @ right, rtol=ROUGH_ERROR)
+    np.testing.assert_allclose(found, left @ right, rtol=rough_error(len(right)))
 
 
 @pytest.mark.parametrize("unit", [1, 1e-30, 1e30])

@@ -50,7 +50,7 @@ def test_each_pass_over_coded_columns(seed, rows, levels, prefers_wide):
             np.testing.assert_allclose(row_norms(stored, gram, runner), norms, 1e-11)
             sizes = (abs(scores) @ abs(gram) * abs(scores)).sum(axis=1)
             errors = row_norms(stored, gram, runner, rough=True) - norms
-            assert (abs(errors) <= products.ROUGH_ERROR * sizes).all()
+            assert (abs(errors) <= products.rough_error(rows) * sizes).all()
 
 
 @pytest.mark.parametrize("size", [1, 63, 193, 500])

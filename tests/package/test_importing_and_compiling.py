@@ -102,12 +102,12 @@ def test_a_kernel_that_is_loaded_for_another_can_still_be_called(tmp_path):
     """`plan_steps` calls `leader`, which the first process leaves in the cache."""
     lead = (
         "import numpy as np; from fastpva._kernels.search import rounds; z = np.zeros(2);"
-        "lead = lambda: rounds.leader(np.array([[1., 1], [1, 2], z]), z, 0., 0., z + 1, z, z,"
-        " z == 0, z.copy())[0];"
+        "lead = lambda: rounds.leader(np.array([[1., 1], [1, 2], z]), z, 0., 0., z + 1,"
+        " np.zeros((2, 2)), z, z == 0, np.zeros((2, 2)))[0];"
     )
     plan = (
-        "rounds.plan_steps(np.eye(2)[None], 1, np.zeros(1), z, 0., z, z, 0., np.zeros(1, int),"
-        " np.zeros((1, 1)));"
+        "rounds.plan_steps(np.eye(2)[None], 1, np.zeros(1), z, 0., z, z, 0., 1,"
+        " np.zeros(1, int), np.zeros((1, 1)), np.zeros((1, 1, 2)));"
     )
     for code in lead, lead + plan:
         assert python(code + "print(lead())", NUMBA_CACHE_DIR=str(tmp_path)) == "1\n"

@@ -20,19 +20,24 @@ from ..compiling.jit import borrowing, helper, inlined, kernel
 from ..compiling.lanes import (
     WIDE,
     WIDTH,
+    Lanes,
     add_multiple,
     as_doubles,
     get,
     get_wide,
     intrinsic,
+    paired,
     prefetch,
     put,
+    put_pair,
     put_wide,
     splat,
+    splat_pair,
     splat_wide,
     total,
 )
 from ..compiling.rooms import on_stack
+from ..compiling.target import HAS_WIDE_REGISTERS
 from .look_up import Coded, look_up
 
 Strided = tuple[np.ndarray, int, int]
@@ -57,7 +62,7 @@ def _six_rows(get: Any, put: Any, splat: Any) -> Any:
     @borrowing
     @inlined
     def sum_tile(
-        memory: np.ndarray, starts: tuple, stride: int, panels: np.ndarray, start: int, terms: int,
+        memory: np.ndarray, starts: tuple, stride: int, panels: Any, start: int, terms: int,
         ahead: tuple[int, int], tile: np.ndarray,
     ) -> None:  # fmt: skip
         r0, r1, r2, r3, r4, r5 = starts
@@ -68,12 +73,12 @@ def _six_rows(get: Any, put: Any, splat: Any) -> Any:
             # Each WIDTH turns fetch as many terms of all the next rows, from (start, step).
             row = term % WIDTH
             prefetch(memory, ahead[0] + row * ahead[1] + term - row)
-            s0 = add_multiple(s0, memory[r0 + k], lanes, panels.dtype)
-            s1 = add_multiple(s1, memory[r1 + k], lanes, panels.dtype)
-            s2 = add_multiple(s2, memory[r2 + k], lanes, panels.dtype)
-            s3 = add_multiple(s3, memory[r3 + k], lanes, panels.dtype)
-            s4 = add_multiple(s4, memory[r4 + k], lanes, panels.dtype)
-            s5 = add_multiple(s5, memory[r5 + k], lanes, panels.dtype)
+            s0 = add_multiple(s0, memory[r0 + k], lanes, tile.dtype)
+            s1 = add_multiple(s1, memory[r1 + k], lanes, tile.dtype)
+            s2 = add_multiple(s2, memory[r2 + k], lanes, tile.dtype)
+            s3 = add_multiple(s3, memory[r3 + k], lanes, tile.dtype)
+            s4 = add_multiple(s4, memory[r4 + k], lanes, tile.dtype)
+            s5 = add_multiple(s5, memory[r5 + k], lanes, tile.dtype)
         put(tile, 0, s0)
         put(tile, 1, s1)
         put(tile, 2, s2)
@@ -84,7 +89,16 @@ def _six_rows(get: Any, put: Any, splat: Any) -> Any:
     return sum_tile
 
 
+@borrowing
+@inlined
+def _get_pair(neighbours: tuple[np.ndarray, int], place: int) -> Lanes:
+    panels, apart = neighbours
+    return paired(get(panels, place), get(panels, place + apart))
+
+
 _sum_narrow = _six_rows(get, put, splat)
+# With AVX-512, one narrow panel has too few sums to keep the processor busy.
+_sum_pair = _six_rows(_get_pair, put_pair, splat_pair)
 _sum_wide = _six_rows(get_wide, put_wide, splat_wide)
 
 
@@ -209,8 +223,13 @@ def _add_product(
                         width = scale * (WIDE if column < wide else WIDTH)
                         start = column // width * depth + term
                         if not (upper_only and column + width <= row):
+                            has_next = HAS_WIDE_REGISTERS and column + width < last_column
                             if column < wide:
                                 _sum_wide(memory, starts, 1, panels, start, terms, ahead, tile)
+                            elif coded is not None and has_next:
+                                both = panels, depth
+                                _sum_pair(memory, starts, 1, both, start, terms, ahead, tile)
+                                width *= 2
                             else:
                                 _sum_narrow(memory, starts, 1, panels, start, terms, ahead, tile)
                             filled = min(width, columns - column)

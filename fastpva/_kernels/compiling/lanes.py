@@ -1,4 +1,4 @@
-"""Numba types for eight float64 values, or for 4 or 32, that are worked on at once.
+"""Numba types for eight float64 values, or for 4, 16 or 32, that are worked on at once.
 
 The automatic vectoriser gives up on loops that call `exp` or keep several running sums, which
 describes every hot loop in this package. LLVM maps this type to whatever vectors the CPU has.
@@ -44,6 +44,7 @@ class _LanesType(types.Type):
 
 _LANES = _LanesType(WIDTH)
 _PART = _LanesType(WIDTH // PARTS)
+_PAIR = _LanesType(2 * WIDTH)
 _WIDE = _LanesType(WIDE)
 
 
@@ -197,6 +198,17 @@ get, put = _flat_access(_LANES)
 get_part, put_part = _flat_access(_PART)
 # And four at a time, for processors with many registers.
 get_wide, put_wide = _flat_access(_WIDE)
+_, put_pair = _flat_access(_PAIR)
+
+
+@intrinsic
+def paired(typing: Any, first: Any, second: Any) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        return builder.shuffle_vector(
+            *values, ir.VectorType(_INDEX, 2 * WIDTH)([*range(2 * WIDTH)])
+        )
+
+    return _PAIR(_LANES, _LANES), generate
 
 
 def _splat_to(kind: _LanesType) -> Any:
@@ -210,6 +222,7 @@ def _splat_to(kind: _LanesType) -> Any:
 
 
 splat_part = _splat_to(_PART)
+splat_pair = _splat_to(_PAIR)
 splat_wide = _splat_to(_WIDE)
 
 

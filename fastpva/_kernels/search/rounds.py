@@ -32,43 +32,47 @@ VARIANCE, NORM, LUCK = range(3)
 
 # A planned step is a mixture of the pool's residuals. It may lose one digit to cancellation.
 _MOST_CANCELLED = 100.0
-# The effects of this many steps cost as much as those of one, so a plan guesses up to a multiple.
-STEPS_TOGETHER = 8
 
 
 @kernel
 def leader(
     moments: np.ndarray, importance: np.ndarray, left: float, noise: float, value: np.ndarray,
-    drifts: np.ndarray, rounding: np.ndarray, usable: np.ndarray, gains: np.ndarray,
+    drifts: np.ndarray, rounding: np.ndarray, usable: np.ndarray, out: np.ndarray,
 ) -> tuple[int, bool]:  # fmt: skip
-    """Fill `gains`; return the best column (-1 for none) and whether drift could have misled.
+    """Return the best column (-1 for none), and whether drift could have misled.
 
-    A positive gain counts times the column's `value`, and `drifts` bound the errors in the norms.
+    `out` gets the gains, and how far each may be out. A positive gain counts times the column's
+    `value`. `drifts` bound the errors in VARIANCE and in the rest of the gain's numerator.
     Ties go to the first column.
     """
+    gains = out[0]
+    doubts = out[1]
     for j in range(gains.size):
+        pivot = moments[VARIANCE, j] + noise
         chance = (left - importance[j] * moments[VARIANCE, j]) * moments[LUCK, j]
-        gain = (moments[NORM, j] - chance) / (moments[VARIANCE, j] + noise)
+        gain = (moments[NORM, j] - chance) / pivot
         gains[j] = (gain * value[j] if gain > 0 else gain) if usable[j] else -np.inf
+        slope = abs(gain) + importance[j] * abs(moments[LUCK, j])
+        drift = drifts[NORM, j] + slope * drifts[VARIANCE, j]
+        doubts[j] = drift * value[j] / max(pivot - drifts[VARIANCE, j], 0.0) if usable[j] else 0.0
     best = place_of_largest(gains)
     if not usable[best]:
         return -1, False
     top_inverse = 1 / (moments[VARIANCE, best] + noise)
     # The chance part may all but cancel the gain, so ties are measured against the whole.
     size = abs(moments[NORM, best]) * top_inverse * value[best]
-    top_drift = drifts[best] * top_inverse * value[best]
+    within_reach = gains[best] - doubts[best] - size * WIDEST_GAIN_TIE
     chosen = best
     doubtful = False
     for j in range(gains.size):
-        inverse = 1 / (moments[VARIANCE, j] + noise)
-        blur = (rounding[j] * inverse + rounding[best] * top_inverse) / 16
-        tie = size * min(GAIN_TIE + blur, WIDEST_GAIN_TIE)
-        drift = drifts[j] * inverse * value[j] + top_drift
-        behind = gains[best] - gains[j]
-        # Without branches, so that it is vectorised.
-        is_rival = usable[j] & (j != best)
-        chosen = min(chosen, j if is_rival & (behind <= tie) else best)
-        doubtful |= is_rival & (drift > tie) & (behind <= drift + tie)
+        if gains[j] + doubts[j] >= within_reach and usable[j] and j != best:
+            inverse = 1 / (moments[VARIANCE, j] + noise)
+            blur = (rounding[j] * inverse + rounding[best] * top_inverse) / 16
+            tie = size * min(GAIN_TIE + blur, WIDEST_GAIN_TIE)
+            drift = doubts[j] + doubts[best]
+            behind = gains[best] - gains[j]
+            chosen = min(chosen, j if behind <= tie else best)
+            doubtful |= tie < drift and behind <= drift + tie
     return chosen, doubtful
 
 
@@ -82,16 +86,43 @@ def follow(effects: np.ndarray, moments: np.ndarray) -> None:
 
 
 @kernel
+def follow_roughly(
+    effects: np.ndarray, lengths: np.ndarray, slack: np.ndarray, left: float, moments: np.ndarray,
+    drifts: np.ndarray,
+) -> None:  # fmt: skip
+    """`follow`, for effects that were read from vectors over their `lengths`, and are rough.
+
+    Each is within its column's `slack`. What that can do to a gain is added to the `drifts`.
+    """
+    length = lengths[VARIANCE]
+    of_norm = lengths[NORM]
+    of_luck = lengths[LUCK]
+    for j in range(slack.size):
+        own = length * effects[VARIANCE, j]
+        norm_change = of_norm * effects[NORM, j]
+        luck_change = of_luck * effects[LUCK, j]
+        moments[VARIANCE, j] -= own * own
+        moments[NORM, j] += own * norm_change
+        moments[LUCK, j] += own * luck_change
+        error = length * slack[j]
+        most = abs(own) + error
+        drifts[VARIANCE, j] += error * (abs(own) + most)
+        changes = abs(norm_change) + left * abs(luck_change)
+        drifts[NORM, j] += error * changes + most * (of_norm + left * of_luck) * slack[j]
+
+
+@kernel
 def plan_steps(
     forms: np.ndarray, given: int, noises: np.ndarray, importance: np.ndarray, left: float,
-    value: np.ndarray, rounding: np.ndarray, outside: float, places: np.ndarray,
-    mixing: np.ndarray,
+    value: np.ndarray, rounding: np.ndarray, outside: float, together: int,
+    places: np.ndarray, mixing: np.ndarray, effects: np.ndarray,
 ) -> int:  # fmt: skip
     """Greedy steps within a pool, whose `forms` are [form, column, column]. Returns their number.
 
-    The pool's first `given` columns are taken as they come. Later steps are planned while their
-    gains beat `outside`. The picks go to `places`. Row (step, form) of `mixing` gives the step's c,
-    or its change of that form, as a mixture of the picks' rows (pick, form) of the forms.
+    The first `given` of the `places` are certain picks. Later steps are planned while their gains
+    beat `outside`, and then up to a multiple of those that are read `together`. Row (step, form) of
+    `mixing` gives the step's c, or its change of that form, as a mixture of the picks' rows
+    (pick, form) of the forms. `effects` gets these for the pool.
     """
     count = len(forms)
     size = importance.size
@@ -102,18 +133,17 @@ def plan_steps(
     usable = empty(size, np.bool_)
     for i in range(size):
         usable[i] = True
-    gains = zeros(size)
-    no_drift = zeros(size)
-    effects = zeros((places.size, count, size))
+    gains = zeros((2, size))
+    no_drift = zeros((2, size))
     for step in range(places.size):
-        pick = step
+        pick = places[step]
         if step >= given:
             for i in range(size):
                 usable[i] &= moments[VARIANCE, i] + noises[step] > rounding[i]
             pick, _ = leader(
                 moments, importance, left, noises[step], value, no_drift, rounding, usable, gains
             )
-            if pick < 0 or (gains[pick] < outside and step % STEPS_TOGETHER == 0):
+            if pick < 0 or (gains[0, pick] < outside and step % together == 0):
                 return step
         places[step] = pick
         usable[pick] = False

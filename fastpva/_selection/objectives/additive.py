@@ -21,10 +21,11 @@ class AdditiveGrowth:
     def __init__(self, blocks: Blocks, importance: np.ndarray, width: int) -> None:
         self.blocks = blocks
         self.importance = importance
-        self.width = width
         self.initial = blocks.diagonal()
         self.size = blocks.n_columns
         self._remaining = self.initial.copy()
+        self._tally = Tally(self.initial, importance, width, EXACT)
+        self._shares: list[float] = []
         weights = importance[blocks.owner] * blocks.target_share
         targets = blocks.functions[weights > 0] * np.sqrt(weights[weights > 0])[:, None]
         # Only Y'Y matters, so more targets than rows can be replaced by fewer.
@@ -45,10 +46,10 @@ class AdditiveGrowth:
     @property
     def constants(self) -> tuple[object, ...]:
         """What a copy can share."""
-        return self.blocks, self.targets
+        return self.blocks, self.targets, self._tally
 
-    def share(self) -> float:
-        return Tally(self.initial, self.importance, self.width, EXACT).share(self.finish())
+    def shares(self) -> list[float]:
+        return self._shares
 
     def finish(self) -> np.ndarray:
         return np.where(self._remaining > EXHAUSTED_COLUMN, self._remaining, 0.0)
@@ -88,6 +89,7 @@ class AdditiveGrowth:
         self._cross -= overlaps @ (directions @ self.targets.T)
         for _, members, grams in self._batches:
             grams -= overlaps[members] @ overlaps[members].transpose(0, 2, 1)
+        self._shares.append(self._tally.share(self.finish()))
 
 
 class Additive(Objective):

@@ -25,6 +25,7 @@ class ResidualGrowth:
         self.importance = objective.importance
         self.readings = objective.readings
         self._tally = Tally(self.residual.initial, self.importance, source.width, self.readings)
+        self._shares: list[float] = []
 
     def gains(self) -> np.ndarray:
         raise NotImplementedError
@@ -33,10 +34,11 @@ class ResidualGrowth:
         variances = self.residual.variances
         rounding = self.residual.rounding
         # As moments that have these gains, so that ties are settled by the one rule.
-        zeros, gains = np.zeros((2, value.size))
+        zeros = np.zeros(value.size)
+        drifts, gains = np.zeros((2, 2, value.size))
         moments = np.array([variances, self.gains() * variances, zeros])
         usable = allowed & (variances > rounding)
-        found = rounds.leader(moments, zeros, 0.0, 0.0, value, zeros, rounding, usable, gains)
+        found = rounds.leader(moments, zeros, 0.0, 0.0, value, drifts, rounding, usable, gains)
         return int(found[0])
 
     def condition_on(self, j: int, last: bool) -> None:
@@ -48,9 +50,10 @@ class ResidualGrowth:
         if not self.residual.is_exhausted(j):
             self.condition_on(j, last)
         self._tally.add(j)
+        self._shares.append(self._tally.share(self.finish()))
 
-    def share(self) -> float:
-        return self._tally.share(self.finish())
+    def shares(self) -> list[float]:
+        return self._shares
 
     def finish(self) -> np.ndarray:
         return self._tally.remaining(self.residual.variances, self.residual.rounding)

@@ -8,11 +8,6 @@ from ..._linalg.residual import Residual, conditioning
 from ..._runtime.parallel import Runner
 
 
-def first_of(usable: np.ndarray) -> int:
-    """Once all that has importance is explained, every gain is 0. Ties go to the first column."""
-    return int(usable.argmax()) if usable.any() else -1
-
-
 class Tally:
     """Turns residual variances into the figures that are reported."""
 

@@ -29,7 +29,7 @@ def _walk(objective: Objective, request: Request, runner: Runner, per_cost: bool
     # It multiplies a positive gain: 1, or the largest cost over the column's.
     value = 1 / np.maximum(costs / costs.max(), LEAST_COST) if per_cost else np.ones(costs.size)
     picks: list[int] = []
-    explained: list[float] = []
+    target = request.target if request.floors is None else 1
     stopped = "q" if q else "all"
     reached = False
     with reporter(runner.progress, "selection", limit, costs.size < 500) as report:
@@ -48,10 +48,10 @@ def _walk(objective: Objective, request: Request, runner: Runner, per_cost: bool
                     break
             picks.append(j)
             state.add(j, last=len(picks) == limit)
-            explained.append(state.share())
-            reached = reaches(explained[-1], request.target if request.floors is None else 1)
+            reached = target is not None and reaches(state.shares()[-1], target)
             report(len(picks))
-    path = PickSequence(picks, explained, state.finish(), "target" if reached else stopped)
+    left = state.finish()
+    path = PickSequence(picks, state.shares(), left, "target" if reached else stopped)
     return objective.trimmed(path, state, request, runner)
 
 

@@ -29,7 +29,7 @@ class _Bundles:
 
     @classmethod
     def of(cls, state: GrowthInRounds, which: np.ndarray, members: np.ndarray) -> "_Bundles":
-        return cls(which, members, state.blocks(members))
+        return cls(which, members, state.gains.blocks(members))
 
     def follow(self, effects: np.ndarray) -> None:
         """`effects` are [step, form, column]."""
@@ -52,22 +52,22 @@ class GrowthByPurchase:
         self._importance = importance
         self._noise = readings.in_search
         self._free_rows = free_rows
-        self._initial = state.variances.copy()
+        self._initial = state.gains.moments[VARIANCE].copy()
         bundles = purchases.by_size(np.flatnonzero(purchases.sizes > 1))
         self._bundles = [_Bundles.of(state, *each) for each in bundles]
-        self._handicaps = handicaps(state.norms)
-        self.shares_by_column: list[float] = []
+        self._handicaps = handicaps(state.gains.moments[NORM])
+        self._picks: list[int] = []
 
     def _gains(self, bundles: _Bundles) -> np.ndarray:
         """-inf for one that has nothing left."""
         forms = bundles.forms
         whitening = whiteners(forms[VARIANCE], self._initial[bundles.members], self._noise)
-        left = self._importance * self._state.variances
+        left = self._importance * self._state.gains.moments[VARIANCE]
         others = left.sum() - left[bundles.members].sum(axis=1)
         # Without the rows' own shares, each of the rows that are still free has an equal one.
         luck = forms[LUCK] if len(forms) > LUCK else forms[VARIANCE] / max(self._free_rows, 1)
         gains = traces(whitening, forms[NORM] - others[:, None, None] * luck)
-        has_some = self._state.remaining[bundles.members].any(axis=1)
+        has_some = self._state.figures.remaining[bundles.members].any(axis=1)
         return np.where(has_some, gains - self._handicaps[bundles.which], -np.inf)
 
     def _best_single(self, allowed: np.ndarray, value: np.ndarray) -> list[_Bundles]:
@@ -82,17 +82,25 @@ class GrowthByPurchase:
             gains[bundles.which] = self._gains(bundles)
         gains = np.where(allowed, np.where(gains > 0, gains * value, gains), -np.inf)
         top = gains.max()
-        return -1 if top == -np.inf else int(np.argmax(gains >= top - GAIN_TIE * abs(top)))
+        if top == -np.inf:
+            return -1
+        best = int(np.argmax(gains >= top - GAIN_TIE * abs(top)))
+        has_some = any(map(self._state.figures.has_some, self._purchases.columns([best])))
+        return best if has_some else self.best(allowed, value)
 
     def add(self, j: int, last: bool) -> None:
         columns = self._purchases.columns([j])
-        effects = np.array(self._state.add_together(columns, self.shares_by_column))
+        effects = np.array(self._state.add_together(columns))
+        self._picks.append(j)
         self._free_rows -= len(effects)
         for bundles in self._bundles if len(effects) else ():
             bundles.follow(effects)
 
-    def share(self) -> float:
-        return self._state.share()
+    def shares_by_column(self) -> list[float]:
+        return self._state.shares()
+
+    def shares(self) -> list[float]:
+        return self._purchases.at_ends(self._picks, self.shares_by_column())
 
     def finish(self) -> np.ndarray:
         return self._state.finish()

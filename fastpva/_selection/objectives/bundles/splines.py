@@ -36,12 +36,8 @@ class BoughtSplines(Bought):
         return np.reshape([self._left(self.after([k], start)) for k in which.tolist()], (-1, 2)).T
 
     def listed(self, path: PickSequence, runner: Runner) -> tuple[list[float], np.ndarray]:
-        state = self.after([])
-        shares = []
-        for j in self.purchases.columns(path.picks):
-            state.add(j)
-            shares.append(state.share())
-        return shares, state.finish()
+        state = self.after(path.picks)
+        return state.shares(), state.finish()
 
     def growth(self, request: Request, runner: Runner) -> Growth:
         return _Growth(self, runner)
@@ -66,8 +62,9 @@ class _Growth:
     def add(self, j: int, last: bool) -> None:
         self.picks.append(j)
 
-    def share(self) -> float:
-        return self.objective.after(self.picks).share()
+    def shares(self) -> list[float]:
+        by_column = self.objective.after(self.picks).shares()
+        return self.objective.purchases.at_ends(self.picks, by_column)
 
     def finish(self) -> np.ndarray:
         return self.objective.after(self.picks).finish()

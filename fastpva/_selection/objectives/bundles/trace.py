@@ -75,7 +75,7 @@ class BoughtTrace(Bought):
         self, path: PickSequence, state: Growth, request: Request, runner: Runner
     ) -> PickSequence:
         assert isinstance(state, GrowthByPurchase)
-        return replace(path, by_column=state.shares_by_column)
+        return replace(path, by_column=state.shares_by_column())
 
     def listed(self, path: PickSequence, runner: Runner) -> tuple[list[float], np.ndarray]:
         return path.by_column, path.residual_variance

@@ -46,6 +46,7 @@ class FloorGrowth:
         self._lacking = expectation.lacking(self._fit.in_sample())
         self._wanted = max(int(np.count_nonzero(self._lacking)), 1)
         self._next_choice = 4
+        self._shares: list[float] = []
 
     def _pricing(self) -> Callable[[np.ndarray, Runner], np.ndarray]:
         """From [purchase, place] of their columns to the gains, until the next pick."""
@@ -126,10 +127,11 @@ class FloorGrowth:
         is_reopened = (self._lacking > 0) & (before == 0)
         grown = np.maximum(self._lacking - before, 0) + self._prize * is_reopened
         self._gains += np.bincount(self._purchases.of_column + 1, grown, self._gains.size + 1)[1:]
+        self._shares.append(1 - int(np.count_nonzero(self._lacking)) / self._wanted)
 
-    def share(self) -> float:
+    def shares(self) -> list[float]:
         """Of the columns that have reached their floors."""
-        return 1 - int(np.count_nonzero(self._lacking)) / self._wanted
+        return self._shares
 
     def finish(self) -> np.ndarray:
         errors = self._fit.in_sample().errors

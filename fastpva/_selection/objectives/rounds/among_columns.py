@@ -21,8 +21,9 @@ class AmongColumns:
     """
 
     pool_size = 2 * WIDE
-    most_steps = WIDE
+    most_steps = most_vectors = WIDE
     rehearsal_size = 0
+    slack: np.ndarray | None = None
 
     def __init__(
         self,
@@ -95,18 +96,20 @@ class AmongColumns:
         runner = self._runner
         if importance is None:
             rows = self.rows(which)
-            return Pool(rows[None, :, which].copy(), lambda places: rows[places, None])
+            return Pool(which, rows[None, :, which].copy(), lambda places: rows[places, None])
 
         def vectors(places: np.ndarray) -> np.ndarray:
             parts = base.rows_and_images(which[places], importance, runner)
             return self._forms([*parts], which[places], slice(None)).transpose(1, 0, 2)
 
-        return Pool(self._forms([*base.blocks(which, importance, runner)], which, which), vectors)
+        return Pool(
+            which, self._forms([*base.blocks(which, importance, runner)], which, which), vectors
+        )
 
     def blocks(self, sets: np.ndarray) -> np.ndarray:
         return examined_blocks(self, sets)
 
-    def read(self, vectors: np.ndarray) -> np.ndarray:
+    def read(self, vectors: np.ndarray, dtype: type = float) -> np.ndarray:
         return vectors
 
     def take(self, j: int, vectors: np.ndarray, noise: float) -> None:

@@ -1,12 +1,11 @@
 """A remainder that needs no p by p matrix. A vector has an entry for each row of the data."""
 
 import copy
-from dataclasses import replace
 
 import numpy as np
 
 from ...._kernels.compiling import rooms
-from ...._kernels.compiling.lanes import WIDE, WIDTH
+from ...._kernels.compiling.lanes import WIDE, WIDTH, padded
 from ...._kernels.search.rounds import LUCK, NORM, VARIANCE
 from ...._linalg.products import ONE_THREAD, Panels, inner_products, mirror
 from ...._linalg.products import SECONDS_PER_TERM as SECONDS
@@ -17,8 +16,9 @@ from .remainder import BLOCK_COLUMNS, RENEWAL_SHARE, Pool, examined_blocks
 
 # A rehearsal takes one column in so many.
 _REHEARSED = 48
-# Rows that one task covers in examining a pool.
-_BAND = 8 * WIDE
+# The most rows that one task covers in examining a pool, with G and without.
+_BAND = 16 * WIDE
+_LONG_BAND = 16 * _BAND
 
 
 class AmongRows:
@@ -48,10 +48,12 @@ class AmongRows:
         size, depth = covariance.shape
         # What a round holds is kept to about a sixth of the scores, or else small.
         room = max(covariance.scores.size // 8, 2**21) // (size + 4 * depth)
-        self.most_steps = int(np.clip(room // 3 // WIDTH * WIDTH, WIDTH, WIDE))
+        self.most_steps = int(np.clip(room // 3, WIDE // 3, WIDE))
+        self.most_vectors = max(room // WIDE, 1) * WIDE
         self.pool_size = WIDE
         self.renewal_rows = RENEWAL_SHARE * size
         self.rehearsal_size = 0
+        self.slack: np.ndarray | None = None
         self._effects = np.empty(0)
 
     def _fetch_gram(self) -> None:
@@ -72,6 +74,8 @@ class AmongRows:
         if self._importance is not None:
             out[NORM], errors = self._left.norms_and_errors(self._importance, self._runner, True)
             self._fetch_gram()
+            if errors.any():
+                self.slack = self._left.slack()
         if self._row_shares is not None:
             out[LUCK] = self._left.squares(self._row_shares, self._runner)
         return out, errors
@@ -85,6 +89,7 @@ class AmongRows:
         other._directions = other._left.directions
         other._expected = self.most_steps
         other.rounding = other._left.rounding
+        other.slack = None if self.slack is None else self.slack[which]
         other.pool_size = 3 * WIDE
         other.rehearsal_size = 0
         other._effects = np.empty(0)
@@ -115,7 +120,7 @@ class AmongRows:
                 panels.add_product(own * self._row_shares[part], forms[LUCK], upper_only=True)
             return forms
 
-        tasks = spans(depth, _BAND if whole else 32 * _BAND)
+        tasks = spans(depth, min(padded(depth // 2), _BAND) if whole else _LONG_BAND)
         terms = residuals.size * (count * size + depth * bool(whole))
         forms, *others = self._runner.map(over_some_rows, tasks, SECONDS * terms)
         for each in others:
@@ -133,7 +138,7 @@ class AmongRows:
         images = np.zeros(residuals.shape[::-1])
         forms = self._forms(residuals, self._partners(residuals, columns), images)
         if importance is None:
-            return Pool(forms, lambda places: residuals[places, None])
+            return Pool(which, forms, lambda places: residuals[places, None])
         if self._gram is None:
             rows = left.scores.products(residuals, runner)
             forms[NORM] = inner_products(rows, rows, runner, importance)
@@ -149,7 +154,7 @@ class AmongRows:
             projected = np.split(left.residuals(np.vstack(others), runner), len(others))
             return np.stack([own, *projected], axis=1)
 
-        return Pool(forms, vectors)
+        return Pool(which, forms, vectors)
 
     def blocks(self, sets: np.ndarray) -> np.ndarray:
         """For many columns it pays to pack half of G, with what is above its diagonal doubled."""
@@ -159,7 +164,7 @@ class AmongRows:
         gram = self._gram
         halves = {
             (start, stop): Panels.of(gram[:stop, start:stop], 1.0 + (np.arange(stop) < start))
-            for start, stop in spans(len(gram), _BAND // 2)
+            for start, stop in spans(len(gram), _BAND // 4)
         }
 
         def work(span: Span) -> np.ndarray:
@@ -180,11 +185,11 @@ class AmongRows:
         forms = np.hstack(self._runner.map(work, tasks, SECONDS * sets.size * gram.size / 2))
         return (forms + forms.swapaxes(2, 3)) / 2
 
-    def read(self, vectors: np.ndarray) -> np.ndarray:
+    def read(self, vectors: np.ndarray, dtype: type = float) -> np.ndarray:
         # Fresh memory takes as long to get as to fill, so the last round's is used again.
-        if len(vectors) > len(self._effects):
+        if len(vectors) > len(self._effects) or self._effects.dtype != dtype:
             self.release()
-            self._effects = rooms.empty((len(vectors), len(self._left)))
+            self._effects = rooms.empty((len(vectors), len(self._left)), dtype)
         return self._left.scores.products(vectors, self._runner, self._effects[: len(vectors)])
 
     def take(self, j: int, vectors: np.ndarray, noise: float) -> None:
@@ -192,8 +197,7 @@ class AmongRows:
         if count == len(self._directions):
             self._directions = with_more_rows(self._directions, max(self._expected, WIDTH))
         self._directions[count] = vectors[VARIANCE]
-        exact = self._left.exact + (self._left.exact == count and not noise)
-        self._left = replace(self._left, directions=self._directions[: count + 1], exact=exact)
+        self._left = self._left.with_next(self._directions[: count + 1], noise)
 
     def rows(self, which: np.ndarray) -> np.ndarray:
         return self._left.rows(which, self._runner)

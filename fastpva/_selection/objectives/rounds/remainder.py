@@ -18,6 +18,7 @@ RENEWAL_SHARE = 1 / 16
 class Pool:
     """Some columns, as they stand at the start of a round."""
 
+    columns: np.ndarray
     forms: np.ndarray  # [form, column, column]
     # From places in the pool to [column, form, ...]: their rows of the forms, as vectors.
     vectors: Callable[[np.ndarray], np.ndarray]
@@ -28,10 +29,14 @@ class Remainder(Protocol):
 
     # For each column, the variance that cannot be told from 0.
     rounding: np.ndarray
+    # For each column, how far a float32 `read` of a unit vector may be out. None unless such reads
+    # are quicker, which `moments` finds.
+    slack: np.ndarray | None
     # How many columns can be examined for the cost of a few steps.
     pool_size: int
-    # How many steps can be planned at once, for the memory that they take.
+    # How many steps can be planned at once, and vectors read, for the memory that they take.
     most_steps: int
+    most_vectors: int
     # On how many columns it pays to rehearse a round. It is 0 where that cannot be done.
     rehearsal_size: int
     # How many `rows` cost as much as `renewed_norms`.
@@ -51,7 +56,7 @@ class Remainder(Protocol):
     def blocks(self, sets: np.ndarray) -> np.ndarray:
         """[form, set, place, place], from [set, place] of some columns."""
 
-    def read(self, vectors: np.ndarray) -> np.ndarray:
+    def read(self, vectors: np.ndarray, dtype: type = float) -> np.ndarray:
         """[vector, column], until the next call. All remainders of one covariance give the same."""
 
     def take(self, j: int, vectors: np.ndarray, noise: float) -> None:
