@@ -32,6 +32,8 @@ VARIANCE, NORM, LUCK = range(3)
 
 # A planned step is a mixture of the pool's residuals. It may lose one digit to cancellation.
 _MOST_CANCELLED = 100.0
+# Columns that are looked at together, and one by one only if any of them matters.
+_BLOCK = 256
 
 
 @kernel
@@ -47,32 +49,46 @@ def leader(
     """
     gains = out[0]
     doubts = out[1]
-    for j in range(gains.size):
-        pivot = moments[VARIANCE, j] + noise
-        chance = (left - importance[j] * moments[VARIANCE, j]) * moments[LUCK, j]
-        gain = (moments[NORM, j] - chance) / pivot
-        gains[j] = (gain * value[j] if gain > 0 else gain) if usable[j] else -np.inf
-        slope = abs(gain) + importance[j] * abs(moments[LUCK, j])
-        drift = drifts[NORM, j] + slope * drifts[VARIANCE, j]
-        doubts[j] = drift * value[j] / max(pivot - drifts[VARIANCE, j], 0.0) if usable[j] else 0.0
-    best = place_of_largest(gains)
+    best = 0
+    top = -np.inf
+    for first in range(0, gains.size, _BLOCK):
+        stop = min(first + _BLOCK, gains.size)
+        has_better = False
+        for j in range(np.uint64(first), np.uint64(stop)):
+            pivot = moments[VARIANCE, j] + noise
+            chance = (left - importance[j] * moments[VARIANCE, j]) * moments[LUCK, j]
+            gain = (moments[NORM, j] - chance) / pivot
+            slope = abs(gain) + importance[j] * abs(moments[LUCK, j])
+            drift = drifts[NORM, j] + slope * drifts[VARIANCE, j]
+            doubt = drift * value[j] / max(pivot - drifts[VARIANCE, j], 0.0)
+            gains[j] = (gain * value[j] if gain > 0 else gain) if usable[j] else -np.inf
+            doubts[j] = doubt if usable[j] else 0.0
+            has_better |= gains[j] > top
+        if has_better:
+            best = first + place_of_largest(gains[first:stop])
+            top = gains[best]
     if not usable[best]:
         return -1, False
     top_inverse = 1 / (moments[VARIANCE, best] + noise)
     # The chance part may all but cancel the gain, so ties are measured against the whole.
     size = abs(moments[NORM, best]) * top_inverse * value[best]
-    within_reach = gains[best] - doubts[best] - size * WIDEST_GAIN_TIE
+    within_reach = top - doubts[best] - size * WIDEST_GAIN_TIE
     chosen = best
     doubtful = False
-    for j in range(gains.size):
-        if gains[j] + doubts[j] >= within_reach and usable[j] and j != best:
-            inverse = 1 / (moments[VARIANCE, j] + noise)
-            blur = (rounding[j] * inverse + rounding[best] * top_inverse) / 16
-            tie = size * min(GAIN_TIE + blur, WIDEST_GAIN_TIE)
-            drift = doubts[j] + doubts[best]
-            behind = gains[best] - gains[j]
-            chosen = min(chosen, j if behind <= tie else best)
-            doubtful |= tie < drift and behind <= drift + tie
+    for first in range(0, gains.size, _BLOCK):
+        stop = min(first + _BLOCK, gains.size)
+        has_rival = False
+        for j in range(np.uint64(first), np.uint64(stop)):
+            has_rival |= gains[j] + doubts[j] >= within_reach
+        for k in range(first, stop if has_rival else first):
+            if usable[k] and k != best:
+                inverse = 1 / (moments[VARIANCE, k] + noise)
+                blur = (rounding[k] * inverse + rounding[best] * top_inverse) / 16
+                tie = size * min(GAIN_TIE + blur, WIDEST_GAIN_TIE)
+                drift = doubts[k] + doubts[best]
+                if top - gains[k] <= tie:
+                    chosen = min(chosen, k)
+                doubtful |= tie < drift and top - gains[k] <= drift + tie
     return chosen, doubtful
 
 

@@ -3,6 +3,7 @@
 import numpy as np
 
 from ...._kernels.search import rounds as kernels
+from ...._kernels.search.rounds import NORM, VARIANCE
 from .plan import Plan
 from .remainder import Remainder
 from .steps import read_in_turn
@@ -16,7 +17,7 @@ class RoughSteps:
         self._remainder = remainder
         self._moments = moments
         self._drifts = drifts
-        self._first = moments.copy(), drifts.copy()
+        self._first = moments.copy(), drifts[NORM].copy()
         self._taken: list[np.ndarray] = []
 
     def begin(self, plan: Plan, vectors: np.ndarray) -> None:
@@ -29,6 +30,7 @@ class RoughSteps:
         lengths = np.sqrt(np.einsum("sfa,sfa->sf", vectors, vectors))
         self._lengths = np.where(lengths > 0, lengths, 1.0)
         units = (vectors / self._lengths[:, :, None]).reshape(lengths.size, -1)
+        self._effects = np.empty(0)  # so that their room can be used again
         self._effects = self._remainder.read(units, np.float32).reshape(*lengths.shape, -1)
 
     def follow(self, left: float) -> None:
@@ -48,6 +50,7 @@ class RoughSteps:
 
     def redo_exactly(self) -> None:
         self._effects = np.empty(0)
-        self._moments[:], self._drifts[:] = self._first
+        self._moments[:], self._drifts[NORM] = self._first
+        self._drifts[VARIANCE] = 0
         for effects in read_in_turn(self._remainder, self._taken):
             kernels.follow(effects, self._moments)
