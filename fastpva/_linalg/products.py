@@ -26,6 +26,8 @@ _MOST_PARTS = 16
 _PACKED_TERMS = 4096
 # Columns of the right-hand matrix that one task packs.
 _TASK_COLUMNS = 6 * WIDE
+# A smaller matrix is packed in no time, and a first call has one kernel less to compile.
+_WORTH_UNPACKED = 2**15
 
 # The side of a tile: a multiple of the kernel's blocks, whose rows fit the second-level cache.
 TILE = 192
@@ -241,6 +243,19 @@ def row_tasks(rows: int, terms_per_row: int) -> list[Span]:
     return spans(rows, kernels.ROWS * max(_TASK_TERMS // (kernels.ROWS * terms_per_row + 1), 8))
 
 
+def _add_here(
+    left: np.ndarray, right: np.ndarray, weights: np.ndarray | None, out: np.ndarray
+) -> None:
+    """`add_product` on this thread. Packing costs about as much as WIDE more rows would."""
+    is_plain = weights is None and right.dtype == out.dtype == float and right.strides[1] == 8
+    is_large = right.shape[1] >= WIDE and right.size >= _WORTH_UNPACKED
+    if _PREFERS_WIDE and is_plain and is_large and len(left) <= WIDE:
+        own = np.array(left, float, order="C")
+        kernels.add_unpacked_product(own, _strided(right), right.shape[1], _strided(out, True))
+    else:
+        Panels.of(right, weights, out.dtype.type).add_product(left, out)
+
+
 def add_product(
     left: np.ndarray,
     right: np.ndarray,
@@ -255,12 +270,11 @@ def add_product(
     rows, depth = left.shape
     dtype = out.dtype.type
     columns = right.shape[1]
-    # Packing the right-hand matrix costs about as much as WIDE more rows would.
     terms = (rows + WIDE) * depth * padded(columns)
     seconds = SECONDS_PER_TERM * terms
 
     if terms <= _TASK_TERMS:
-        Panels.of(right, weights, dtype).add_product(left, out)
+        _add_here(left, right, weights, out)
     elif depth > _MOST_PARTS * max(rows, columns):
 
         def partial_sum(span: Span) -> np.ndarray:
@@ -277,7 +291,7 @@ def add_product(
 
         def fill_columns(span: Span) -> None:
             part = slice(*span)
-            Panels.of(right[:, part], weights, dtype).add_product(left, out[:, part])
+            _add_here(left, right[:, part], weights, out[:, part])
 
         step = _TASK_COLUMNS * max(_TASK_TERMS // (_TASK_COLUMNS * (rows + WIDE) * depth), 1)
         runner.map(fill_columns, spans(columns, step), seconds)

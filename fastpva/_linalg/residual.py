@@ -76,11 +76,15 @@ class Residual(Generic[Held]):
         step[j] = self.variances[j]
         self.take(j, step / math.sqrt(self.variances[j] + noise), noise)
 
+    def make_room(self, steps: int) -> None:
+        """For this many more."""
+        if (more := len(self.pending) + steps - len(self._steps)) > 0:
+            self._steps = with_more_rows(self._steps, max(more, WIDTH))
+
     def take(self, j: int, step: np.ndarray, noise: float) -> None:
         """Pick j, given its row of the residual over the root of (its variance + noise)."""
         count = len(self.pending)
-        if count == len(self._steps):
-            self._steps = with_more_rows(self._steps)
+        self.make_room(1)
         self._steps[count] = step
         self.pending.append(j)
         self.noises.append(noise)
@@ -118,6 +122,7 @@ def with_more_rows(array: np.ndarray, more: int = WIDTH) -> np.ndarray:
 
 def conditioning(residual: Residual, subset: list[int], readings: Readings) -> Iterator[int]:
     """Condition on each variable and yield it. One that adds nothing changes nothing."""
+    residual.make_room(len(subset))
     for start, stop in spans(len(subset), _BLOCK):
         done = len(residual.pending)
         rows = residual.rows(np.array(subset[start:stop], int))

@@ -96,6 +96,18 @@ def _get_pair(neighbours: tuple[np.ndarray, int], place: int) -> Lanes:
     return paired(get(panels, place), get(panels, place + apart))
 
 
+@borrowing
+@inlined
+def _get_in_place(right: tuple[np.ndarray, int, int], term: int) -> Lanes:
+    """From (memory, step between rows, column). The next columns are fetched meanwhile."""
+    memory, row_step, column = right
+    place = term * row_step + column
+    for line in range(WIDE, 2 * WIDE, WIDTH):
+        prefetch(memory, place + line)
+    return get_wide(memory[np.uint64(place) :], 0)
+
+
+_sum_in_place = _six_rows(_get_in_place, put_wide, splat_wide)
 _sum_narrow = _six_rows(get, put, splat)
 # With AVX-512, one narrow panel has too few sums to keep the processor busy.
 _sum_pair = _six_rows(_get_pair, put_pair, splat_pair)
@@ -166,6 +178,15 @@ def pack(
 
 @borrowing
 @inlined
+def _fetch_tile(width: int, out: Strided, row: int, column: int) -> None:
+    memory, row_step, column_step = out
+    for i in range(ROWS):
+        for line in range(0, width, WIDTH):
+            prefetch(memory, (row + i) * row_step + column * column_step + line)
+
+
+@borrowing
+@inlined
 def _add_tile(
     tile: np.ndarray, width: int, rows: int, columns: int, out: Strided, row: int, column: int
 ) -> None:
@@ -223,6 +244,7 @@ def _add_product(
                         width = scale * (WIDE if column < wide else WIDTH)
                         start = column // width * depth + term
                         if not (upper_only and column + width <= row):
+                            _fetch_tile(width, out, row, column)
                             has_next = HAS_WIDE_REGISTERS and column + width < last_column
                             if column < wide:
                                 _sum_wide(memory, starts, 1, panels, start, terms, ahead, tile)
@@ -252,6 +274,26 @@ def add_coded_product(
 ) -> None:
     """The scores are looked up six rows at a time, and never leave the first-level cache."""
     _add_product(None, left, panels, wide, shape, False, out)
+
+
+@kernel
+def add_unpacked_product(left: np.ndarray, right: Strided, columns: int, out: Strided) -> None:
+    """The same sums, for B by rows as it lies. It has at least WIDE columns, and A a few rows."""
+    rows, depth = left.shape
+    memory = left.reshape(-1)
+    tile = _tile_room(right[0])
+    ahead = 0, 0
+    for term in range(0, depth, TERMS):
+        terms = min(TERMS, depth - term)
+        for column in range(0, columns, WIDE):
+            # The last panel overlaps the one before, so that it ends with B.
+            overlap = max(column + WIDE - columns, 0)
+            panel = right[0], right[1], column - overlap
+            for row in range(0, rows, ROWS):
+                count = min(ROWS, rows - row)
+                starts = _starts(row * depth + term, depth, count, ROWS, 0)
+                _sum_in_place(memory, starts, 1, panel, term, terms, ahead, tile)
+                _add_tile(tile[overlap:], WIDE, count, WIDE - overlap, out, row, column)
 
 
 @kernel

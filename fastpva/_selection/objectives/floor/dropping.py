@@ -18,9 +18,10 @@ class Dropping:
     """
 
     def __init__(self, fit: RidgeFit, order: list[int]) -> None:
-        """It takes over a fit to which nothing has been added. Picks are best tried in `order`."""
+        """It takes over a fit that is whole. Picks are best tried in `order`."""
         self._fit = fit
         self._order = order
+        self._slopes = fit.slopes()
         self._inverse = np.zeros((len(fit.picks),) * 2)
         add_symmetric(fit.whitener, fit.whitener, self._inverse, fit.runner)
         self._penalties = fit.penalties[fit.picks]
@@ -34,7 +35,7 @@ class Dropping:
         """Apply the deferred drops, and find the pulls of the next picks' rows of M'M."""
         fit = self._fit
         if len(self._losses):
-            add_product(-self._mixtures.T, self._losses, fit.slopes, fit.runner)
+            add_product(-self._mixtures.T, self._losses, self._slopes, fit.runner)
             add_symmetric(-self._mixtures, self._mixtures, self._inverse, fit.runner)
         self._mixtures = self._mixtures[:0]
         self._losses = self._pulls = self._losses[:0]
@@ -42,7 +43,7 @@ class Dropping:
         places = sorted({self._place[j] for j in columns + following})
         pulls = np.zeros((len(places), fit.variances.size))
         if fit.ridge:
-            add_product(self._inverse[places] * self._penalties, fit.slopes, pulls, fit.runner)
+            add_product(self._inverse[places] * self._penalties, self._slopes, pulls, fit.runner)
         self._own_pulls = dict(zip(places, pulls, strict=True))
 
     def drop_if(self, columns: list[int], is_enough: Callable[[InSample], bool]) -> bool:
@@ -55,7 +56,7 @@ class Dropping:
         own = self._inverse[places] - earlier @ self._mixtures
         root = np.linalg.inv(np.linalg.cholesky(own[:, places]))
         mixtures = root @ own
-        losses = _mixed(root, fit.slopes[places] - _mixed(earlier, self._losses))
+        losses = _mixed(root, self._slopes[places] - _mixed(earlier, self._losses))
         left = fit.left + (losses**2).sum(axis=0)
         is_picked = fit.is_picked.copy()
         is_picked[columns] = False

@@ -100,12 +100,21 @@ class RidgeFit:
         # Of the picks that the penalty and the freedom do not count yet.
         self._pivots: list[float] = []
         self.left = self.variances - np.einsum("kj,kj->j", self.steps, self.steps)
-        self.slopes = rows
-        self.slopes[:] = 0
-        _add_triangular(self.whitener.T.copy(), self.steps, self.slopes, runner)
-        self.penalty = np.einsum("k,kj,kj->j", own, self.slopes, self.slopes)
+        slopes = self.slopes()
+        self.penalty = np.einsum("k,kj,kj->j", own, slopes, slopes)
         shrunk = np.einsum("c,kc,kc->", own, self.whitener, self.whitener)
         self.freedom = float(np.count_nonzero(self.whitener.diagonal()) - shrunk)
+
+    def slopes(self) -> np.ndarray:
+        """Of a fit that is whole: it is new, or has a ridge and has caught up."""
+        slopes = np.zeros((len(self.picks), self.variances.size))
+        _add_triangular(self.whitener.T.copy(), self.steps[: len(slopes)], slopes, self.runner)
+        return slopes
+
+    def release(self) -> None:
+        """Give back the working copy. No pick can be added after this."""
+        self.catch_up()
+        del self._base
 
     def errors_of(self, left: np.ndarray, penalty: np.ndarray, is_picked: np.ndarray) -> np.ndarray:
         """Nothing is left of a pick, unless its readings will have an error."""
@@ -136,12 +145,10 @@ class RidgeFit:
         return read
 
     def _make_room(self) -> None:
-        """Once picks are added, `slopes` is no longer kept."""
         if len(self.picks) == len(self.steps):
             # Rows cost nothing until they are written to, but each enlargement copies them.
             more = min(3 * len(self.picks), self.variances.size - len(self.picks))
             self.steps = with_more_rows(self.steps, max(more, _MOST_PENDING))
-            self.slopes = self.slopes[:0].copy()
 
     def add(self, j: int) -> None:
         """The penalty and the freedom may lag behind by a few picks, until `catch_up`."""

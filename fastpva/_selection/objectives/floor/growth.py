@@ -36,21 +36,21 @@ class FloorGrowth:
     ) -> None:
         """A column that reaches its floor adds the `prize` to the gain."""
         self._retuned = retuned
-        self._fit = start
+        self.fit = start
         self._purchases = purchases
         self._expectation = expectation
         self._prize = prize
         self._costs = costs
         self._gains = np.full(purchases.sizes.size, np.inf)
         self._is_fresh = np.zeros(purchases.sizes.size, bool)
-        self._lacking = expectation.lacking(self._fit.in_sample())
+        self._lacking = expectation.lacking(self.fit.in_sample())
         self._wanted = max(int(np.count_nonzero(self._lacking)), 1)
         self._next_choice = 4
         self._shares: list[float] = []
 
     def _pricing(self) -> Callable[[np.ndarray, Runner], np.ndarray]:
         """From [purchase, place] of their columns to the gains, until the next pick."""
-        fit = self._fit
+        fit = self.fit
         wanting = np.flatnonzero(self._lacking)
         lacking = self._lacking[wanting]
         places = np.full(self._lacking.size, -1)
@@ -86,9 +86,9 @@ class FloorGrowth:
 
         self._gains[which] = 0
         if len(tasks) == 1:
-            work(tasks[0], self._fit.runner)
+            work(tasks[0], self.fit.runner)
         else:
-            self._fit.runner.map(work, tasks, _SECONDS_PER_ENTRY * which.size * width)
+            self.fit.runner.map(work, tasks, _SECONDS_PER_ENTRY * which.size * width)
         self._is_fresh[which] = True
 
     def best(self, allowed: np.ndarray, value: np.ndarray) -> int:
@@ -112,16 +112,16 @@ class FloorGrowth:
 
     def add(self, j: int, last: bool) -> None:
         for column in self._purchases.columns([j]):
-            self._fit.add(column)
+            self.fit.add(column)
         # Shrinking pays more and more as the picks grow.
-        if self._expectation.rows < np.inf and len(self._fit.picks) >= self._next_choice:
-            self._fit = self._retuned(self._fit)
-            self._next_choice = 3 * len(self._fit.picks) // 2
+        if self._expectation.rows < np.inf and len(self.fit.picks) >= self._next_choice:
+            self.fit = self._retuned(self.fit)
+            self._next_choice = 3 * len(self.fit.picks) // 2
         before = self._lacking
-        self._lacking = self._expectation.lacking(self._fit.in_sample())
+        self._lacking = self._expectation.lacking(self.fit.in_sample())
         if not self._lacking.any():
-            self._fit.catch_up()
-            self._lacking = self._expectation.lacking(self._fit.in_sample())
+            self.fit.catch_up()
+            self._lacking = self._expectation.lacking(self.fit.in_sample())
         self._is_fresh[:] = False
         # A column can fall under its floor again as the rows are used up, and it covers itself.
         is_reopened = (self._lacking > 0) & (before == 0)
@@ -134,7 +134,5 @@ class FloorGrowth:
         return self._shares
 
     def finish(self) -> np.ndarray:
-        errors = self._fit.in_sample().errors
-        self.last_ridge = self._fit.ridge
-        del self._fit
-        return errors
+        self.fit.release()
+        return self.fit.in_sample().errors

@@ -80,13 +80,14 @@ class Floor(Objective):
         ridge = max(reached, key=reached.__getitem__)
         return fit if ridge == fit.ridge else self._fit(fit.picks, ridge, runner)
 
-    def _nearest_floor(self, path: PickSequence, ridge: float, runner: Runner) -> RidgeFit:
-        """No ridge does better than one under which every floor was reached."""
-        columns = self.purchases.columns(path.picks)
-        if path.stopped != "target" or ridge not in self._ridges(len(columns)):
-            fits = self._by_ridge(columns, runner)
+    def _nearest_floor(self, path: PickSequence, last: RidgeFit, runner: Runner) -> RidgeFit:
+        """No ridge does better than the search's `last`, if every floor was reached under it."""
+        ridge = last.ridge
+        if path.stopped != "target" or ridge not in self._ridges(len(last.picks)):
+            fits = self._by_ridge(last.picks, runner)
             ridge = min(fits, key=lambda x: self._shortfall(fits[x]))
-        return self._fit(columns, ridge, runner)
+        # Without a ridge, the search has no need to keep its fit whole.
+        return last if 0 < ridge == last.ridge else self._fit(last.picks, ridge, runner)
 
     def growth(self, request: Request, runner: Runner) -> Growth:
         start = self._fit([], 0.0, runner)
@@ -126,7 +127,7 @@ class Floor(Objective):
     ) -> PickSequence:
         """Under a limit that was too tight for the floor, every pick is still of use."""
         assert isinstance(state, FloorGrowth)
-        fit = self._nearest_floor(path, state.last_ridge, runner)
+        fit = self._nearest_floor(path, state.fit, runner)
         picks = path.picks
         is_covered = self.expectation.lacking(fit.in_sample()) == 0
         # With no floor reached, the picks that come nearest are all that there is to give.
