@@ -116,7 +116,9 @@ class ColumnSet:
         return taken.with_values(values)
 
     def with_values(self, values: np.ndarray) -> "ColumnSet":
-        own = _extremes(values) if self.gap is None else marked_extremes(values, self.gap)
+        return self._with_extremes(values, _extremes(values, self.gap))
+
+    def _with_extremes(self, values: np.ndarray, own: tuple[np.ndarray, ...]) -> "ColumnSet":
         parts = zip(own, _extremes(self.roles.outcomes), strict=True)
         lowest, highest, has_gaps = map(np.concatenate, parts)
         refuse_infinite(np.isinf(lowest) | np.isinf(highest), self.names)
@@ -227,8 +229,12 @@ def _down_the_rows(combine: np.ufunc, values: np.ndarray) -> np.ndarray:
     return combine.reduce(values)
 
 
-def _extremes(values: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+def _extremes(
+    values: np.ndarray, gap: int | None = None
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """Each column's least and greatest observed value, and whether it has gaps."""
+    if gap is not None:
+        return marked_extremes(values, gap)
     if is_sparse(values):
         return sparse_extremes(values)
     if values.dtype == np.int8 and values.flags.f_contiguous and values.size >= FEWEST_CODED:
@@ -344,8 +350,11 @@ def read_columns(
     narrow = as_bytes(values, narrowing) if narrowing and _is_worth_narrowing(values) else None
     if narrow:
         columns = replace(columns, gap=narrow[1], is_copy=True)
-    columns = columns.with_values(narrow[0] if narrow else values)
-    refuse_gap_codes(values, table.gap, columns.names, ~columns.is_constant[:n_columns])
+    source = narrow[0] if narrow else values
+    extremes = _extremes(source, columns.gap)
+    columns = columns._with_extremes(source, extremes)
+    varies = ~columns.is_constant[:n_columns]
+    refuse_gap_codes(values, table.gap, columns.names, varies, extremes[:2])
     if not allow_nominal:
         refuse_nominal(columns)
     if extra and columns.is_constant[n_columns:].all():

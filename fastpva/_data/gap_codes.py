@@ -1,6 +1,6 @@
 """Stops at a code for a gap in an array of integers, which cannot hold NaN."""
 
-from collections.abc import Hashable
+from collections.abc import Hashable, Sequence
 from typing import Any
 
 import numpy as np
@@ -15,9 +15,16 @@ _SAMPLED_VALUES = 2**18
 
 
 def refuse_gap_codes(
-    values: Any, gap: int | None, names: list[Hashable], in_use: np.ndarray
+    values: Any,
+    gap: int | None,
+    names: list[Hashable],
+    in_use: np.ndarray,
+    extremes: Sequence[np.ndarray] = (),
 ) -> None:
-    """Such a value is no answer if all the others, in all the columns, form one short scale."""
+    """Such a value is no answer if all the others, in all the columns, form one short scale.
+
+    The `extremes` are each column's least and greatest value, if they are known.
+    """
     if not isinstance(values, np.ndarray) or values.dtype.kind not in "iu" or not in_use.any():
         return
     rows = max(_SAMPLED_VALUES // values.shape[1], 2)
@@ -28,7 +35,7 @@ def refuse_gap_codes(
         return
     low = int(others.min())
     high = int(others.max())
-    for ends in values.min(axis=0), values.max(axis=0):
+    for ends in extremes or (values.min(axis=0), values.max(axis=0)):
         for code in np.intersect1d(ends[in_use], codes).tolist():
             is_far = max(low - code, code - high) > 2 * (high - low)
             # Beside anything but genotypes, -1 can be an ordinary value.

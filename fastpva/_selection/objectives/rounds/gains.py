@@ -16,6 +16,9 @@ from .remainder import Pool, Remainder
 from .rough import RoughSteps
 from .steps import Step, read_together
 
+# A column within this many of its doubts of the best will probably have to be examined soon.
+_LATER_RIVALS = 2
+
 
 class Gains:
     def __init__(
@@ -82,7 +85,7 @@ class Gains:
             # A round is about to start, and its pool will hold the rivals.
             self._pool_with(j)
             j, doubtful = self._leader(usable)
-        while doubtful and self._refine(self._rivals(j)):
+        while doubtful and self._refine(j):
             j, doubtful = self._leader(usable)
         if doubtful and self._rough:
             self.go_exactly()
@@ -137,27 +140,26 @@ class Gains:
         self._set_norms(which, pool.forms[NORM].diagonal())
         return pool
 
-    def _rivals(self, j: int) -> np.ndarray:
-        """The columns that could be the best."""
+    def _rivals(self, j: int, margins: float = 1) -> np.ndarray:
+        """The columns that could be the best, if their doubts were so many times as large."""
         gains, doubts = self._gains_and_doubts
         least = gains[j] - doubts[j]
-        is_within_reach = gains + doubts >= least - WIDEST_GAIN_TIE * abs(least)
-        return np.flatnonzero(is_within_reach & (gains > -np.inf))
+        rivals = np.flatnonzero(gains + margins * doubts >= least - WIDEST_GAIN_TIE * abs(least))
+        return rivals[gains[rivals] > -np.inf]
 
-    def _refine(self, rivals: np.ndarray) -> bool:
-        """Examine any whose moments are still rough, which may need no pass. False for none."""
-        rough = rivals[self._drifts[NORM, rivals] > self._least_drifts[rivals]]
-        if not 0 < rough.size <= self.remainder.pool_size:
-            return False
-        self._examine(self._with_next_rivals(rough))
-        return True
+    def _refine(self, j: int) -> bool:
+        """Examine the rivals whose moments are still rough, which may need no pass.
 
-    def _with_next_rivals(self, rough: np.ndarray) -> np.ndarray:
-        """A few more cost little beside them, and may save examining those at a later step."""
-        gains, doubts = self._gains_and_doubts
-        reach = np.where(self._drifts[NORM] > self._least_drifts, gains + doubts, -np.inf)
-        likely = np.argpartition(-reach, min(WIDTH, reach.size - 1))[:WIDTH]
-        return np.union1d(rough, likely[reach[likely] > -np.inf])
+        The next nearest cost little beside them, and may be the rivals of a later step.
+        False if there are none, or too many.
+        """
+        for margins in _LATER_RIVALS, 1:
+            rivals = self._rivals(j, margins)
+            rough = rivals[self._drifts[NORM, rivals] > self._least_drifts[rivals]]
+            if 0 < rough.size <= self.remainder.pool_size:
+                self._examine(rough)
+                return True
+        return False
 
     def _settle(self, rivals: np.ndarray) -> None:
         """Sum their norms afresh."""
