@@ -122,17 +122,22 @@ def _nearest(matrix: np.ndarray) -> tuple[np.ndarray, float]:
     raise ValueError("the nearest correlation matrix was not found; use 'clip'")
 
 
-def _repair_fast(matrix: np.ndarray, dimension: int, runner: Runner) -> tuple[np.ndarray, Repair]:
+def _repair_fast(
+    matrix: np.ndarray, dimension: int, overwrite: bool, runner: Runner
+) -> tuple[np.ndarray, Repair]:
     size = len(matrix)
     scales = _scales(matrix)
-    require_memory(4 * size * (size + 5 * dimension), f"repairing a matrix of {size:,} variables")
-    repaired = np.empty(matrix.shape, np.float32)
     standard = bool((scales == 1).all())
+    in_place = overwrite and standard and matrix.dtype == np.float32
+    needed = 4 * size * (5 * dimension + size * (not in_place))
+    require_memory(needed, f"repairing a matrix of {size:,} variables")
+    repaired = matrix if in_place else np.empty(matrix.shape, np.float32)
 
     def copy(part: slice) -> None:
         repaired[part] = matrix[part] if standard else matrix[part] / scales[part, None] / scales
 
-    over_rows(matrix, copy, runner)
+    if not in_place:
+        over_rows(matrix, copy, runner)
     smallest, largest, squared = krylov.clip_in_place(repaired, dimension, runner)
     if not standard:  # float32 may not have the range for covariances
         require_memory(20 * matrix.size, f"repairing a matrix of {size:,} variables")
@@ -141,19 +146,28 @@ def _repair_fast(matrix: np.ndarray, dimension: int, runner: Runner) -> tuple[np
     return repaired, Repair("fast", smallest, largest, (squared / (size * (size - 1))) ** 0.5)
 
 
+def fast_dimension(method: str, size: int, picks: int, n_rows: int | None) -> int:
+    """That of the space which the fast repair would use, or 0 if another repair is due."""
+    is_wanted = method == "fast" or (method == "auto" and size > _MOST_FOR_CLIPPING)
+    dimension = krylov.dimension_for(size, picks, n_rows)
+    return dimension if is_wanted and 3 * dimension <= 2 * size else 0
+
+
 def repair_indefinite(
     matrix: np.ndarray,
     method: str,
     picks: int = USUAL_PICKS,
     n_rows: int | None = None,
     runner: Runner = ONE_THREAD,
+    overwrite: bool = False,
 ) -> tuple[np.ndarray, Repair]:
-    """A new matrix with the same variances, good for so many picks, and what changed."""
+    """A matrix with the same variances, good for so many picks, and what changed.
+
+    It is a new one, unless this may `overwrite` the old.
+    """
     size = len(matrix)
-    if method == "fast" or (method == "auto" and size > _MOST_FOR_CLIPPING):
-        dimension = krylov.dimension_for(size, picks, n_rows)
-        if 3 * dimension <= 2 * size:
-            return _repair_fast(matrix, dimension, runner)
+    if dimension := fast_dimension(method, size, picks, n_rows):
+        return _repair_fast(matrix, dimension, overwrite, runner)
     method = "nearest" if method == "nearest" else "clip"
     require_memory(40 * matrix.size, f"repairing a matrix of {size:,} variables")
     scales = _scales(matrix)

@@ -57,20 +57,27 @@ def _shrinkage(estimates: np.ndarray, products: np.ndarray, size: int, n_rows: i
     return kept / (1 + kept)
 
 
+def sampled_matrix(
+    columns: ColumnSet, method: Estimator, settings: Settings, runner: Runner
+) -> tuple[np.ndarray, np.ndarray]:
+    """The positions of some of the columns, which all vary, and the estimates among them."""
+    sample = np.sort(np.random.default_rng(0).permutation(columns.count)[:_SAMPLE])
+    estimator = method.prepare(settings, columns.only(columns.positions[sample]), runner)
+    positions = estimator.positions
+    estimator.positions = np.arange(sample.size)
+    estimates = np.eye(sample.size)
+    fill_matrix(estimator, Runner(runner.threads), estimates)
+    return positions, np.nan_to_num(estimates)
+
+
 def _calibrate(
     columns: ColumnSet, method: Estimator, settings: Settings, loadings: np.ndarray, runner: Runner
 ) -> tuple[float, Repair]:
     """`columns` are the varying ones, and `loadings` all the scores, of unit length."""
-    sample = np.sort(np.random.default_rng(0).permutation(columns.count)[:_SAMPLE])
-    positions = columns.positions[sample]
-    estimator = method.prepare(settings, columns.only(positions), runner)
-    estimator.positions = np.arange(sample.size)
-    estimates = np.eye(sample.size)
-    fill_matrix(estimator, Runner(runner.threads), estimates)
-    estimates = np.nan_to_num(estimates)
+    positions, estimates = sampled_matrix(columns, method, settings, runner)
     products = loadings[positions] @ loadings[positions].T
     share = _shrinkage(estimates, products, columns.count, columns.n_rows)
-    change = ((1 - share) * products - estimates)[~np.eye(sample.size, dtype=bool)]
+    change = ((1 - share) * products - estimates)[~np.eye(positions.size, dtype=bool)]
     rms = math.sqrt(np.sum(change**2) / max(change.size, 1))
     return share, Repair("scores", math.nan, float(np.abs(change).max(initial=0)), rms)
 

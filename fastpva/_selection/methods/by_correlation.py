@@ -2,11 +2,14 @@
 
 from dataclasses import replace
 
+import numpy as np
+
 from ..._correlation.estimate import estimate, require_matrix
 from ..._correlation.estimators import Estimator, Settings
 from ..._correlation.streamed import estimate_in_passes, refuse_unstreamed
 from ..._data.chunks.opening import needs_all_rows
 from ..._data.columns import ColumnSet
+from ..._linalg.repair import fast_dimension, is_semidefinite
 from ..._options import Options
 from ..._prediction.model import Model
 from ..._runtime.parallel import Runner
@@ -15,9 +18,9 @@ from ..._scoring.scores import Scores, wide_is_cheaper
 from ..partial import partial_covariances
 from ..request import Request
 from ..sources.base import Source
-from ..sources.matrix import from_correlation
+from ..sources.matrix import from_correlation, picks_to_repair_for
 from ..sources.scores import ScoreSource
-from ..wide import approximated, is_wide
+from ..wide import approximated, is_wide, sampled_matrix
 from .base import InPasses, SelectionMethod
 
 _WAYS_ON = (
@@ -56,8 +59,27 @@ class ByCorrelation(SelectionMethod):
         if columns.roles.covariate_names:
             result = partial_covariances(columns, estimator, settings, runner)
         else:
+            if not is_gram and self._is_due_for_fast_repair(columns, settings, request, runner):
+                settings = replace(settings, dtype=np.dtype(np.float32))
             result = estimate(columns, estimator, settings, runner)
         return from_correlation(result, request, runner, is_ours=True, is_gram=is_gram)
+
+    def _is_due_for_fast_repair(
+        self, columns: ColumnSet, settings: Settings, request: Request, runner: Runner
+    ) -> bool:
+        """That repair rounds to float32 first, so a matrix in float64 would be made for nothing.
+
+        A matrix is indefinite if a part of it is. With gaps, the whole may change the part.
+        """
+        varying = columns.varying()
+        size = len(columns.names)
+        picks = picks_to_repair_for(request, size)
+        if not fast_dimension(request.options["repair"], size, picks, columns.n_rows):
+            return False
+        if not varying.complete or varying.count <= columns.n_rows:
+            return False
+        part = sampled_matrix(self.estimator.readable(varying), self.estimator, settings, runner)[1]
+        return not is_semidefinite(part.astype(np.float32))
 
     def refuse_in_chunks(self, options: Options) -> None:
         refuse_unstreamed(self.estimator)

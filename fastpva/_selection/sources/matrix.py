@@ -34,12 +34,21 @@ class MatrixSource(CovarianceSource):
         return AmongColumns(self.held, runner, importance, strict=self.unchecked)
 
 
+def picks_to_repair_for(request: Request | None, size: int) -> int:
+    if request and request.q and request.purchases:
+        return int(np.sort(request.purchases.sizes)[-request.q :].sum())
+    if request and request.q:
+        return request.q
+    return size if request and not request.has_end else USUAL_PICKS
+
+
 def from_matrix(
     matrix: Matrix,
     request: Request | None,
     runner: Runner,
     is_safe: bool,
     n_rows: int | None = None,
+    is_ours: bool = False,
 ) -> MatrixSource:
     """Unless it `is_safe`, the matrix is checked, and repaired well enough for the request."""
     values = matrix.values
@@ -51,14 +60,9 @@ def from_matrix(
         precision = precision if is_safe else max(precision, rounding_level(values))
         held = Dense(values, precision, matrix.disposable)
         return MatrixSource(held=held, names=matrix.names, variances=variances, unchecked=is_safe)
-    method = "auto"
-    picks = USUAL_PICKS
-    if request:
-        method = request.options["repair"]
-        picks = request.q or (picks if request.has_end else variances.size)
-        if request.q and request.purchases:
-            picks = int(np.sort(request.purchases.sizes)[-request.q :].sum())
-    values, report = repair_indefinite(values, method, picks, n_rows, runner)
+    method = request.options["repair"] if request else "auto"
+    picks = picks_to_repair_for(request, variances.size)
+    values, report = repair_indefinite(values, method, picks, n_rows, runner, is_ours)
     precision = PRECISION[np.dtype(np.float32 if report.method == "fast" else float)]
     held = Dense(values, precision)
     return MatrixSource(held=held, names=matrix.names, variances=variances, repair=report)
@@ -81,8 +85,9 @@ def from_correlation(
             f"{counted(int(thin.sum()) // 2, 'pair')}: under {support.threshold():.0f} "
             f"effective rows, so shrunk toward 0 (most often with {result.names[thin.argmax()]!r})."
         )
+    matrix = Matrix(values, result.names, False)
     return replace(
-        from_matrix(Matrix(values, result.names, False), request, runner, is_gram, result.n_rows),
+        from_matrix(matrix, request, runner, is_gram, result.n_rows, is_ours),
         unchecked=False,
         method=result.method,
         n_rows=result.n_rows,
