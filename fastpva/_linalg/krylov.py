@@ -10,6 +10,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from .._kernels.compiling.lanes import WIDE
+from .._runtime.blas import blas_for
 from .._runtime.parallel import Runner, Span, interruptibly, spans
 from .._runtime.progress import reporter
 from .dense import PRECISION, Dense
@@ -61,7 +62,8 @@ class _Basis:
     def _spreads(self, block: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         products = np.zeros((_BLOCK, _BLOCK))
         add_product(block.T, block, products, self._runner)
-        return np.linalg.eigh(products)
+        with blas_for():
+            return np.linalg.eigh(products)
 
     def _straightened(self, block: np.ndarray, length: float) -> tuple[np.ndarray, bool]:
         """Orthonormal columns, and whether enough was left of the block to trust them."""
@@ -166,9 +168,11 @@ def _clipped(matrix: np.ndarray, dimension: int, runner: Runner) -> tuple[np.nda
     from scipy import linalg
 
     space = _krylov_space(matrix, dimension, runner)
-    values, vectors = interruptibly(
-        lambda: linalg.eigh(space.within, lower=False, driver="evd"), 1e-10 * dimension**3
-    )
+    seconds = 5e-11 * dimension**3
+    with blas_for(seconds):
+        values, vectors = interruptibly(
+            lambda: linalg.eigh(space.within, lower=False, driver="evd"), seconds
+        )
     count = np.searchsorted(values, 0)
     factor = rough_product(space.basis, vectors[:, count:] * np.sqrt(values[count:]), runner)
     common = _row_squares(factor)

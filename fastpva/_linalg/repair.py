@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from .._runtime.blas import blas_for
 from .._runtime.memory import require_memory
 from .._runtime.parallel import Runner, interruptibly, spans
 from .._tolerances import NEAREST_MATRIX_TOLERANCE
@@ -79,7 +80,8 @@ def is_semidefinite(matrix: np.ndarray) -> bool:
         corner = rows[:, : stop - start]
         corner[np.diag_indices(stop - start)] += rounding_level(matrix)
         try:
-            lower = np.linalg.cholesky(corner)
+            with blas_for():
+                lower = np.linalg.cholesky(corner)
         except np.linalg.LinAlgError:
             return False
         if stop < size:

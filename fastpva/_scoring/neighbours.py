@@ -9,6 +9,7 @@ from dataclasses import replace
 import numpy as np
 
 from .._data.columns import ColumnSet
+from .._runtime.blas import blas_for
 from .._runtime.parallel import evenly
 from .._tolerances import ROW_STEP_ROUNDING, TINY
 from .scales import fit_scale
@@ -64,8 +65,9 @@ def _is_sorted_by_total(values: np.ndarray) -> bool:
 
 def _less_leading_components(scores: np.ndarray) -> np.ndarray:
     count = min(_COMPONENTS, len(scores) // 2, scores.shape[1] // 10)
-    leading = np.linalg.eigh(scores @ scores.T)[1][:, len(scores) - count :]
-    return scores - leading @ (leading.T @ scores)
+    with blas_for():
+        leading = np.linalg.eigh(scores @ scores.T)[1][:, len(scores) - count :]
+        return scores - leading @ (leading.T @ scores)
 
 
 class _Residuals:

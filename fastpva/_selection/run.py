@@ -21,8 +21,9 @@ from .training import FitWithRows
 def _dropped_share(source: Source, found: Picks) -> float | None:
     importance = found.request.importance.copy()
     importance[found.path.picks] = importance[source.width :] = 0
-    whole = importance @ source.variances
-    return float(1 - importance @ found.path.residual_variance / whole) if whole else None
+    whole = np.einsum("j,j->", importance, source.variances)
+    left = np.einsum("j,j->", importance, found.path.residual_variance)
+    return float(1 - left / whole) if whole else None
 
 
 def _searched(source: Source, request: Request, runner: Runner) -> tuple[Picks, dict[str, Any]]:

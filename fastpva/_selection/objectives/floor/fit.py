@@ -16,6 +16,7 @@ from ...._linalg.dense import Dense, read_block, working_copy
 from ...._linalg.products import Panels, add_product, add_symmetric, inner_products, product
 from ...._linalg.residual import with_more_rows
 from ...._linalg.whitening import whitener_of
+from ...._runtime.blas import blas_for
 from ...._runtime.parallel import Runner, spans
 from ..bundles.blocks import among
 
@@ -53,7 +54,8 @@ def at_each_ridge(
     scales = np.where(own.diagonal() > 0, own.diagonal(), np.inf) ** -0.5
     own = own + noise * np.eye(len(picks))
     variances = covariance.diagonal()[columns]
-    spreads, axes = np.linalg.eigh(own * np.outer(scales, scales))
+    with blas_for(1e-10 * len(own) ** 3):
+        spreads, axes = np.linalg.eigh(own * np.outer(scales, scales))
     is_real = spreads > 16 * covariance.precision * len(picks)
     spreads = spreads[is_real]
     squares = product(axes.T[is_real] * scales, rows, runner) ** 2
