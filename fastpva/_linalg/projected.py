@@ -99,6 +99,12 @@ class Projected(Covariance):
             _take_off(left, self.directions, runner)
         return left
 
+    def variance_left(self, j: int) -> float:
+        """By subtraction, so good only to about its `rounding`."""
+        column = self.scores[np.array([j])][0]
+        along = np.einsum("ka,a->k", self.directions, column)
+        return float(np.einsum("a,a->", column, column) - np.einsum("k,k->", along, along))
+
     # With these five, the residuals can stand where stored scores would.
     def __getitem__(self, which: Any) -> np.ndarray:
         return self.residuals(self.scores[which], ONE_THREAD)
@@ -198,23 +204,24 @@ class Projected(Covariance):
     ) -> tuple[np.ndarray, np.ndarray]:
         """With how far each may be out, beyond the rounding of float64, if `rough` is allowed."""
         gram = self.gram_for(weights, runner)
-        if gram is not None and rough and gram.size * len(self) >= _WORTH_ROUGH:
+        if gram is not None and rough and self._suits_singles(gram):
             # The sum of the terms' sizes, |r|'|G||r|, is at most |G| r'r.
-            size = float(np.sqrt(np.einsum("ab,ab->", gram, gram)))
-            if (
-                _FITS_SINGLES[0] < self.variances[self.variances > 0].min(initial=1)
-                and size < _FITS_SINGLES[1]
-            ):
-                errors = rough_error(len(gram)) * size * self.variances
-                return row_norms(self, gram, runner, True), errors
+            size = np.sqrt(np.einsum("ab,ab->", gram, gram))
+            errors = rough_error(len(gram)) * size * self.variances
+            return row_norms(self, gram, runner, True), errors
         if gram is not None or (whole := self.scores.norms(weights, runner, rough)) is None:
             return self.norms_of_residuals(weights, runner), np.zeros(len(self))
         images = self._direction_images(weights, runner)
         return self._less_directions(whole, images, runner), rough * _ROUGH * whole
 
-    def slack(self) -> np.ndarray | None:
+    def _suits_singles(self, gram: np.ndarray) -> bool:
+        least = self.variances.min(initial=1, where=self.variances > 0)
+        fits = _FITS_SINGLES[0] < least and gram.trace() < _FITS_SINGLES[1]
+        return bool(fits) and gram.size * len(self) >= _WORTH_ROUGH
+
+    def slack(self, gram: np.ndarray) -> np.ndarray | None:
         """How far each column's rough product with a unit vector may be out. None if no quicker."""
-        if not self.scores.is_quicker_rough:
+        if not (self.scores.is_quicker_rough and self._suits_singles(gram)):
             return None
         return rough_error(self.shape[1]) * np.sqrt(self.rounding / _ROUNDING)
 

@@ -22,7 +22,7 @@ def _is_by_column(given: dict[Hashable, Any], names: list[Hashable]) -> bool:
 
 def _label_of_each(given: Any, names: list[Hashable], argument: str) -> list[Hashable]:
     is_listed = np.ndim(np.asarray(given, dtype=object)) == 1 and len(given) == len(names)
-    if not is_listed or not all(isinstance(label, Hashable) for label in given):
+    if not is_listed or not all(issubclass(kind, Hashable) for kind in set(map(type, given))):
         raise ValueError(
             f"{argument} must be a dict from each label to its columns, or one label for each "
             f"of the {len(names)} columns"
@@ -48,8 +48,8 @@ def read_sets(given: Any, names: list[Hashable], argument: str) -> dict[Hashable
         members = {key: find_columns(value, names, argument) for key, value in given.items()}
     else:
         for j, label in enumerate(_label_of_each(given, names, argument)):
-            if not is_gap(label):
-                members.setdefault(label, []).append(j)
+            members.setdefault(label, []).append(j)
+        members = {label: columns for label, columns in members.items() if not is_gap(label)}
     every = np.fromiter((j for columns in members.values() for j in columns), int)
     if shared := [names[j] for j in np.flatnonzero(np.bincount(every) > 1)]:
         raise ValueError(f"{argument} must not overlap, but two hold {listed(shared)}")
@@ -99,6 +99,11 @@ class Purchases:
     @lazy
     def sizes(self) -> np.ndarray:
         return np.bincount(self.of_column + 1, minlength=len(self.labels) + 1)[1:]
+
+    @property
+    def is_bundled(self) -> np.ndarray:
+        """For each column, whether it comes with others."""
+        return (self.of_column >= 0) & (self.sizes[self.of_column] > 1)
 
     @lazy
     def _in_order(self) -> tuple[np.ndarray, np.ndarray]:

@@ -99,18 +99,18 @@ def test_compiling_leaves_the_users_numba_as_it_was(tmp_path):
 
 
 def test_a_kernel_that_is_loaded_for_another_can_still_be_called(tmp_path):
-    """`plan_steps` calls `leader`, which the first process leaves in the cache."""
-    lead = (
+    """`plan_steps` calls `follow`, which the first process leaves in the cache."""
+    start = (
         "import numpy as np; from fastpva._kernels.search import rounds; z = np.zeros(2);"
-        "lead = lambda: rounds.leader(np.array([[1., 1], [1, 2], z]), z, 0., 0., z + 1,"
-        " np.zeros((2, 2)), z, z == 0, np.zeros((2, 2)))[0];"
+        "moments = np.ones((3, 2));"
     )
     plan = (
         "rounds.plan_steps(np.eye(2)[None], 1, np.zeros(1), z, 0., z, z, 0., 1,"
         " np.zeros(1, int), np.zeros((1, 1)), np.zeros((1, 1, 2)));"
     )
-    for code in lead, lead + plan:
-        assert python(code + "print(lead())", NUMBA_CACHE_DIR=str(tmp_path)) == "1\n"
+    follow = "rounds.follow(np.full((1, 2), 0.5), moments); print(moments[0, 0])"
+    for code in start, start + plan:
+        assert python(code + follow, NUMBA_CACHE_DIR=str(tmp_path)) == "0.75\n"
 
 
 def test_each_kernel_is_compiled_once_per_precision():

@@ -6,7 +6,8 @@ import numpy as np
 
 from ..._tolerances import EXHAUSTED_FUNCTION
 from ..compiling.jit import kernel
-from ..compiling.rooms import empty
+from ..compiling.lanes import WIDTH, get, put, splat
+from ..compiling.rooms import empty, zeros
 from .rounds import VARIANCE
 
 
@@ -14,52 +15,69 @@ from .rounds import VARIANCE
 def whiten_each(blocks: np.ndarray, initial: np.ndarray, noise: float, out: np.ndarray) -> None:
     """Into zeros, by elimination. The column with the largest share left goes next."""
     size = initial.shape[1]
-    left = empty((size, size))
-    mixtures = empty((size, size))
+    parts = -(-2 * size // WIDTH)
+    # Each row holds what is left of the block, and then its mixture of the first rows.
+    rows = zeros((size, parts * WIDTH))
+    per_share = empty(size)
     for s in range(len(blocks)):
         for i in range(size):
+            per_share[i] = 1 / initial[s, i] if initial[s, i] > 0 else 1.0
             for j in range(size):
-                left[i, j] = blocks[s, i, j] + noise * (i == j)
-                mixtures[i, j] = i == j
+                rows[i, j] = blocks[s, i, j] + noise * (i == j)
+                rows[i, np.uint64(size + j)] = i == j
         for direction in range(size):
             pivot = -1
             most = EXHAUSTED_FUNCTION
             for i in range(size):
-                share = left[i, i] / (initial[s, i] if initial[s, i] > 0 else 1.0)
-                if share > most:
-                    pivot = i
-                    most = share
+                share = rows[i, i] * per_share[i]
+                pivot = i if share > most else pivot
+                most = max(most, share)
             if pivot < 0:
                 break
-            scale = 1 / math.sqrt(left[pivot, pivot])
+            per_share[pivot] = 0.0
+            own = np.uint64(pivot)
+            inverse = 1 / rows[own, own]
+            scale = math.sqrt(inverse)
             for j in range(size):
-                out[s, direction, j] = scale * mixtures[pivot, j]
+                out[s, direction, j] = scale * rows[own, np.uint64(size + j)]
             for i in range(size):
-                if i != pivot and left[i, i]:
-                    slope = left[i, pivot] * scale * scale
-                    for j in range(size):
-                        left[i, j] -= slope * left[pivot, j]
-                        mixtures[i, j] -= slope * mixtures[pivot, j]
-            left[pivot, pivot] = 0.0
+                slope = rows[i, own] * inverse if per_share[i] else 0.0
+                for part in range(parts):
+                    place = i * parts + part
+                    put(rows, place, get(rows, place) - slope * get(rows, pivot * parts + part))
 
 
 @kernel
 def follow_blocks(effects: np.ndarray, members: np.ndarray, forms: np.ndarray) -> None:
-    """`rounds.follow` for [form, set, place, place], through effects of [step, form, column]."""
-    steps = len(effects)
+    """`rounds.follow` for [form, set, place, place], through effects of [step, form, column].
+
+    WIDTH sets are worked on side by side.
+    """
+    steps, count, _ = effects.shape
     size = members.shape[1]
-    own = empty((len(forms), size, steps))
-    for s in range(len(members)):
-        for form in range(len(forms)):
+    own = zeros((count, size, steps, WIDTH))
+    changes = empty(WIDTH)
+    for first in range(0, len(members), WIDTH):
+        lanes = min(WIDTH, len(members) - first)
+        for lane in range(lanes):
             for i in range(size):
+                column = np.uint64(members[first + lane, i])
                 for step in range(steps):
-                    own[form, i, step] = effects[step, form, members[s, i]]
+                    for form in range(count):
+                        own[form, i, step, lane] = effects[step, form, column]
+        for form in range(count):
             half = -0.5 if form == VARIANCE else 0.5
             for i in range(size):
                 for j in range(i + 1):
-                    change = 0.0
+                    one_way = other_way = splat(0.0)
                     for step in range(steps):
-                        change += own[VARIANCE, i, step] * own[form, j, step]
-                        change += own[VARIANCE, j, step] * own[form, i, step]
-                    forms[form, s, i, j] += half * change
-                    forms[form, s, j, i] = forms[form, s, i, j]
+                        at_i = i * steps + step
+                        at_j = j * steps + step
+                        one_way += get(own, at_i) * get(own, form * size * steps + at_j)
+                        other_way += get(own, at_j) * get(own, form * size * steps + at_i)
+                    put(changes, 0, half * (one_way + other_way))
+                    for lane in range(lanes):
+                        s = np.uint64(first + lane)
+                        forms[form, s, j, i] = forms[form, s, i, j] = (
+                            forms[form, s, i, j] + changes[lane]
+                        )

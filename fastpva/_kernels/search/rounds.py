@@ -24,8 +24,7 @@ import math
 import numpy as np
 
 from ..._tolerances import GAIN_TIE, WIDEST_GAIN_TIE
-from ..compiling.jit import kernel
-from ..compiling.loops import place_of_largest
+from ..compiling.jit import borrowing, inlined, kernel
 from ..compiling.rooms import empty, zeros
 
 VARIANCE, NORM, LUCK = range(3)
@@ -36,6 +35,19 @@ _MOST_CANCELLED = 100.0
 _BLOCK = 256
 
 
+@borrowing
+@inlined
+def _gain(moments: np.ndarray, j: int, importance: float, left: float, noise: float) -> float:
+    chance = (left - importance * moments[VARIANCE, j]) * moments[LUCK, j]
+    return (moments[NORM, j] - chance) / (moments[VARIANCE, j] + noise)
+
+
+@inlined
+def _valued(gain: float, value: float) -> float:
+    return gain * value if gain > 0 else gain
+
+
+@borrowing
 @kernel
 def leader(
     moments: np.ndarray, importance: np.ndarray, left: float, noise: float, value: np.ndarray,
@@ -56,17 +68,17 @@ def leader(
         has_better = False
         for j in range(np.uint64(first), np.uint64(stop)):
             pivot = moments[VARIANCE, j] + noise
-            chance = (left - importance[j] * moments[VARIANCE, j]) * moments[LUCK, j]
-            gain = (moments[NORM, j] - chance) / pivot
+            gain = _gain(moments, j, importance[j], left, noise)
             slope = abs(gain) + importance[j] * abs(moments[LUCK, j])
             drift = drifts[NORM, j] + slope * drifts[VARIANCE, j]
             doubt = drift * value[j] / max(pivot - drifts[VARIANCE, j], 0.0)
-            gains[j] = (gain * value[j] if gain > 0 else gain) if usable[j] else -np.inf
+            gains[j] = _valued(gain, value[j]) if usable[j] else -np.inf
             doubts[j] = doubt if usable[j] else 0.0
             has_better |= gains[j] > top
-        if has_better:
-            best = first + place_of_largest(gains[first:stop])
-            top = gains[best]
+        for k in range(first, stop if has_better else first):
+            if gains[k] > top:
+                best = k
+                top = gains[k]
     if not usable[best]:
         return -1, False
     top_inverse = 1 / (moments[VARIANCE, best] + noise)
@@ -149,17 +161,18 @@ def plan_steps(
     usable = empty(size, np.bool_)
     for i in range(size):
         usable[i] = True
-    gains = zeros((2, size))
-    no_drift = zeros((2, size))
     for step in range(places.size):
         pick = places[step]
         if step >= given:
+            pick = -1
+            top = -np.inf
             for i in range(size):
+                gain = _valued(_gain(moments, i, importance[i], left, noises[step]), value[i])
                 usable[i] &= moments[VARIANCE, i] + noises[step] > rounding[i]
-            pick, _ = leader(
-                moments, importance, left, noises[step], value, no_drift, rounding, usable, gains
-            )
-            if pick < 0 or (gains[0, pick] < outside and step % together == 0):
+                if usable[i] and gain - GAIN_TIE * abs(gain) > top:
+                    pick = i
+                    top = gain
+            if pick < 0 or (top < outside and step % together == 0):
                 return step
         places[step] = pick
         usable[pick] = False

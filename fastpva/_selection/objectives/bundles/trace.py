@@ -67,9 +67,13 @@ class BoughtTrace(Bought):
             out[which] = is_unrelated * unearned
 
     def growth(self, request: Request, runner: Runner) -> Growth:
-        state = self._trace.growth(request.by_columns(), runner)
+        varies = self._trace.source.covariance(runner).diagonal() > 0
+        has_singles = (varies & ~self.purchases.is_bundled).any()
+        state = self._trace.growth(request.by_columns(), runner, with_norms=has_singles)
         known = self._trace.importance, self._trace.readings, self.free_rows
-        return GrowthByPurchase(state, self.purchases, *known, partial(self.handicaps, runner))
+        return GrowthByPurchase(
+            state, self.purchases, *known, partial(self.handicaps, runner), runner
+        )
 
     def trimmed(
         self, path: PickSequence, state: Growth, request: Request, runner: Runner

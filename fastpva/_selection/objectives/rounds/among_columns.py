@@ -48,10 +48,10 @@ class AmongColumns:
     def _base(self) -> ByColumns:
         return self._residual.covariance
 
-    def moments(self) -> tuple[np.ndarray, np.ndarray]:
+    def moments(self, with_norms: bool = True) -> tuple[np.ndarray, np.ndarray]:
         out = np.zeros((3, self._residual.size))
         out[VARIANCE] = self._residual.initial
-        if self._importance is not None:
+        if self._importance is not None and with_norms:
             out[NORM] = self._base.norms(self._importance, self._runner)
         if self._luck is not None:
             out[LUCK] = self._luck.diagonal()
@@ -105,6 +105,9 @@ class AmongColumns:
         return Pool(
             which, self._forms([*base.blocks(which, importance, runner)], which, which), vectors
         )
+
+    def variance(self, j: int) -> float:
+        return float(self._residual.variances[j])
 
     def blocks(self, sets: np.ndarray) -> np.ndarray:
         return examined_blocks(self, sets)

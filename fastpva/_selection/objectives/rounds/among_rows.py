@@ -49,7 +49,7 @@ class AmongRows:
         # What a round holds is kept to about a sixth of the scores, or else small.
         room = max(covariance.scores.size // 8, 2**21) // (size + 4 * depth)
         self.most_steps = int(np.clip(room // 3, WIDE // 3, WIDE))
-        self.most_vectors = max(room // WIDE, 1) * WIDE
+        self.most_vectors = WIDE * int(np.clip(room // WIDE, 1, 4))
         self.pool_size = WIDE
         self.renewal_rows = RENEWAL_SHARE * size
         self.rehearsal_size = 0
@@ -67,15 +67,15 @@ class AmongRows:
             rehearsed = self._left.scores.size // (_REHEARSED * depth)
             self.rehearsal_size = rehearsed * (rehearsed > 4 * self.pool_size)
 
-    def moments(self) -> tuple[np.ndarray, np.ndarray]:
+    def moments(self, with_norms: bool = True) -> tuple[np.ndarray, np.ndarray]:
         out = np.zeros((3, len(self._left)))
         errors = np.zeros(len(self._left))
         out[VARIANCE] = self._left.variances
         if self._importance is not None:
-            out[NORM], errors = self._left.norms_and_errors(self._importance, self._runner, True)
             self._fetch_gram()
-            if errors.any():
-                self.slack = self._left.slack()
+            self.slack = None if self._gram is None else self._left.slack(self._gram)
+        if self._importance is not None and with_norms:
+            out[NORM], errors = self._left.norms_and_errors(self._importance, self._runner, True)
         if self._row_shares is not None:
             out[LUCK] = self._left.squares(self._row_shares, self._runner)
         return out, errors
@@ -120,8 +120,8 @@ class AmongRows:
                 panels.add_product(own * self._row_shares[part], forms[LUCK], upper_only=True)
             return forms
 
-        tasks = spans(depth, min(padded(depth // 2), _BAND) if whole else _LONG_BAND)
-        terms = residuals.size * (count * size + depth * bool(whole))
+        tasks = spans(depth, _LONG_BAND if gram is None else min(padded(depth // 2), _BAND))
+        terms = residuals.size * (count * size + depth * (gram is not None))
         forms, *others = self._runner.map(over_some_rows, tasks, SECONDS * terms)
         for each in others:
             forms += each
@@ -155,6 +155,9 @@ class AmongRows:
             return np.stack([own, *projected], axis=1)
 
         return Pool(which, forms, vectors)
+
+    def variance(self, j: int) -> float:
+        return self._left.variance_left(j)
 
     def blocks(self, sets: np.ndarray) -> np.ndarray:
         """For many columns it pays to pack half of G, with what is above its diagonal doubled."""

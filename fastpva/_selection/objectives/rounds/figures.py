@@ -94,7 +94,7 @@ class OwnFigures(Figures):
     def has_some(self, j: int) -> bool:
         is_planned = bool(self._steps) and self._steps[0].pick == j
         if self._unread and self.remaining[j] and not is_planned and j != self._vouched:
-            if self._remainder.examine(np.array([j])).forms.item() > _CLEARLY * self._rounding[j]:
+            if self._remainder.variance(j) > _CLEARLY * self._rounding[j]:
                 self._vouched = j
             else:
                 self.catch_up()

@@ -27,12 +27,14 @@ class GrowthInRounds:
         width: int,
         request: Request,
         runner: Runner,
+        with_norms: bool = True,
     ) -> None:
+        """Without norms there is no `best`, and the caller finds its picks by blocks."""
         self._counts = importance > 0
         self._include = request.constraints.include
         self._limit = request.most_picks
         self._picks = 0
-        self.gains = Gains(remainder, *remainder.moments(), importance, readings, runner)
+        self.gains = Gains(remainder, *remainder.moments(with_norms), importance, readings, runner)
         variances = self.gains.moments[VARIANCE]
         tally = Tally(variances, importance, width, readings)
         self.figures = Figures(variances, remainder.rounding, tally)
@@ -54,11 +56,18 @@ class GrowthInRounds:
     def add(self, j: int, last: bool) -> None:
         self._take(j)
 
-    def add_together(self, columns: list[int]) -> list[np.ndarray]:
-        """Pick them all. Gives the effects, [form, column], of those that add anything."""
+    def add_together(self, columns: list[int]) -> np.ndarray:
+        """Pick them all. Gives the effects, [step, form, column], of those that add anything."""
         if len(columns) > 1:
             self._include = [-1] * self._picks + columns
-        return [effects.copy() for j in columns if (effects := self._take(j)) is not None]
+        out = np.empty((len(columns), *self.gains.moments.shape))
+        steps = forms = 0
+        for j in columns:
+            if (effects := self._take(j)) is not None:
+                forms = len(effects)
+                out[steps, :forms] = effects
+                steps += 1
+        return np.ascontiguousarray(out[:steps, :forms])
 
     def _take(self, j: int) -> np.ndarray | None:
         effects = None

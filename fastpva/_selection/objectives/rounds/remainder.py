@@ -42,7 +42,7 @@ class Remainder(Protocol):
     # How many `rows` cost as much as `renewed_norms`.
     renewal_rows: float
 
-    def moments(self) -> tuple[np.ndarray, np.ndarray]:
+    def moments(self, with_norms: bool = True) -> tuple[np.ndarray, np.ndarray]:
         """[3, column] before any step, and how far narrow arithmetic may have moved each norm."""
 
     def variances_only(self) -> "Remainder":
@@ -52,6 +52,9 @@ class Remainder(Protocol):
         """Another, for a rehearsal: the forms as they now stand, among these columns."""
 
     def examine(self, which: np.ndarray) -> Pool: ...
+
+    def variance(self, j: int) -> float:
+        """That of one column as it now stands, to about its `rounding`."""
 
     def blocks(self, sets: np.ndarray) -> np.ndarray:
         """[form, set, place, place], from [set, place] of some columns."""
