@@ -99,7 +99,7 @@ def _searches() -> None:
 
 def _other_storage() -> None:
     counts = sparse.csr_array(np.maximum(_answers(300, 200) - 3, 0))
-    for data in counts, counts[:10], _answers(64, 2**16).astype(np.int8):
+    for data in counts, counts[:10], _answers(2**8, 2**14).astype(np.int8):
         select(data, 3)
     select(counts, 3, wide=False)
     # Large enough for bytes, bits, sums and rough products.

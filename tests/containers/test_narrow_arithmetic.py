@@ -10,7 +10,7 @@ import fastpva
 from fastpva._data import columns
 from fastpva._data.narrowing import as_bytes
 from fastpva._linalg import coded, projected
-from fastpva._linalg.products import Panels, rough_error
+from fastpva._linalg.products import ONE_THREAD, rough_error, rough_product
 from fastpva._prediction import shares
 from fastpva._runtime.parallel import Runner
 from fastpva._scoring import compact
@@ -68,7 +68,7 @@ def test_a_rough_product_is_within_its_bound(seed):
     rng = np.random.default_rng(seed)
     rows, depth, count = rng.integers(1, [20, 700, 150])
     left, right = rng.lognormal(size=(rows, depth)), rng.lognormal(size=(depth, count))
-    found = Panels.of(right, dtype=np.float32).product(left.astype(np.float32))
+    found = rough_product(left.astype(np.float32), right, ONE_THREAD)
     np.testing.assert_allclose(found, left @ right, rtol=rough_error(len(right)))
 
 

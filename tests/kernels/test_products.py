@@ -6,7 +6,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from fastpva._data.parts import Part
-from fastpva._linalg import products
+from fastpva._linalg import coded, products
 from fastpva._linalg.coded import CodedColumns
 from fastpva._linalg.factor import row_norms, weighted_gram
 from fastpva._linalg.stored import WrittenColumns
@@ -51,6 +51,35 @@ def test_each_pass_over_coded_columns(seed, rows, levels, prefers_wide):
             sizes = (abs(scores) @ abs(gram) * abs(scores)).sum(axis=1)
             errors = row_norms(stored, gram, runner, rough=True) - norms
             assert (abs(errors) <= products.rough_error(rows) * sizes).all()
+        # The last columns are written out, as outcomes are.
+        mixed = CodedColumns(codes[:-1], tables[:-1], roots, scores[-1:])
+        assert_close(weighted_gram(mixed, weights, runner), gram, 1e-11)
+        for stored in CodedColumns(codes, tables, roots, scores[:0]), mixed:
+            rough = stored.products(vectors, runner, np.empty((len(vectors), count), np.float32))
+            bounds = products.rough_error(rows) * abs(vectors) @ abs(scores.T)
+            assert (abs(rough - vectors @ scores.T) <= bounds).all()
+
+
+@pytest.mark.parametrize("levels", [1, 2, 3, 4, 5, 6])
+def test_the_rows_products_by_patterns_of_many_columns(levels):
+    rng = np.random.default_rng(levels)
+    codes = rng.integers(levels, size=(3001, 296), dtype=np.uint8)
+    tables, roots, weights = rng.normal(size=(3001, levels)), rng.random(296), rng.random(3001)
+    scores = np.take_along_axis(tables, codes, axis=1) * roots
+    assert coded._columns_together(levels, 296) > 1 or levels == 1
+    found = np.zeros((296, 296))
+    CodedColumns(codes, tables, roots, scores[:0]).add_row_products((0, 3001), weights, found)
+    assert_close(np.triu(found), np.triu(scores.T * weights @ scores), 1e-10)
+
+
+@pytest.mark.parametrize("shape", [(1, 1100, 32), (7, 300, 191), (32, 600, 1000)])
+def test_a_few_rows_give_the_same_sums_without_packing(shape, monkeypatch):
+    rng = np.random.default_rng(0)
+    left, right = rng.normal(size=shape[:2]), rng.normal(size=(shape[1], shape[2] + 3))[:, 3:]
+    monkeypatch.setattr(products, "_PREFERS_WIDE", True)
+    found = products.product(left, right, Runner(2))
+    np.testing.assert_array_equal(found, products.Panels.of(right).product(left))
+    assert_close(found, left @ right, 1e-11)
 
 
 @pytest.mark.parametrize("size", [1, 63, 193, 500])

@@ -10,6 +10,7 @@ from hypothesis import strategies as st
 import fastpva
 from fastpva._linalg.factor import Factor
 from fastpva._runtime.parallel import Runner
+from fastpva._selection.methods import by_correlation
 
 from .. import naive
 from ..helpers import assert_close, factor_data, mixed_data, seeds
@@ -152,6 +153,31 @@ def test_the_fast_repair_is_semidefinite_and_reports_its_change():
     np.testing.assert_allclose(
         selection.repair.min_eigenvalue, np.linalg.eigvalsh(estimate)[0], rtol=0.1
     )
+
+
+@pytest.mark.parametrize("method", ["latent", "polychoric"])
+def test_a_matrix_that_is_due_for_the_fast_repair_is_made_in_float32(method, monkeypatch):
+    data, _ = autoregressive(np.random.default_rng(0), 150, 700, 0.3)
+    data = np.digitize(data, np.quantile(data, [0.3, 0.6, 0.9]))
+    types, estimate = [], by_correlation.estimate
+    monkeypatch.setattr(
+        by_correlation, "estimate", lambda *x: types.append(x[2].dtype) or estimate(*x)
+    )
+    found = fastpva.select(data, 5, method=method, repair="fast")
+    fastpva.select(data, 5, method=method, repair="clip")
+    assert types == [np.float32, np.float64]
+    expected = fastpva.select_matrix(fastpva.correlation(data, method), 5, repair="fast")
+    assert (found.names, found.repair) == (expected.names, expected.repair)
+    np.testing.assert_array_equal(found.explained, expected.explained)
+
+
+def test_the_fast_repair_leaves_the_callers_float32_matrix_alone():
+    data, _ = autoregressive(np.random.default_rng(0), 150, 600, 0.3)
+    estimate = fastpva.correlation(data, dtype=np.float32)
+    before = estimate.matrix.copy()
+    for matrix in estimate, estimate.matrix:
+        assert fastpva.select_matrix(matrix, 5, repair="fast").repair.method == "fast"
+        np.testing.assert_array_equal(estimate.matrix, before)
 
 
 def test_the_fast_repair_of_a_matrix_with_few_distinct_eigenvalues():

@@ -16,6 +16,9 @@ from .remainder import BLOCK_COLUMNS, RENEWAL_SHARE, Pool, examined_blocks
 
 # A rehearsal takes one column in so many.
 _REHEARSED = 48
+# What a round holds is kept to about a sixth of the scores, within these limits. Beyond the second,
+# getting the memory takes longer than a few more passes do.
+_ROUND_VALUES = 2**21, 2**24
 # The most rows that one task covers in examining a pool, with G and without.
 _BAND = 16 * WIDE
 _LONG_BAND = 16 * _BAND
@@ -46,10 +49,9 @@ class AmongRows:
         # G, if it is worth forming.
         self._gram: np.ndarray | None = None
         size, depth = covariance.shape
-        # What a round holds is kept to about a sixth of the scores, or else small.
-        room = max(covariance.scores.size // 8, 2**21) // (size + 4 * depth)
+        room = np.clip(covariance.scores.size // 8, *_ROUND_VALUES) // (size + 4 * depth)
         self.most_steps = int(np.clip(room // 3, WIDE // 3, WIDE))
-        self.most_vectors = WIDE * int(np.clip(room // WIDE, 1, 4))
+        self.most_vectors = 2 * WIDTH * int(np.clip(room // (2 * WIDTH), 1, 8))
         self.pool_size = WIDE
         self.renewal_rows = RENEWAL_SHARE * size
         self.rehearsal_size = 0
