@@ -224,6 +224,14 @@ def test_a_code_for_a_gap_in_integers_stops(kind, code):
     assert fastpva.select(np.where(genotypes == 2, 255, 0).astype("uint8"), 2).names
 
 
+@pytest.mark.parametrize("kind", ["int8", "uint8"])
+def test_masked_gaps_do_not_hide_a_code_that_is_not_masked(kind):
+    genotypes = np.random.default_rng(0).integers(0, 4, (200, 50)).astype(kind)
+    genotypes[7, 11] = 99
+    with pytest.raises(ValueError, match=r"99 lies apart from .* 0 to 2, in 'x11'"):
+        fastpva.select(np.ma.masked_equal(genotypes, 3), 2)
+
+
 def test_the_largest_size_is_no_suggestion():
     data = factor_data(np.random.default_rng(0), 400, 30, 6, 0.3)
     assert "The best size may be larger than 3" in str(fastpva.cross_validate(data, 3))

@@ -45,7 +45,7 @@ def assert_as_on_the_matrix(data, q, **options):
 
 
 @settings(max_examples=10)
-@given(seeds, st.sampled_from([(90, 400), (30, 250)]), st.sampled_from([2, 5, 12]))
+@given(seeds, st.sampled_from([(90, 400), (70, 250)]), st.sampled_from([2, 5, 12]))
 def test_equals_the_definition(calls, seed, shape, levels):
     rng = np.random.default_rng(seed)
     data = answers(rng, *shape, levels)
@@ -89,6 +89,11 @@ def test_copies_and_combinations_of_picks_are_passed_over(monkeypatch, calls, re
     data = np.c_[distinct, 1 - distinct, np.tile(choices, 25)].astype(np.int8)
     assert_as_on_the_matrix(data, 30)
     assert "follow" in calls
+
+
+def test_more_picks_than_rows_are_followed_exactly(calls):
+    assert_as_on_the_matrix(answers(np.random.default_rng(0), 30, 250), 45)
+    assert not calls
 
 
 def test_the_search_stops_at_the_rank(calls):

@@ -41,7 +41,9 @@ class GrowthInRounds:
         if readings.chance:
             # The search needs figures as it goes if it may end, or change its rule, by them.
             is_led_by_figures = request.target or not self._counts[variances > 0].all()
-            waits = remainder.slack is not None and not is_led_by_figures
+            # Once the picks outnumber the rows, gains differ by less than float32 can tell.
+            suits_rough = remainder.slack is not None and self._limit <= 2 * readings.spare
+            waits = suits_rough and not is_led_by_figures
             self.figures = OwnFigures(remainder.variances_only(), readings, tally, waits, runner)
             if waits:
                 self.gains.go_roughly()
