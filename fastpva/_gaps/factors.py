@@ -106,7 +106,7 @@ def _share_needed(columns: Standardised) -> float:
     """Of the rows, for the column with the fewest values. Unequal weights count as fewer rows."""
     weights = columns.weights
     fewest = columns.masses[columns.deviations > 0].min(initial=weights.sum())
-    return float(_ENOUGH_VALUES * (weights @ weights) / (fewest * weights.sum()))
+    return float(_ENOUGH_VALUES * (weights**2).sum() / (fewest * weights.sum()))
 
 
 def _fitted(columns: Standardised, scores: np.ndarray, report: Callable[[int], object]) -> Factors:

@@ -6,6 +6,7 @@ import numpy as np
 
 from .._linalg.products import inner_products, product
 from .._linalg.whitening import whitener_of
+from .._runtime.blas import blas_for
 from .._tolerances import LEAST_UNIQUE_VARIANCE, RANK_TOLERANCE, TINY
 from .steps import Loadings, Standardised
 
@@ -34,7 +35,8 @@ def _leading_directions(
         mixtures = product(columns.values.T, block * scales, columns.runner)
         block = product(columns.values, mixtures, columns.runner, weights) * scales
         images = np.hstack([images, block])
-    values, vectors = np.linalg.eigh(product(basis.T, images))
+    with blas_for():
+        values, vectors = np.linalg.eigh(product(basis.T, images))
     return values[::-1], product(basis, vectors[:, ::-1][:, :MOST_FACTORS])
 
 

@@ -58,7 +58,7 @@ class BoughtTrace(Bought):
         norms = covariance.norms(importance, runner) if norms is None else norms
         by_chance = (own.sum() - own) / self.free_rows
         # For one unrelated column. A pair within a bundle counts twice, which at most doubles it.
-        spread = 4 * (importance @ norms) / self.free_rows**2
+        spread = 4 * (importance * norms).sum() / self.free_rows**2
         for which, members in self.purchases.by_size(np.flatnonzero(self.purchases.sizes > 1)):
             size = members.shape[1]
             excess = (norms[members] / variances[members] - (own + by_chance)[members]).sum(axis=1)
