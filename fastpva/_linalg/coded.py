@@ -109,6 +109,9 @@ class CodedColumns(Stored):
         return panels
 
     def times(self, span: Span, panels: Panels) -> np.ndarray:
+        # Rough scores round differently when they are written out, so the cut must not choose.
+        if span[0] < (coded := len(self.codes)) < span[1]:
+            return np.vstack([self.times(x, panels) for x in ((span[0], coded), (coded, span[1]))])
         if not self._is_coded(part := slice(*span)):
             return super().times(span, panels)
         roots = self.roots.astype(panels.values.dtype, copy=False)

@@ -60,6 +60,18 @@ def test_each_pass_over_coded_columns(seed, rows, levels, prefers_wide):
             assert (abs(rough - vectors @ scores.T) <= bounds).all()
 
 
+def test_rough_products_beside_an_outcome_are_the_same_for_any_threads():
+    rng = np.random.default_rng(0)
+    codes = rng.integers(5, size=(6000, 296), dtype=np.uint8)
+    parts = rng.normal(size=(6000, 5)), rng.random(296), rng.normal(size=(1, 296))
+    stored, vectors = CodedColumns(codes, *parts), rng.normal(size=(9, 296))
+    alone, shared = (
+        stored.products(vectors, Runner(threads), np.empty((9, 6001), np.float32))
+        for threads in (1, 3)
+    )
+    np.testing.assert_array_equal(alone, shared)
+
+
 @pytest.mark.parametrize("levels", [1, 2, 3, 4, 5, 6])
 def test_the_rows_products_by_patterns_of_many_columns(levels):
     rng = np.random.default_rng(levels)
