@@ -69,7 +69,8 @@ def test_a_rough_product_is_within_its_bound(seed):
     rows, depth, count = rng.integers(1, [20, 700, 150])
     left, right = rng.lognormal(size=(rows, depth)), rng.lognormal(size=(depth, count))
     found = rough_product(left.astype(np.float32), right, ONE_THREAD)
-    np.testing.assert_allclose(found, left @ right, rtol=rough_error(len(right)))
+    np.testing.assert_allclose(found, left @ right, rtol=260 * 2.0**-24)
+    assert rough_error(depth) >= 260 * 2.0**-24
 
 
 @pytest.mark.parametrize("unit", [1, 1e-30, 1e30])

@@ -50,7 +50,7 @@ def test_each_pass_over_coded_columns(seed, rows, levels, prefers_wide):
             np.testing.assert_allclose(row_norms(stored, gram, runner), norms, 1e-11)
             sizes = (abs(scores) @ abs(gram) * abs(scores)).sum(axis=1)
             errors = row_norms(stored, gram, runner, rough=True) - norms
-            assert (abs(errors) <= products.rough_error(rows) * sizes).all()
+            assert (abs(errors) <= 260 * 2.0**-24 * sizes).all()
         # The last columns are written out, as outcomes are.
         mixed = CodedColumns(codes[:-1], tables[:-1], roots, scores[-1:])
         assert_close(weighted_gram(mixed, weights, runner), gram, 1e-11)

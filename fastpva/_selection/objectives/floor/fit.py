@@ -102,8 +102,10 @@ class RidgeFit:
         # Of the picks that the penalty and the freedom do not count yet.
         self._pivots: list[float] = []
         self.left = self.variances - np.einsum("kj,kj->j", self.steps, self.steps)
-        slopes = self.slopes()
-        self.penalty = np.einsum("k,kj,kj->j", own, slopes, slopes)
+        self.penalty = np.zeros(self.variances.size)
+        if ridge:
+            slopes = self.slopes()
+            self.penalty = np.einsum("k,kj,kj->j", own, slopes, slopes)
         shrunk = np.einsum("c,kc,kc->", own, self.whitener, self.whitener)
         self.freedom = float(np.count_nonzero(self.whitener.diagonal()) - shrunk)
 

@@ -37,8 +37,9 @@ class GrowthInRounds:
         self.gains = Gains(remainder, *remainder.moments(with_norms), importance, readings, runner)
         variances = self.gains.moments[VARIANCE]
         tally = Tally(variances, importance, width, readings)
-        self.figures = Figures(variances, remainder.rounding, tally)
-        if readings.chance:
+        if not readings.chance:
+            self.figures = Figures(variances, remainder.rounding, tally)
+        else:
             # The search needs figures as it goes if it may end, or change its rule, by them.
             is_led_by_figures = request.target or not self._counts[variances > 0].all()
             # Once the picks outnumber the rows, gains differ by less than float32 can tell.

@@ -29,8 +29,8 @@ def read_together(remainder: Remainder, vectors: list[np.ndarray]) -> list[np.nd
 
 def read_in_turn(remainder: Remainder, vectors: list[np.ndarray]) -> Iterator[np.ndarray]:
     """The effects of steps, from each one's [form, ...]. Each lasts until the next is asked for."""
-    for start, stop in (
-        spans(len(vectors), remainder.most_vectors // len(vectors[0])) if vectors else ()
-    ):
+    if not vectors:
+        return
+    for start, stop in spans(len(vectors), remainder.most_vectors // len(vectors[0])):
         checkpoint()
         yield from read_together(remainder, [np.array(vectors[start:stop])])[0]
