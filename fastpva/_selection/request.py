@@ -53,6 +53,9 @@ class Request:
         return self.constraints.eligible & has_some
 
     def by_columns(self) -> "Request":
-        """For an objective to which the columns of purchases are handed, in any number."""
+        """For an objective to which the columns of purchases are handed. q is the most of them."""
+        most = self.q
+        if self.q and self.purchases:
+            most = int(np.sort(self.purchases.sizes)[-self.q :].sum())
         free = Constraints.none(self.importance.size)
-        return Request(None, None, free, self.importance, self.options)
+        return Request(most, self.target, free, self.importance, self.options)

@@ -245,11 +245,11 @@ def _add_product(
                         start = column // width * depth + term
                         if not (upper_only and column + width <= row):
                             _fetch_tile(width, out, row, column)
-                            has_next = HAS_WIDE_REGISTERS and column + width < last_column
                             if column < wide:
                                 _sum_wide(memory, starts, 1, panels, start, terms, ahead, tile)
-                            elif coded is not None and has_next:
-                                both = panels, depth
+                            elif HAS_WIDE_REGISTERS:
+                                # A last panel is paired with itself.
+                                both = panels, depth * (column + width < last_column)
                                 _sum_pair(memory, starts, 1, both, start, terms, ahead, tile)
                                 width *= 2
                             else:
