@@ -67,9 +67,8 @@ def weighted_gram(loadings: Any, weights: np.ndarray, runner: Runner) -> np.ndar
 
 
 def row_norms(loadings: Any, gram: np.ndarray, runner: Runner, rough: bool = False) -> np.ndarray:
-    """Each z G z'. What lies above G's diagonal counts twice, and the rest is skipped."""
-    panels = Panels.of(gram, np.full(len(gram), 2.0), np.float32 if rough else np.float64)
-    panels.halve_diagonal()
+    """Each z G z'."""
+    panels = Panels.half_of(gram, np.float32 if rough else np.float64)
     out = np.zeros(len(loadings))
 
     def work(part: slice) -> None:

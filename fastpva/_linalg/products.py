@@ -1,7 +1,7 @@
 """Matrix products that obey `threads=`, and whose every bit is the same for any thread count."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from numpy.lib.stride_tricks import as_strided
@@ -72,6 +72,8 @@ class Panels:
     columns: int
     # How many of the columns are in wide panels.
     wide: int
+    # Whether what each panel holds below its square on the diagonal counts as zeros.
+    is_upper: bool = False
 
     @classmethod
     def of(
@@ -89,22 +91,29 @@ class Panels:
             kernels.pack(_strided(right), factors, columns, wide, values)
         return cls(values, depth, columns, wide)
 
-    def halve_diagonal(self) -> None:
-        """In place: the square in which each panel crosses it."""
-        scale = 8 // self.values.itemsize
+    @classmethod
+    def half_of(cls, symmetric: np.ndarray, dtype: type = float) -> "Panels":
+        """An H that takes half the time to multiply by, and whose symmetric part is this matrix."""
+        size = len(symmetric)
+        doubled = cls.of(symmetric, np.full(size, 2.0), dtype)
+        scale = 8 // doubled.values.itemsize
         start = 0
-        while start < self.columns:
-            width = scale * (WIDE if start < self.wide else WIDTH)
-            panel = self.values[start * self.depth :][: width * self.depth]
+        while start < size:
+            width = scale * (WIDE if start < doubled.wide else WIDTH)
+            panel = doubled.values[start * size :][: width * size]
             panel[start * width : (start + width) * width] /= 2
+            # Only what the next panel reads beside it must be cleared.
+            panel[(start + width) * width : (start + 2 * width) * width] = 0
             start += width
+        return replace(doubled, is_upper=True)
 
     def add_product(self, left: np.ndarray, out: np.ndarray, upper_only: bool = False) -> None:
         """out += left @ right, on this thread. `upper_only` may skip what is below the diagonal."""
         if left.size and self.columns:
             shape = len(left), self.depth, self.columns
+            uppers = self.is_upper, upper_only
             kernels.add_product(
-                _strided(left), self.values, self.wide, shape, upper_only, _strided(out, True)
+                _strided(left), self.values, self.wide, shape, uppers, _strided(out, True)
             )
 
     def coded_product(self, left: Coded) -> np.ndarray:
@@ -243,17 +252,24 @@ def row_tasks(rows: int, terms_per_row: int) -> list[Span]:
     return spans(rows, kernels.ROWS * max(_TASK_TERMS // (kernels.ROWS * terms_per_row + 1), 8))
 
 
+def _needs_packing(
+    left: np.ndarray, right: np.ndarray, weights: np.ndarray | None, out: np.ndarray
+) -> bool:
+    """Packing costs about as much as WIDE more rows would."""
+    is_plain = weights is None and right.dtype == out.dtype == float and right.strides[1] == 8
+    is_large = right.shape[1] >= WIDE and right.size >= _WORTH_UNPACKED
+    return not (_PREFERS_WIDE and is_plain and is_large and len(left) <= WIDE)
+
+
 def _add_here(
     left: np.ndarray, right: np.ndarray, weights: np.ndarray | None, out: np.ndarray
 ) -> None:
-    """`add_product` on this thread. Packing costs about as much as WIDE more rows would."""
-    is_plain = weights is None and right.dtype == out.dtype == float and right.strides[1] == 8
-    is_large = right.shape[1] >= WIDE and right.size >= _WORTH_UNPACKED
-    if _PREFERS_WIDE and is_plain and is_large and len(left) <= WIDE:
+    """`add_product` on this thread."""
+    if _needs_packing(left, right, weights, out):
+        Panels.of(right, weights, out.dtype.type).add_product(left, out)
+    else:
         own = np.array(left, float, order="C")
         kernels.add_unpacked_product(own, _strided(right), right.shape[1], _strided(out, True))
-    else:
-        Panels.of(right, weights, out.dtype.type).add_product(left, out)
 
 
 def add_product(
@@ -270,7 +286,8 @@ def add_product(
     rows, depth = left.shape
     dtype = out.dtype.type
     columns = right.shape[1]
-    terms = (rows + WIDE) * depth * padded(columns)
+    column_terms = (rows + WIDE * _needs_packing(left, right, weights, out)) * depth
+    terms = column_terms * padded(columns)
     seconds = SECONDS_PER_TERM * terms
 
     if terms <= _TASK_TERMS:
@@ -293,7 +310,7 @@ def add_product(
             part = slice(*span)
             _add_here(left, right[:, part], weights, out[:, part])
 
-        step = _TASK_COLUMNS * max(_TASK_TERMS // (_TASK_COLUMNS * (rows + WIDE) * depth), 1)
+        step = _TASK_COLUMNS * max(_TASK_TERMS // (_TASK_COLUMNS * column_terms), 1)
         runner.map(fill_columns, spans(columns, step), seconds)
     else:
         panels = Panels.of(right, weights, dtype)

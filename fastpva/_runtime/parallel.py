@@ -73,10 +73,7 @@ class Runner:
 
     @contextlib.contextmanager
     def keeping_threads(self) -> Iterator["Runner"]:
-        """Yield a runner for many short jobs in a row, which starts their threads only once.
-
-        Its tasks must not use it, as they could wait for each other's threads.
-        """
+        """Yield a runner for many short jobs in a row, which starts their threads only once."""
         # The caller is one of the threads. A spare one would take turns with the others, and is
         # often woken on the caller's own core.
         with _pool(max(self.threads - 1, 1)) as pool:
@@ -152,6 +149,11 @@ class Runner:
             running = {pool.submit(worker) for _ in range(min(self.threads, len(tasks)) - joins_in)}
             if joins_in:
                 work()
+                for future in running:
+                    # A thread that has yet to start would find nothing left to do.
+                    if not future.cancel():
+                        future.result()
+                return results
             while running:
                 finished, running = wait(running, _POLL_SECONDS, "FIRST_EXCEPTION")
                 for future in finished:

@@ -94,6 +94,16 @@ def test_a_few_rows_give_the_same_sums_without_packing(shape, monkeypatch):
     assert_close(found, left @ right, 1e-11)
 
 
+@pytest.mark.parametrize("prefers_wide", [False, True])
+@pytest.mark.parametrize("size", [8, 40, 48, 200, 296, 520])
+def test_half_of_a_symmetric_matrix_gives_its_forms(size, prefers_wide, monkeypatch):
+    monkeypatch.setattr(products, "_PREFERS_WIDE", prefers_wide)
+    rng = np.random.default_rng(size)
+    square, vectors = rng.normal(size=(size, size)), rng.normal(size=(13, size))
+    forms = products.Panels.half_of(square + square.T).product(vectors) @ vectors.T
+    assert_close((forms + forms.T) / 2, vectors @ (square + square.T) @ vectors.T, 1e-10)
+
+
 @pytest.mark.parametrize("size", [1, 63, 193, 500])
 def test_a_symmetric_sum_reads_only_the_upper_triangle(size):
     rng = np.random.default_rng(size)

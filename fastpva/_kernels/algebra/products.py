@@ -206,10 +206,11 @@ def _add_tile(
 @helper
 def _add_product(
     left: Strided | None, coded: Coded | None, panels: np.ndarray, wide: int,
-    shape: tuple[int, int, int], upper_only: bool, out: Strided,
+    shape: tuple[int, int, int], uppers: tuple[bool, bool], out: Strided,
 ) -> None:  # fmt: skip
     """A is `left` or `coded`. The other is None, so that its part is not compiled."""
     rows, depth, columns = shape
+    is_upper, upper_only = uppers
     scale = 8 // panels.itemsize
     tile = _tile_room(panels)
     stretch = TERMS * (_CACHED_VALUES // (TERMS * max(min(columns, _CACHED_COLUMNS), 1)))
@@ -243,17 +244,18 @@ def _add_product(
                     while column < last_column:
                         width = scale * (WIDE if column < wide else WIDTH)
                         start = column // width * depth + term
-                        if not (upper_only and column + width <= row):
+                        # A last panel is paired with itself.
+                        both = panels, depth * (column + width < last_column)
+                        width *= 1 + (HAS_WIDE_REGISTERS and column >= wide)
+                        used = min(terms, column + width - term) if is_upper else terms
+                        if used > 0 and not (upper_only and column + width <= row):
                             _fetch_tile(width, out, row, column)
                             if column < wide:
-                                _sum_wide(memory, starts, 1, panels, start, terms, ahead, tile)
+                                _sum_wide(memory, starts, 1, panels, start, used, ahead, tile)
                             elif HAS_WIDE_REGISTERS:
-                                # A last panel is paired with itself.
-                                both = panels, depth * (column + width < last_column)
-                                _sum_pair(memory, starts, 1, both, start, terms, ahead, tile)
-                                width *= 2
+                                _sum_pair(memory, starts, 1, both, start, used, ahead, tile)
                             else:
-                                _sum_narrow(memory, starts, 1, panels, start, terms, ahead, tile)
+                                _sum_narrow(memory, starts, 1, panels, start, used, ahead, tile)
                             filled = min(width, columns - column)
                             _add_tile(tile, width, count, filled, out, row, column)
                         column += width
@@ -261,11 +263,14 @@ def _add_product(
 
 @kernel
 def add_product(
-    left: Strided, panels: np.ndarray, wide: int, shape: tuple[int, int, int], upper_only: bool,
-    out: Strided,
+    left: Strided, panels: np.ndarray, wide: int, shape: tuple[int, int, int],
+    uppers: tuple[bool, bool], out: Strided,
 ) -> None:  # fmt: skip
-    """`shape` is (rows, depth, columns). `upper_only` may skip what lies below the diagonal."""
-    _add_product(left, None, panels, wide, shape, upper_only, out)
+    """`shape` is (rows, depth, columns).
+
+    `uppers` say, for B and for the result, whether what lies below the diagonal may be skipped.
+    """
+    _add_product(left, None, panels, wide, shape, uppers, out)
 
 
 @kernel
@@ -273,7 +278,7 @@ def add_coded_product(
     left: Coded, panels: np.ndarray, wide: int, shape: tuple[int, int, int], out: Strided
 ) -> None:
     """The scores are looked up six rows at a time, and never leave the first-level cache."""
-    _add_product(None, left, panels, wide, shape, False, out)
+    _add_product(None, left, panels, wide, shape, (False, False), out)
 
 
 @kernel

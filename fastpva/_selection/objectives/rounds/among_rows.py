@@ -162,24 +162,18 @@ class AmongRows:
         return self._left.variance_left(j)
 
     def blocks(self, sets: np.ndarray) -> np.ndarray:
-        """For many columns it pays to pack half of G, with what is above its diagonal doubled."""
+        """For many columns it pays to pack half of G."""
         if self._gram is None or sets.size < 4 * BLOCK_COLUMNS:
             return examined_blocks(self, sets)
         left = self._left
         gram = self._gram
-        halves = {
-            (start, stop): Panels.of(gram[:stop, start:stop], 1.0 + (np.arange(stop) < start))
-            for start, stop in spans(len(gram), _BAND // 4)
-        }
+        half = Panels.half_of(gram)
 
         def work(span: Span) -> np.ndarray:
             some = sets[slice(*span)]
             columns = left.scores[some.ravel()]
             residuals = left.residuals(columns, ONE_THREAD)
-            images = np.zeros_like(residuals)
-            for (start, stop), panels in halves.items():
-                panels.add_product(residuals[:, :stop], images[:, start:stop])
-            partners = [self._partners(residuals, columns), images]
+            partners = [self._partners(residuals, columns), half.product(residuals)]
             if self._row_shares is not None:
                 partners.append(residuals * self._row_shares)
             by_set = residuals.reshape(*some.shape, -1)
