@@ -21,6 +21,9 @@ def test_five_hundred_bundles(timed, report, q):
     label = f"select, {q} of 500 bundles of ten, n=1000"
     report(label, seconds / singles[0], f"x {10 * q} single picks", ("<=", 3))
     report(label, seconds / singles[1], f"x {q} single picks", ("<=", 3))
+    by_name = {k: [f"x{j}" for j in range(10 * k, 10 * k + 10)] for k in range(500)}
+    named = best_time(lambda: fastpva.select(data, q, bundles=by_name))
+    report(f"{label}, from a dict of names", named / seconds, "x from labels", ("<=", 1.2))
 
 
 TABLES = {

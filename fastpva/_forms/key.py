@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from .._data.names import find_columns
+from .._data.names import ColumnFinder
 from .._errors import OptionTypeError, OptionValueError, check_count, listed
 
 
@@ -52,9 +52,10 @@ def _read_scale(scale: Hashable, items: Any, names: Sequence[Hashable]) -> dict[
     unknown = [item for item in plain if isinstance(item, str) and item not in texts]
     if len(unknown) > 1:
         raise ValueError(f"{argument}: there are no columns named {listed(unknown, 20)}")
-    positions = find_columns(plain, names, argument)
+    finder = ColumnFinder(names, argument)
+    positions = finder.positions(plain)
     if len(positions) < len(items):
-        each = [find_columns([item], names, argument)[0] for item in plain]
+        each = [finder.position(item) for item in plain]
         twice = [names[j] for j in positions if each.count(j) > 1]
         raise ValueError(f"{argument}: it lists {listed(twice)} more than once")
     return dict(zip(positions, signs, strict=True))

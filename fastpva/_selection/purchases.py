@@ -2,12 +2,13 @@
 
 from collections.abc import Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
+from itertools import chain
 from typing import Any
 
 import numpy as np
 
 from .._data.labels import is_gap
-from .._data.names import find_columns
+from .._data.names import ColumnFinder, find_columns
 from .._errors import OptionValueError, listed
 from .._lazy import lazy
 
@@ -45,12 +46,13 @@ def read_sets(given: Any, names: list[Hashable], argument: str) -> dict[Hashable
         given = pairs
     members: dict[Hashable, list[int]] = {}
     if isinstance(given, Mapping):
-        members = {key: find_columns(value, names, argument) for key, value in given.items()}
+        finder = ColumnFinder(names, argument)
+        members = {key: finder.positions(value) for key, value in given.items()}
     else:
         for j, label in enumerate(_label_of_each(given, names, argument)):
             members.setdefault(label, []).append(j)
         members = {label: columns for label, columns in members.items() if not is_gap(label)}
-    every = np.fromiter((j for columns in members.values() for j in columns), int)
+    every = np.fromiter(chain.from_iterable(members.values()), int)
     if shared := [names[j] for j in np.flatnonzero(np.bincount(every) > 1)]:
         raise ValueError(f"{argument} must not overlap, but two hold {listed(shared)}")
     return members
@@ -75,15 +77,17 @@ class Purchases:
         place = {name: j for j, name in enumerate(names)}
         if taken := [x for x, columns in sets.items() if x in place and place[x] not in columns]:
             raise OptionValueError("bundles", f"has the label {taken[0]!r}, as another column has")
-        kept = ((x, sorted(j for j in columns if not set_aside[j])) for x, columns in sets.items())
+        aside = set(np.flatnonzero(set_aside).tolist())
+        kept = ((label, sorted(set(columns) - aside)) for label, columns in sets.items())
         bundles = {label: columns for label, columns in kept if columns}
-        first = np.arange(len(names))
+        first = list(range(len(names)))
         labels = list(names)
         for label, columns in bundles.items():
-            first[columns] = columns[0]
             labels[columns[0]] = label
+            for j in columns:
+                first[j] = columns[0]
         firsts, of_column = np.unique(first, return_inverse=True)
-        return cls(of_column, [labels[j] for j in firsts], bundles)
+        return cls(of_column, [labels[j] for j in firsts.tolist()], bundles)
 
     @classmethod
     def single(cls, names: list[Hashable]) -> "Purchases":

@@ -8,7 +8,7 @@ from typing import Any, Literal, cast
 
 import numpy as np
 
-from .._data.names import find_columns
+from .._data.names import ColumnFinder, find_columns
 from .._data.roles import Roles
 from .._declared import declared, share
 from .._errors import OptionValueError, check_count, check_number, counted, listed
@@ -39,7 +39,7 @@ def _per_column(
         keys = [key for part in parts for key in part]
     positions = find_columns(keys, names, argument, labels) if by_name else range(len(names))
     if len(positions) != given.size:
-        each = Counter(find_columns([key], names, argument)[0] for key in keys)
+        each = Counter(map(ColumnFinder(names, argument).position, keys))
         twice = names[each.most_common(1)[0][0]]
         raise ValueError(f"{argument} names a column twice: {twice!r}, alone or with its bundle")
     out[positions] = given

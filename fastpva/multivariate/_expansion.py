@@ -8,7 +8,7 @@ from typing import Annotated, Any, Literal
 import numpy as np
 from scipy import sparse
 
-from .._data.names import find_columns
+from .._data.names import ColumnFinder, find_columns
 from .._data.schema import Schema
 from .._declared import Option, at_least
 from .._errors import check_number
@@ -161,8 +161,9 @@ def degrees_of_freedom(names: list[Hashable], options: Smoothing) -> list[float 
 
     by_column = df if isinstance(df := options["df"], Mapping) else {}
     each: list[float | None] = [checked(_DEFAULT_DF if df is by_column else df)] * len(names)
+    finder = ColumnFinder(names, "df")
     for key, value in by_column.items():
-        each[find_columns([key], names, "df")[0]] = checked(value)
+        each[finder.position(key)] = checked(value)
     for j in find_columns(options["nominal"], names, "nominal"):
         each[j] = None
     return each

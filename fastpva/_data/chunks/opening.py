@@ -10,7 +10,7 @@ from typing import Any
 from ..._errors import OptionTypeError, OptionValueError
 from ..._optional import require
 from ..._types import Columns
-from ..names import find_columns
+from ..names import ColumnFinder, find_columns
 from ..sparse import is_annotated, layer_of
 from .base import Chunks
 
@@ -82,11 +82,12 @@ def needs_all_rows(what: str, other_way: str = "") -> str:
 def _codes(given: Any, names: list[Any]) -> dict[Any, list[float]]:
     by_column = given if isinstance(given, Mapping) else {tuple(names): given}
     found: dict[Any, list[float]] = {}
+    finder = ColumnFinder(names, "missing_codes")
     for key, codes in by_column.items():
         codes = [codes] if isinstance(codes, Real | str) else list(codes)
         if not all(isinstance(code, Real) for code in codes):
             raise OptionTypeError("missing_codes", f"must be numbers, not {codes!r}")
-        found |= dict.fromkeys((names[j] for j in find_columns(key, names, "missing_codes")), codes)
+        found |= dict.fromkeys((names[j] for j in finder.positions(key)), codes)
     return found
 
 
