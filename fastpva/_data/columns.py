@@ -15,7 +15,7 @@ from .._runtime.memory import require_memory
 from .._runtime.parallel import Runner, Span, evenly, spans
 from .annotations import with_annotations
 from .containers import read_table
-from .gap_codes import refuse_gap_codes
+from .gap_codes import holds_integers, refuse_gap_codes
 from .groups import numbered_groups
 from .labels import in_row_order
 from .masked import bytes_with_gaps, marked_extremes
@@ -354,7 +354,8 @@ def read_columns(
     extremes = _extremes(source, columns.gap)
     columns = columns._with_extremes(source, extremes)
     varies = ~columns.is_constant[:n_columns]
-    refuse_gap_codes(values, table.gap, columns.names, varies, extremes[:2])
+    if holds_integers(values) or holds_integers(data):
+        refuse_gap_codes(values, table.gap, columns.names, varies, extremes[:2])
     if not allow_nominal:
         refuse_nominal(columns)
     if extra and columns.is_constant[n_columns:].all():

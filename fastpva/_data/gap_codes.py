@@ -14,8 +14,12 @@ GAP_CODES = [-9, -99, -999, -9999, 99, 999, 9999, -127, -128, 127, 255, -(2**15)
 _SAMPLED_VALUES = 2**18
 
 
+def holds_integers(data: Any) -> bool:
+    return isinstance(data, np.ndarray) and data.dtype.kind in "iu"
+
+
 def refuse_gap_codes(
-    values: Any,
+    values: np.ndarray,
     gap: int | None,
     names: list[Hashable],
     in_use: np.ndarray,
@@ -23,20 +27,21 @@ def refuse_gap_codes(
 ) -> None:
     """Such a value is no answer if all the others, in all the columns, form one short scale.
 
-    The `extremes` are each column's least and greatest value, if they are known.
+    The `extremes` are each column's least and greatest value. They must be given if the integers
+    were masked, and have become floats with NaN.
     """
-    if not isinstance(values, np.ndarray) or values.dtype.kind not in "iu" or not in_use.any():
+    if not in_use.any():
         return
     rows = max(_SAMPLED_VALUES // values.shape[1], 2)
     sample = values[evenly(len(values), rows)][:, in_use]
     codes = [*GAP_CODES, -1]
-    others = sample[~np.isin(sample, codes if gap is None else [*codes, gap])]
+    others = sample[~np.isin(sample, codes if gap is None else [*codes, gap]) & ~np.isnan(sample)]
     if not others.size or not 0 < int(others.max()) - int(others.min()) <= LONGEST_SCALE:
         return
     low = int(others.min())
     high = int(others.max())
     for ends in extremes or (values.min(axis=0), values.max(axis=0)):
-        for code in np.intersect1d(ends[in_use], codes).tolist():
+        for code in map(int, np.intersect1d(ends[in_use], codes)):
             is_far = max(low - code, code - high) > 2 * (high - low)
             # Beside anything but genotypes, -1 can be an ordinary value.
             if code != gap and ((low, high) == (0, 2) if code == -1 else is_far):

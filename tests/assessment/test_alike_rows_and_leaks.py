@@ -224,7 +224,7 @@ def test_a_code_for_a_gap_in_integers_stops(kind, code):
     assert fastpva.select(np.where(genotypes == 2, 255, 0).astype("uint8"), 2).names
 
 
-@pytest.mark.parametrize("kind", ["int8", "uint8"])
+@pytest.mark.parametrize("kind", ["int8", "uint8", "int16", "int64"])
 def test_masked_gaps_do_not_hide_a_code_that_is_not_masked(kind):
     genotypes = np.random.default_rng(0).integers(0, 4, (200, 50)).astype(kind)
     genotypes[7, 11] = 99

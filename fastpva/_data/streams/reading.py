@@ -12,7 +12,7 @@ from ..._runtime.parallel import Runner
 from ..._runtime.passes import Pass
 from ..chunks.base import Chunks
 from ..containers import read_table
-from ..gap_codes import refuse_gap_codes
+from ..gap_codes import holds_integers, refuse_gap_codes
 from ..narrowing import as_bytes
 from ..parts import Part
 from ..roles import MOST_LEVELS
@@ -95,7 +95,7 @@ class PartReader:
     def __call__(self, chunk: Any, first: int, runner: Runner) -> Part:
         values = self._numbers(_as_table(chunk))
         gap = None
-        if not first:
+        if not first and holds_integers(values):
             refuse_gap_codes(values, None, self.names, np.ones(len(self.names), bool))
         is_wide = not is_sparse(values) and values.itemsize > 1
         if is_wide and (narrow := as_bytes(values, runner)):
