@@ -45,15 +45,17 @@ def _answer_ranges(given: list[list[str]], scales: list[str]) -> dict[str, tuple
     return ranges
 
 
-def _key_table(form: ShortForm, data: Dataset) -> Any:
+def _key_table(form: ShortForm, data: Dataset, key: dict[str, list[str]]) -> Any:
     """The short form as a key, which --key can read."""
+    facet_of = getattr(key, "facet_of", {})
     rows = [
-        (item, scale, "yes" if is_reversed else "no", data.labels.get(str(item), ""))
+        (item, scale, "yes" if is_reversed else "no", facet_of.get((scale, item), ""))
         for (scale, items), signs in zip(form.items.items(), form.scoring.reversed, strict=True)
         for item, is_reversed in zip(items, signs, strict=True)
     ]
-    table = require("pandas", "cli").DataFrame(rows, columns=["item", "scale", "reversed", "label"])
-    return table if table.label.any() else table.drop(columns="label")
+    table = require("pandas", "cli").DataFrame(rows, columns=["item", "scale", "reversed", "facet"])
+    table["label"] = [data.labels.get(str(item), "") for item in table["item"]]
+    return table.drop(columns=[name for name in ("facet", "label") if not table[name].any()])
 
 
 def _plain(value: Any) -> Any:
@@ -87,7 +89,7 @@ def _run(arguments: argparse.Namespace) -> None:
     if arguments.report:
         report(form, arguments.report)
     if arguments.output:
-        write_table(arguments.output, _key_table(form, data))
+        write_table(arguments.output, _key_table(form, data, key))
     if arguments.json:
         figures = {name: _plain(getattr(form, name)) for name in _IN_JSON}
         more = {"grouped_by": data.grouped_by, "notes": [*data.notes, *form.notes]}

@@ -58,6 +58,10 @@ def test_a_key_table_declares_facets_scale_by_scale(tmp_path):
     command = ["shorten", saved(tmp_path, data), "--key", key, "--per-scale", 3]
     assert as_json(*command, "--report", tmp_path / "r.html")["items"] == form.items
     assert "1 from weakest" in (tmp_path / "r.html").read_text(encoding="utf-8")
+    as_json(*command, "-o", tmp_path / "short.csv")
+    written = pd.read_csv(tmp_path / "short.csv", keep_default_na=False)
+    assert {*written[["item", "scale", "facet"]].itertuples(index=False, name=None)} < {*rows}
+    assert {*written.facet} == {*FACETS, ""}
     assert "fewer than the 4" in refusal(*command, "--min-per-facet", "weak=2")
 
 
