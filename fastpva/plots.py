@@ -188,8 +188,7 @@ def stability(result: Stability, *, most: int = _MOST_LABELS, ax: "Axes | None" 
     'share of 20 bootstrap samples that pick it'
     """
     _check("result", result, Stability)
-    frequency = result.frequency
-    is_selected = np.isin(np.arange(frequency.size), result.selected)
+    labels, frequency, is_selected = result.by_purchase()
     candidates = np.lexsort((-frequency, ~is_selected))[: (is_selected | (frequency > 0)).sum()]
     shown = candidates[: check_option("most", most, int, least=1)]
     shown = shown[np.argsort(-frequency[shown], kind="stable")]
@@ -201,7 +200,7 @@ def stability(result: Stability, *, most: int = _MOST_LABELS, ax: "Axes | None" 
     ):
         if chosen.any():
             ax.barh(places[chosen], frequency[shown][chosen], color=colour, label=label)
-    label_ticks(ax.yaxis, places, [result.names[j] for j in shown])
+    label_ticks(ax.yaxis, places, [labels[k] for k in shown])
     ax.xaxis.set_major_formatter(_percent())
     ax.set(xlim=(0, 1), ylim=(shown.size - 0.4, -0.6))
     ax.set_xlabel(f"share of {len(result.subsets):,} bootstrap samples that pick it")

@@ -1,5 +1,6 @@
 """How often each variable is picked when the rows are drawn again."""
 
+from collections import Counter
 from collections.abc import Hashable, Mapping
 from dataclasses import dataclass, field
 from typing import Unpack
@@ -37,6 +38,8 @@ class Stability(Tabular):
         If blocks of neighbouring rows were drawn whole, about how many rows each has.
     fingerprint : str
         As in `Selection`.
+    bundles : dict
+        The columns of each bundle that was declared.
     """
 
     frequency: np.ndarray
@@ -46,6 +49,7 @@ class Stability(Tabular):
     block_rows: int | None
     fingerprint: str
     _labels: Mapping[Hashable, str] = field(default_factory=dict)
+    bundles: dict[Hashable, list[Hashable]] = field(default_factory=dict)
 
     @property
     def same_subset(self) -> float:
@@ -53,22 +57,45 @@ class Stability(Tabular):
         whole = set(self.selected.tolist())
         return sum(set(subset) == whole for subset in self.subsets) / len(self.subsets)
 
+    def by_purchase(self) -> tuple[list[Hashable], np.ndarray, np.ndarray]:
+        """Give the figures with one entry for each bundle, and for each column that is in none.
+
+        Returns
+        -------
+        labels : list
+            A bundle's label, or a column's name.
+        frequency : ndarray
+            The share of samples that pick it.
+        is_selected : ndarray
+            Whether the whole data do.
+        """
+        label_of = {name: label for label, names in self.bundles.items() for name in names}
+        each = [label_of.get(name, name) for name in self.names]
+        labels = list(dict.fromkeys(each))
+        # A column that is constant in a sample is left out of its bundle there.
+        counts = Counter(label for subset in self.subsets for label in {each[j] for j in subset})
+        frequency = np.array([counts[label] for label in labels]) / len(self.subsets)
+        selected = {each[j] for j in self.selected}
+        return labels, frequency, np.array([label in selected for label in labels])
+
     def _view(self) -> View:
-        order = np.argsort(-self.frequency, kind="stable")
+        labels, frequency, is_selected = self.by_purchase()
+        order = np.argsort(-frequency, kind="stable")
         columns = {
-            "variable": [self.names[j] for j in order],
-            "frequency": self.frequency[order],
-            "selected": np.isin(order, self.selected),
+            "variable": [labels[k] for k in order],
+            "frequency": frequency[order],
+            "selected": is_selected[order],
         }
+        unit = "bundle or other column" if self.bundles else "variable"
         view = View(
-            f"How often each variable is picked in {len(self.subsets):,} bootstrap samples",
+            f"How often each {unit} is picked in {len(self.subsets):,} bootstrap samples",
             columns,
             {"frequency": ".0%"},
             [
                 f"{self.same_subset:.0%} of the samples pick exactly the selected subset.",
                 *blocks_note(self.block_rows, "drawn"),
             ],
-            most_rows=max(2 * self.selected.size, 10),
+            most_rows=max(2 * int(is_selected.sum()), 10),
         )
         return view.with_labels("variable", self._labels)
 
@@ -144,5 +171,5 @@ def stability(
     subsets = outer.distribute(_select_from_sample, shared, range(samples), LONG, "bootstrap")
     counts = np.bincount([j for subset in subsets for j in subset], minlength=len(whole.columns))
     warn_once(whole.notes)
-    about = job.columns.block_rows, job.fingerprint(), job.columns.labels
+    about = job.columns.block_rows, job.fingerprint(), job.columns.labels, whole.bundles
     return Stability(counts / samples, whole.columns, whole.indices, subsets, *about)

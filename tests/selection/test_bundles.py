@@ -7,9 +7,11 @@ import numpy as np
 import pandas as pd
 import pytest
 from hypothesis import given, settings
+from matplotlib.figure import Figure
 from scipy import sparse
 
 import fastpva
+from fastpva import plots
 
 from .. import naive
 from ..command_line import as_json, printed, refusal, saved
@@ -270,3 +272,30 @@ def test_many_bundles_on_few_rows_equal_the_search_on_the_matrix(method):
     wide, by_matrix = (fastpva.select(data, 8, wide=each, **options) for each in (True, False))
     assert wide.names == by_matrix.names
     assert_close(wide.explained, by_matrix.explained, 1e-10)
+
+
+def test_the_names_are_indexed_once_for_all_the_bundles():
+    spelled = []
+
+    class Name(str):
+        def __str__(self):
+            spelled.append(self)
+            return super().__str__()
+
+    names = [Name(f"v{j}") for j in range(400)]
+    bundles = {f"b{k}": names[2 * k : 2 * k + 2] for k in range(200)}
+    data = dict(zip(names, factor_data(np.random.default_rng(0), 50, 400, 3, 1).T, strict=True))
+    assert len(fastpva.select(data, 2, bundles=bundles).names) == 4
+    assert 0 < len(spelled) < 10 * len(names)
+
+
+def test_stability_lists_purchases(visits):
+    found = fastpva.stability(visits, 3, bundles=TESTS, samples=20)
+    table = found.to_frame().set_index("variable")
+    assert {*table.index} == {*COSTS}
+    assert table.selected.sum() == 3
+    for label, frequency in table.frequency.items():
+        j = visits.columns.get_loc(TESTS.get(label, [label])[-1])
+        assert frequency == np.mean([j in subset for subset in found.subsets])
+    ticks = plots.stability(found, ax=Figure().subplots()).get_yticklabels()
+    assert [tick.get_text() for tick in ticks] == list(table.index[table.frequency > 0])
