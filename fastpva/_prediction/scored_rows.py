@@ -14,7 +14,9 @@ import numpy as np
 from .._data.columns import ColumnSet
 from .._gaps.known import ColumnModel
 from .._kernels.compiling.lanes import padded
+from .._kernels.prediction.regression import HeldOutRows
 from .._linalg.products import product
+from .._linalg.whitening import pad
 from .._runtime.parallel import Runner, evenly
 from .._scoring.covariates import UnseenLevels, covariate_functions
 from .._scoring.scales import Scale
@@ -106,10 +108,23 @@ class ScoredRows:
 
         def errors(block: ScoredBlock) -> np.ndarray:
             targets = block.targets
-            found = regression.fit(targets, regression.cross(targets), new, block.new_scores)
-            return np.dstack([targets.squares[:, None] - found.fitted, found.errors])
+            cross = regression.cross(targets)
+            found = regression.fit(targets, cross, new, block.new_scores)
+            in_sample = targets.squares[:, None] - found.fitted
+            if targets.owners[0] >= self.training.width:
+                # Bounds do much for classes that lie apart, and outcomes are few enough to score.
+                own = self._training_rows(regression)
+                in_sample = regression.fit(targets, cross, own, targets.scores).errors
+            return np.dstack([in_sample, found.errors])
 
         return errors
+
+    def _training_rows(self, regression: Regression) -> HeldOutRows:
+        functions = pad(regression.terms.functions)
+        first = regression.terms.ends[0]
+        shares = pad(self.training.weights.shares)
+        starts = np.array([0, shares.size])
+        return regression.new_rows(functions[first:], functions[1:first], shares, starts)
 
 
 def _without(errors: np.ndarray, added: np.ndarray, guess: np.ndarray) -> np.ndarray:

@@ -228,3 +228,20 @@ def test_the_selector_lines_up_outcomes_by_their_index():
         frame.sample(frac=1, random_state=0)
     )
     assert selector.selection_.outcome_explained[0] > 0.99
+
+
+def test_classes_that_lie_apart_are_scored_alike_in_sample_and_held_out():
+    rng = np.random.default_rng(0)
+    classes = rng.integers(5, size=6000)
+    data = 3 * rng.normal(size=(5, 12))[classes] + rng.normal(size=(6000, 12))
+    options = {"outcomes": np.array([*"abcde"])[classes], "method": "covariance"}
+    result = fastpva.cross_validate(data, 3, folds=3, **options)
+    shares = []
+    for known in result.fold_of_row != np.arange(3)[:, None]:
+        own = options | {"outcomes": options["outcomes"][known]}
+        picks = fastpva.select(data[known], 3, **own).indices
+        terms, indicators = np.c_[np.ones(4000), data[known][:, picks]], np.eye(5)[classes[known]]
+        predicted = np.clip(terms @ np.linalg.lstsq(terms, indicators)[0], 0, 1)
+        shares.append(1 - ((indicators - predicted) ** 2).mean(0).sum() / indicators.var(0).sum())
+    assert_close(result.outcome_in_sample[-1], np.mean(shares), 2e-3)
+    assert_close(result.outcome_in_sample[-1], result.outcome_held_out[-1], 0.01)
