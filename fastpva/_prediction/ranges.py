@@ -50,17 +50,19 @@ class Ranges:
         # Even a long tail seldom takes most picks that far at once.
         is_moved = 2 * is_far.sum() > max(is_seen.sum(), 2)
         each = self._chances(is_outside.sum(axis=0), is_seen.sum(axis=0), self.beyond)
-        # Picks that share their answers are recoded together, so their evidence is pooled too.
-        rows = is_outside.any(axis=1).sum(), is_seen.any(axis=1).sum(), (self.beyond + 1).sum()
-        pooled = self._chances(*map(np.asarray, rows))
-        is_shifted = (each < _FALSE_ALARMS / each.size) | (pooled < _FALSE_ALARMS) | is_moved
-        return is_outside & (is_code | is_shifted)
+        is_shifted = (each < _FALSE_ALARMS / each.size) | is_moved
+        # Picks that share their answers are recoded together, so the others' evidence is pooled.
+        rest = ~is_shifted
+        counts = is_outside[:, rest].any(axis=1).sum(), is_seen[:, rest].any(axis=1).sum()
+        pooled = self._chances(*map(np.asarray, (*counts, (self.beyond[rest] + 1).sum())))
+        return is_outside & (is_code | is_shifted | (pooled < _FALSE_ALARMS))
 
     def problem(self, picked: np.ndarray, names: list[Hashable]) -> str | None:
         """In words, if there is one. `picked` is [row, pick]."""
         strange = self._strange(picked)
         if not (found := np.flatnonzero(strange.any(axis=0))).size:
             return None
+        found = found[np.argsort(-strange[:, found].sum(axis=0), kind="stable")]
         j = found[0]
         return (
             f"More lies outside the range of the original rows than chance explains, in "

@@ -249,6 +249,15 @@ def test_picks_in_other_units_or_codes_are_noticed(waves, method, change):
     printed(*waves.apply(path, "--valid-codes", "all"))
 
 
+def test_one_pick_in_other_units_does_not_put_the_blame_on_others():
+    rng = np.random.default_rng(0)
+    old, new = (pd.DataFrame(rng.normal(170, 9, (n, 6)), columns=[*"abcdef"]) for n in (100, 80))
+    selection = fastpva.select(old, 5, include=[*"abcde"])
+    assert (new[[*"abcd"]] > old[[*"abcd"]].max()).any(axis=None)
+    with pytest.warns(fastpva.FastPVAWarning, match=r"explains, in 'e' \('e' has 1\."):
+        selection.predict(new.assign(e=new.e / 100))
+
+
 @pytest.mark.filterwarnings("error::fastpva.FastPVAWarning")
 def test_rows_like_the_training_rows_raise_no_alarm():
     rng = np.random.default_rng(0)
