@@ -242,6 +242,9 @@ def test_a_cell_ranger_folder_gives_its_genes(tmp_path, packing):
     for arguments in [tmp_path], [matrix], by_hand:
         assert as_json("select", *arguments, "-q", 3)["names"] == expected
     assert fastpva.select(fastpva.read(tmp_path), 3).names == expected
+    adjusted = fastpva.select(COUNTS[:, :5], 3, covariates=COUNTS[:, :6].sum(axis=1))
+    found = as_json("select", tmp_path, "-q", 3, "--drop", "E5", "--covariates", "total_counts")
+    assert found["explained"] == pytest.approx(adjusted.explained)
 
 
 @pytest.mark.filterwarnings("ignore:Variable names are not unique")

@@ -75,7 +75,7 @@ def assign_roles(sheet: Sheet, options: ReadOptions) -> ColumnPurposes:
 
     wanted = options.keep_nominal
     patterns = [*options.with_roles, *([] if isinstance(wanted, bool) else wanted)]
-    named = set(match_columns(patterns, names, "columns"))
+    named = set(match_columns(patterns, names, "columns with a role"))
     # Naming an id among the columns says which id to follow, not that it is a measurement.
     kept = {name for name in options.columns if reasons.get(name) != bookkeeping.IDENTIFIER}
     confirmed = set(match_columns(options.keep, names, options.spell("keep")))

@@ -101,6 +101,12 @@ def _read_matrix(path: Path) -> Any:
         raise ValueError(f"{path.name} cannot be read as a Matrix Market file: {error}") from None
 
 
+def _depths(table: Table, other_features: dict[str, str]) -> Any:
+    """Each cell's count over all the genes, under Scanpy's name for it."""
+    is_gene = np.array([name not in other_features for name in table.names], float)
+    return require("pandas", "cli").DataFrame({"total_counts": table.values @ is_gene})
+
+
 def _market(path: Path, transpose: bool, names: Path | None) -> _Contents:
     """Cell Ranger's list of features, beside its matrix, shows that the genes are in rows."""
     path = _part_of_run(path, "matrix.mtx") or path
@@ -125,6 +131,8 @@ def _market(path: Path, transpose: bool, names: Path | None) -> _Contents:
         )
     table = replace(table, names=numbered_repeats(lines[0].tolist()))
     found = _Contents(table, other_features=_other_features(table.names, lines.get(2)))
+    if names is None:
+        found = replace(found, about_rows=_depths(table, found.other_features))
     barcodes = _part_of_run(path.parent, f"{prefix}barcodes.tsv")
     if transpose and barcodes and len(cells := _read_names(barcodes)) == table.values.shape[0]:
         return replace(found, ids=cells[0].to_numpy(), id_column="barcode")
@@ -168,7 +176,7 @@ def read_sparse_file(path: Path, options: ReadOptions, usual_layer: str | None =
     wanted = [*wanted, *options.with_roles]
     if roles := [
         name
-        for name in match_columns(wanted, [*everything, *about_rows], "columns")
+        for name in match_columns(wanted, [*everything, *about_rows], "columns with a role")
         if name in about_rows
     ]:
         table = _beside(table, read_table(about_rows[roles]))
