@@ -14,10 +14,12 @@ from .._options import Options, StabilityOptions
 from .._runtime.parallel import LONG, Runner
 from .._scoring.neighbours import blocks_note
 from .._selection.job import Job
+from .._selection.result import Selection
 from .._selection.run import select_from_source
+from .._selection.streamed import FitFromStream
 from .._tabular import Tabular, View
 from .._types import TableLike
-from .resampling import share_threads
+from .resampling import job_behind, share_threads
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -125,7 +127,7 @@ def _select_from_sample(shared: tuple[Job, np.ndarray | None, int], number: int)
 
 @documented
 def stability(
-    data: TableLike,
+    data: TableLike | Selection,
     q: int | None = None,
     *,
     samples: int = 200,
@@ -136,6 +138,7 @@ def stability(
     Parameters
     ----------
     {data}
+        A `Selection` stands for the call that made it, with its data and options.
     q : int, optional
         How many columns to pick. Without it, give a `target`, a `floor` or a `budget`.
     samples : int, default 200
@@ -158,7 +161,14 @@ def stability(
     """
     checked: Options = read_options("stability", StabilityOptions, options, Options)
     runner = Runner.of(checked)
-    job = Job.of(data, q, checked).in_blocks()
+    if isinstance(data, Selection):
+        given = {name: checked.get(name) for name in options}
+        job = job_behind(data, given if q is None else {"q": q})
+        if isinstance(data._training, FitFromStream):
+            raise ValueError("stability needs all the rows at once, and these came in chunks")
+    else:
+        job = Job.of(data, q, checked)
+    job = job.in_blocks()
     if not job.request.has_end:
         raise ValueError("stability needs q, a target, a floor or a budget")
     samples = check_count("samples", samples, most=MOST_REPEATS)

@@ -8,12 +8,19 @@ import numpy as np
 
 from .._data.annotations import with_annotations
 from .._data.streams.stream import Stream
-from .._declared import declared, documented, read_options
-from .._errors import OptionValueError, TooLittleDataError, check_count, counted, warn_once
-from .._options import CrossValidateOptions, Distributed, Options
+from .._declared import documented, read_options
+from .._errors import (
+    OptionTypeError,
+    TooLittleDataError,
+    check_count,
+    counted,
+    warn_once,
+)
+from .._options import CrossValidateOptions, Options
 from .._prediction.sums import Shares
 from .._runtime.parallel import Runner
 from .._scoring.neighbours import blocks_note
+from .._selection.constraints import ConstraintError
 from .._selection.job import Job
 from .._selection.picks import usable_request
 from .._selection.result import Selection
@@ -23,7 +30,7 @@ from .._tabular import Tabular, View
 from .._tolerances import EMPTY_TOTAL
 from .._types import Rows
 from .folds import Folds, make_folds
-from .resampling import read_by
+from .resampling import job_behind, read_by
 from .scoring import FoldScoring, score_folds
 from .streamed import in_streamed_blocks, score_streamed_folds
 
@@ -31,8 +38,6 @@ from .streamed import in_streamed_blocks, score_streamed_folds
 _TOO_SMALL = 0.0005
 # The answers to the two questions about gaps are both shown once they are this far apart.
 _LEAST_DIFFERENCE = 0.01
-# The options that a selection leaves open.
-_FOR_A_SELECTION = {"folds", "by", *declared(Distributed)}
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -272,7 +277,7 @@ def cross_validate(
     checked: Options = read_options("cross_validate", CrossValidateOptions, options, Options)
     runner = Runner.of(checked)
     if isinstance(data, Selection):
-        job = _job_behind(data, q, {name: checked.get(name) for name in options})
+        job = _job_up_to(data, q, {name: checked.get(name) for name in options})
         checked["seed"] = job.request.options["seed"]
         if not isinstance(data._training, FitFromStream):
             return _of_rows(job, checked, runner)
@@ -280,6 +285,10 @@ def cross_validate(
         given = cast(Options, {**known.options, **{name: checked.get(name) for name in options}})
         runner = replace(runner, executor=runner.executor or data._training.executor)
         return _of_stream(known.stream, job.request.q, given, runner)[0]
+    if q is None:
+        raise OptionTypeError(
+            "q", "is needed. Where a budget, a floor or a target decides it, pass the Selection"
+        )
     data, checked = opened_for_selection(data, checked, runner)
     if isinstance(data, Stream):
         result, job = _of_stream(data, check_count("q", q), checked, runner)
@@ -292,17 +301,12 @@ def cross_validate(
     return result
 
 
-def _job_behind(selection: Selection, q: int | None, given: Mapping[str, Any]) -> Job:
+def _job_up_to(selection: Selection, q: int | None, given: Mapping[str, Any]) -> Job:
     """The call that made a selection, by default up to the size that it reached."""
-    if selection._training is None:
-        raise ValueError("this selection has no rows to hold out: give the data themselves")
-    if settled := [name for name in given if name not in _FOR_A_SELECTION]:
-        raise OptionValueError(settled[0], "cannot be changed: data is a Selection, which has it")
-    job = selection._training.job
+    job = job_behind(selection, given)
     reached = len(selection.purchases)
     size = reached if q is None else check_count("q", q, most=reached)
-    options = cast(Options, {**job.request.options, **given})
-    return replace(job, request=replace(job.request, q=size, options=options))
+    return replace(job, request=replace(job.request, q=size))
 
 
 def _of_rows(job: Job, checked: Options, runner: Runner) -> CrossValidation:
@@ -327,6 +331,15 @@ def _of_stream(
     return replace(result, sampled_rows=sampled), job
 
 
+def _can_have(job: Job, size: int) -> bool:
+    candidates = job.request.candidates(~job.columns.is_constant)
+    try:
+        replace(job.request.constraints, eligible=candidates).check(size)
+    except ConstraintError:
+        return False
+    return True
+
+
 def _result(
     job: Job,
     division: Folds,
@@ -344,7 +357,7 @@ def _result(
     target = job.request.target if job.request.floors is None else shares.mean(axis=0)[-1]
     suggested = _suggest(found, target)
     is_reached = target is not None and shares.mean(axis=0)[-1] >= target
-    has_more = suggested < job.request.candidates(~job.columns.is_constant).sum()
+    has_more = _can_have(job, suggested + 1)
     result = CrossValidation(
         held_out=shares.mean(axis=0),
         held_out_se=standard_error(shares),

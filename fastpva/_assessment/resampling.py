@@ -1,8 +1,8 @@
 """What cross-validation and the bootstrap share: groups of rows, and selecting on a resample."""
 
-from collections.abc import Hashable
+from collections.abc import Hashable, Mapping
 from dataclasses import replace
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
@@ -10,9 +10,12 @@ from .._data.columns import ColumnSet
 from .._data.groups import numbered_groups
 from .._data.names import find_columns
 from .._data.table import labels_of
+from .._declared import declared
 from .._errors import OptionValueError
+from .._options import Distributed, Options
 from .._runtime.parallel import Runner
 from .._selection.job import Job
+from .._selection.result import Selection
 
 # From this many values in the data or the matrix, one run can use all threads, and running several
 # at once would only multiply the memory.
@@ -21,6 +24,21 @@ _LARGE_RUN = 10**6
 _LIGHT_RUN = 2**26
 # More groups than a study has sites. Each costs a column of every result.
 _MOST_LABELS = 500
+# The options that a selection leaves open.
+_FOR_A_SELECTION = {"folds", "by", *declared(Distributed)}
+
+
+def job_behind(selection: Selection, given: Mapping[str, Any]) -> Job:
+    """The call that made a selection, with any options that it leaves open."""
+    if selection._training is None:
+        raise ValueError(
+            "this selection has no rows to hold out or draw again: give the data themselves"
+        )
+    if settled := [name for name in given if name not in _FOR_A_SELECTION]:
+        raise OptionValueError(settled[0], "cannot be changed: data is a Selection, which has it")
+    job = selection._training.job
+    options = cast(Options, {**job.request.options, **given})
+    return replace(job, request=replace(job.request, options=options))
 
 
 def share_threads(job: Job, runner: Runner) -> tuple[Runner, int]:

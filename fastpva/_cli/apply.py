@@ -135,7 +135,9 @@ def _run(arguments: argparse.Namespace) -> None:
     if isinstance(result, ShortForm):
         made = f"scores on {counted(width - len(ids), 'scale')}"
     else:
-        made = f"{counted(width - len(ids), 'column')} from {counted(len(result.names), 'pick')}"
+        made = (
+            f"{counted(width - len(ids), 'column')} from {counted(len(result.purchases), 'pick')}"
+        )
     named = f"with {listed(ids)}" if ids else "in the file's order, with no id (see --id)"
     wrote = f"Wrote {arguments.output}: {made}, for {counted(count, 'row')}, {named}."
     print("\n".join(map(printable, [*account, *dict.fromkeys(notes), wrote])))

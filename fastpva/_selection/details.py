@@ -1,10 +1,11 @@
 """The tables that a `Selection` gives on request."""
 
-from collections.abc import Hashable, Mapping
+from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
 
+from .._errors import listed
 from .._tabular import Tabular, View
 
 
@@ -33,10 +34,13 @@ class Substitutes(Tabular):
     share_of: str
     _labels: Mapping[Hashable, str] = field(default_factory=dict)
     _has_floor: bool = False
+    _irreplaceable: Sequence[Hashable] = ()
 
     def _view(self) -> View:
         columns = {"pick": self.picks, "substitute": self.names, "share_lost": self.loss}
         notes = [f"Shares are in sample, and of {self.share_of}."]
+        if self._irreplaceable:
+            notes.append(f"Nothing that is allowed can replace {listed(self._irreplaceable)}.")
         if self._has_floor:
             notes.append(
                 "An exchange can take a column under its floor. To keep the floors, select again "

@@ -1,7 +1,7 @@
 """What the caller asked of a search."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -59,3 +59,17 @@ class Request:
             most = int(np.sort(self.purchases.sizes)[-self.q :].sum())
         free = Constraints.none(self.importance.size)
         return Request(most, self.target, free, self.importance, self.options)
+
+    def for_shuffled_columns(self, chosen: list[int]) -> "Request":
+        """As many picks, whatever the aim. A target would only take more to reach.
+
+        The same bundles are kept: shuffled, each counts as one column, and any size would do.
+        """
+        constraints = self.constraints
+        if self.purchases:
+            is_bundle = self.purchases.sizes > 1
+            kept = [k for k in chosen if is_bundle[k] or k in constraints.include]
+            eligible = constraints.eligible & ~is_bundle
+            eligible[kept] = True
+            constraints = replace(constraints, include=kept, eligible=eligible)
+        return replace(self, q=len(chosen), target=None, floors=None, constraints=constraints)

@@ -205,6 +205,7 @@ class Selection(SelectionFields, Tabular):
 
         The same call is run on the shuffled columns, from its `seed`, when this is first read.
         Groups of rows, or blocks of neighbouring rows that are alike, are shuffled whole.
+        Any bundles that were picked are kept.
         From then on it is printed and saved with the selection.
         """
         return self._fit.noise_share if self._fit else None
@@ -433,14 +434,17 @@ class Selection(SelectionFields, Tabular):
         pick, place = np.nonzero(np.isfinite(np.take_along_axis(losses, best, axis=1)))
         indices = best[pick, place]
         names = [self._purchase_of(self.columns[j]) for j in indices]
+        picks = [self._purchase_of(self.names[k]) for k in pick]
+        replaceable = set(picks)
         return Substitutes(
-            [self._purchase_of(self.names[k]) for k in pick],
+            picks,
             names,
             indices,
             losses[pick, indices],
             self.share_of,
             self.labels,
             self.expected is not None,
+            [each for each in self.purchases if each not in replaceable],
         )
 
     def coverage(self) -> Coverage:

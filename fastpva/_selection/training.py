@@ -162,10 +162,8 @@ class FitWithRows:
 
     @lazy
     def noise_share(self) -> float | None:
-        # A target would only take more picks to reach, so the size is held instead.
         job = self.job_in_blocks
-        size = len(self.found.path.chosen)
-        job = replace(job, request=replace(job.request, q=size, target=None, floors=None))
+        job = replace(job, request=job.request.for_shuffled_columns(self.found.path.chosen))
         columns = spelled_out(job.columns)
         rng = np.random.default_rng(job.request.options["seed"])
         shuffles = (shuffled(columns, rng) for _ in range(self._shuffles))

@@ -299,3 +299,30 @@ def test_stability_lists_purchases(visits):
         assert frequency == np.mean([j in subset for subset in found.subsets])
     ticks = plots.stability(found, ax=Figure().subplots()).get_yticklabels()
     assert [tick.get_text() for tick in ticks] == list(table.index[table.frequency > 0])
+
+
+def test_a_budget_that_decides_the_size(visits):
+    options = {"bundles": TESTS, "costs": COSTS, "budget": 35}
+    found = fastpva.select(visits, **options)
+    again, direct = (
+        fastpva.stability(found, samples=5),
+        fastpva.stability(visits, samples=5, **options),
+    )
+    assert again.subsets == direct.subsets
+    with pytest.raises(ValueError, match="q cannot be changed"):
+        fastpva.stability(found, 2)
+    with pytest.raises(TypeError, match="pass the Selection"):
+        fastpva.cross_validate(visits, **options)
+    # The four cheapest tests cost 36.
+    assert "may be larger" not in str(fastpva.cross_validate(found))
+    tight = fastpva.select(visits, bundles=TESTS, costs=COSTS, budget=8)
+    assert "Nothing that is allowed" not in str(tight.substitutes())
+    only = fastpva.select(visits, bundles=TESTS, costs=COSTS | {"protime": 7}, budget=7)
+    assert "Nothing that is allowed can replace 'protime'" in str(only.substitutes())
+
+
+@pytest.mark.parametrize("search", ["greedy", "exact"])
+def test_the_chance_level_keeps_the_bundles(visits, search):
+    complete = visits.dropna().apply(lambda x: x.rank(method="first"))
+    found = fastpva.select(complete, bundles=TESTS, costs=COSTS, budget=35, search=search)
+    assert 0 < found.noise_share - len(found.names) / 12 < 0.02

@@ -21,7 +21,8 @@ def is_backed(data: Any, layer: str | None) -> bool:
     if data.is_view:
         raise ValueError(
             "a view of a backed AnnData object cannot be read in chunks. For some of its columns "
-            "use fastpva.scan(data, columns=...), and for some rows give the others a weight of 0"
+            "use fastpva.scan(data, columns=...). For some rows use its to_memory(), or select "
+            "with a weight of 0 for the others"
         )
     return data.X is not None and getattr(data.X, "format", None) != "csc"
 
