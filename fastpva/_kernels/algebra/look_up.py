@@ -61,7 +61,6 @@ def _fill_register(typing: Any, arrays: Any, starts: Any) -> Any:
     return types.none(arrays, types.UniTuple(types.int64, 4)), generate
 
 
-@borrowing
 @inlined
 def look_up(coded: Coded, j: int, first: int, count: int, out: np.ndarray, place: int) -> None:
     """Write column j, in some rows from the `first`, to a place in `out`."""

@@ -59,7 +59,6 @@ _rows_room = on_stack(8 * ROWS * TERMS)
 def _six_rows(get: Any, put: Any, splat: Any) -> Any:
     """The innermost loop, for panels of the width that these functions work on."""
 
-    @borrowing
     @inlined
     def sum_tile(
         memory: np.ndarray, starts: tuple, stride: int, panels: Any, start: int, terms: int,
@@ -89,14 +88,12 @@ def _six_rows(get: Any, put: Any, splat: Any) -> Any:
     return sum_tile
 
 
-@borrowing
 @inlined
 def _get_pair(neighbours: tuple[np.ndarray, int], place: int) -> Lanes:
     panels, apart = neighbours
     return paired(get(panels, place), get(panels, place + apart))
 
 
-@borrowing
 @inlined
 def _get_in_place(right: tuple[np.ndarray, int, int], term: int) -> Lanes:
     """From (memory, step between rows, column). The next columns are fetched meanwhile."""
@@ -176,7 +173,6 @@ def pack(
             column += width
 
 
-@borrowing
 @inlined
 def _fetch_tile(width: int, out: Strided, row: int, column: int) -> None:
     memory, row_step, column_step = out
@@ -185,7 +181,6 @@ def _fetch_tile(width: int, out: Strided, row: int, column: int) -> None:
             prefetch(memory, (row + i) * row_step + column * column_step + line)
 
 
-@borrowing
 @inlined
 def _add_tile(
     tile: np.ndarray, width: int, rows: int, columns: int, out: Strided, row: int, column: int
@@ -202,7 +197,6 @@ def _add_tile(
                 memory[target + np.uint64(lane * column_step)] += tile[source + np.uint64(lane)]
 
 
-@borrowing
 @helper
 def _add_product(
     left: Strided | None, coded: Coded | None, panels: np.ndarray, wide: int,

@@ -6,7 +6,7 @@ depends only on the row's pattern, so it is worked out once for each pattern and
 
 import numpy as np
 
-from ..compiling.jit import borrowing, helper, kernel
+from ..compiling.jit import helper, kernel
 from ..compiling.lanes import WIDTH, get, put, splat
 from ..compiling.rooms import empty, zeros
 from .look_up import Coded, look_up
@@ -19,7 +19,6 @@ _BAND = 2 * WIDTH
 MOST_PATTERNS = 36
 
 
-@borrowing
 @helper
 def _find_patterns(codes: np.ndarray, levels: int, together: int, words: np.ndarray) -> None:
     """Into zeros, [block, row]. A group's first column gives the lowest digit."""
@@ -32,7 +31,6 @@ def _find_patterns(codes: np.ndarray, levels: int, together: int, words: np.ndar
             words[block, row] += np.uint64(unit * codes[j, row]) << shift
 
 
-@borrowing
 @helper
 def _sum_patterns(
     tables: np.ndarray, scores: np.ndarray, columns: tuple[int, int], sums: np.ndarray, place: int
@@ -54,7 +52,6 @@ def _sum_patterns(
         known *= tables.shape[1]
 
 
-@borrowing
 @helper
 def _add_by_pattern(words: np.ndarray, sums: np.ndarray, band: np.ndarray) -> None:
     for row in range(words.size):

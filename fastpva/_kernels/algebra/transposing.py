@@ -6,7 +6,7 @@ import numpy as np
 from llvmlite import ir
 from numba import types
 
-from ..compiling.jit import borrowing, helper, kernel
+from ..compiling.jit import helper, kernel
 from ..compiling.lanes import WIDTH, intrinsic
 
 # Rows that are read side by side. In bytes they fill a cache line of each row that is written.
@@ -42,7 +42,6 @@ def _turn_square(typing: Any, source: Any, row: Any, column: Any, target: Any, p
     return types.none(source, types.int64, types.int64, target, types.int64), generate
 
 
-@borrowing
 @helper
 def turn_part(
     source: np.ndarray, rows: int, columns: tuple, target: np.ndarray, place: int

@@ -68,13 +68,18 @@ def kernel(function: Callable[..., Any], **options: bool) -> Any:
 
 
 def helper(function: Callable[..., Any]) -> Any:
-    """Compile a function that only kernels call."""
-    return _compile(function, **_HELPER_OPTIONS)
+    """Compile a function that only kernels call, and that is `borrowing`."""
+    return borrowing(_compile(function, **_HELPER_OPTIONS))
 
 
 def inlined(function: Callable[..., Any]) -> Any:
-    """Compile a small helper whose values must stay in its caller's registers."""
-    return _compile(function, forceinline=True, **_HELPER_OPTIONS)
+    """Compile a small `helper` whose values must stay in its caller's registers."""
+    return borrowing(_compile(function, forceinline=True, **_HELPER_OPTIONS))
+
+
+def allocating(function: Callable[..., Any]) -> Any:
+    """Compile a helper that makes arrays. What calls it may not be `borrowing`."""
+    return _counting_references(_compile(function, **_HELPER_OPTIONS), True)
 
 
 def borrowing(compiled: Any) -> Any:
@@ -83,8 +88,13 @@ def borrowing(compiled: Any) -> Any:
     Numba cannot always prune the atomic counts on a tuple of arrays, and for one pair of columns
     they cost more than the arithmetic.
     """
+    return _counting_references(compiled, False)
+
+
+def _counting_references(compiled: Any, counts: bool) -> Any:
+    """Left unset, it is taken from the first caller, so speed would depend on the order of use."""
     if private and IS_COMPILING:
-        private.stop_counting_references(compiled)
+        private.count_references(compiled, counts)
     return compiled
 
 

@@ -24,8 +24,8 @@ for _option in "no_cfunc_wrapper", "no_cpython_wrapper", "_nrt":
     getattr(cpu.CPUTargetOptions, _option)
 
 
-def stop_counting_references(compiled: Any) -> None:
-    compiled.targetoptions["_nrt"] = False
+def count_references(compiled: Any, counts: bool) -> None:
+    compiled.targetoptions["_nrt"] = counts
 
 
 def attach_cache(compiled: Any, function: Callable[..., Any]) -> None:

@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ..._tolerances import SCORE_CORRELATION_ROUNDING
-from ..compiling.jit import borrowing, helper, inlined, kernel
+from ..compiling.jit import allocating, helper, inlined, kernel
 from ..compiling.lanes import (
     WIDTH,
     Lanes,
@@ -78,7 +78,7 @@ class Batch(NamedTuple):
     strip: np.ndarray
 
 
-@helper
+@allocating
 def empty_batch() -> Batch:
     return Batch(
         zeros(4, np.int64),
@@ -213,7 +213,6 @@ def _small_jumps(batch: Batch, rho: Lanes) -> tuple[Lanes, Lanes, Lanes]:
     return value + rest, rate * first, rate * (rate * second - rho * first)
 
 
-@borrowing
 @helper
 def solve_batch(batch: Batch, tile: np.ndarray) -> None:
     """Write the waiting pairs' estimates into the tile, and empty the batch."""
@@ -342,7 +341,6 @@ def add_pair(
     return flag
 
 
-@borrowing
 @helper
 def _add_unsettled(
     margins: Margins, rule: int, rows: tuple, columns: tuple, batch: Batch, tile: np.ndarray,

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..compiling.jit import borrowing, helper, inlined
+from ..compiling.jit import allocating, helper, inlined
 from ..compiling.lanes import (
     PARTS,
     WIDTH,
@@ -72,7 +72,7 @@ class Work(NamedTuple):
     scratch: np.ndarray
 
 
-@helper
+@allocating
 def empty_work(levels: int) -> Work:
     side = levels + 1
     return Work(
@@ -89,7 +89,6 @@ def empty_work(levels: int) -> Work:
     )
 
 
-@borrowing
 @helper
 def _sum_terms(
     own: np.ndarray, terms: np.ndarray, others: int, shape: tuple, counts: tuple, rule: np.ndarray,
@@ -158,7 +157,6 @@ def _start_corners(
                 put(corners, b * side + a, if_less(0.0, high, value, get(corners, b * side + a)))
 
 
-@borrowing
 @helper
 def _fill_strip(
     own_cuts: np.ndarray, k: Lanes, levels: int, b: int, point: np.ndarray, rule: np.ndarray,
@@ -190,7 +188,6 @@ def _across(strips: np.ndarray, now: int, before: int, order: int) -> Lanes:
     return get_part(strips, now + PARTS * order) - get_part(strips, before + PARTS * order)
 
 
-@borrowing
 @helper
 def _add_strip(
     cells: np.ndarray, levels: int, b: int, sides: tuple, strips: np.ndarray, ratios: np.ndarray,

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..compiling.jit import borrowing, helper, kernel
+from ..compiling.jit import helper, kernel
 from ..compiling.lanes import WIDTH, load, splat, store, total
 from ..compiling.loops import greatest
 from ..compiling.rooms import empty
@@ -96,7 +96,6 @@ def _series(cuts: np.ndarray, jumps: np.ndarray, count: int, sums: np.ndarray) -
         add_terms(load(cuts, a), load(jumps, a), sums)
 
 
-@borrowing
 @helper
 def describe_levels(declared: int, margins: Margins, j: int, work: np.ndarray) -> None:
     """From work[CUMULATIVE], fill work[SCORE] and column j of `margins` up to the term a_1.
@@ -130,7 +129,6 @@ def describe_levels(declared: int, margins: Margins, j: int, work: np.ndarray) -
     margins.depth[j] = depth if count < levels - 1 else 0
 
 
-@borrowing
 @helper
 def describe_series(margins: Margins, j: int, work: np.ndarray, sums: np.ndarray) -> None:
     """Fill in the rest, from the `work` that `describe_levels` left."""

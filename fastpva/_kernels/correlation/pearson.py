@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ..._tolerances import NEARLY_ONE, SETTLED_CORRELATION, SQUARES_KEPT_SHARE, TINY
-from ..compiling.jit import helper, inlined, kernel
+from ..compiling.jit import allocating, helper, inlined, kernel
 from ..compiling.lanes import WIDTH, absolute, get, if_less, largest, load, splat, store, total
 from ..compiling.rooms import empty, zeros
 from .boundary import CONSTANT_ON_SHARED, MIN_ROWS, TOO_FEW_ROWS
@@ -80,7 +80,7 @@ def _gaps_before(gaps: Gaps, j: int, entry: int, row: int) -> int:
     return entry
 
 
-@helper
+@allocating
 def _shared_moments(
     values: np.ndarray,
     gaps: Gaps,

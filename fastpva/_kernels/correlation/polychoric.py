@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ..._tolerances import CELL_WEIGHT_ROUNDING
-from ..compiling.jit import borrowing, helper, inlined, kernel
+from ..compiling.jit import helper, inlined, kernel
 from ..compiling.lanes import (
     BYTES,
     WIDTH,
@@ -228,7 +228,6 @@ def _flag_undefined(
             work.state[ACTIVE, lane] = flags[lane] == 0
 
 
-@borrowing
 @helper
 def _correlate_group(
     data: Ordinals, words: np.ndarray, rule: int, rows: tuple, columns: tuple, panels: tuple,

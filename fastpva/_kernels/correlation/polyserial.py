@@ -9,7 +9,7 @@ import math
 import numpy as np
 
 from ..._tolerances import TINY
-from ..compiling.jit import helper, inlined, kernel
+from ..compiling.jit import allocating, helper, inlined, kernel
 from ..compiling.lanes import WIDTH, Lanes, if_less, load, splat, store, total
 from ..compiling.rooms import empty, zeros
 from ..gaussian.normal import FAR, scaled_interval
@@ -114,7 +114,7 @@ def _boundary(codes: np.ndarray, i: int, j: int, cuts: np.ndarray, z: np.ndarray
     return 1.0 if rising else -1.0
 
 
-@helper
+@allocating
 def _sum_polynomials(
     codes: np.ndarray, weights: np.ndarray, rows: tuple, j: int, z: np.ndarray, centre: float,
     reach: float, out: np.ndarray,

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..compiling.jit import borrowing, helper, inlined, kernel
+from ..compiling.jit import helper, inlined, kernel
 from ..compiling.lanes import WIDTH
 from ..compiling.loops import greatest, place_of_largest
 from ..compiling.rooms import empty, zeros
@@ -141,7 +141,6 @@ def _direction(x: np.ndarray, y: np.ndarray, levels: int, ranges: np.ndarray) ->
     return direction(ranges[0], ranges[1], occupied)
 
 
-@borrowing
 @helper
 def _mark_row(
     columns: Columns, i: int, others: tuple, room: tuple, values: np.ndarray, flags: np.ndarray
@@ -229,7 +228,6 @@ def _condense(
     return count
 
 
-@borrowing
 @helper
 def _describe_pair(
     x: np.ndarray, y: np.ndarray, weights: np.ndarray, levels: tuple, pair: Margins,
@@ -256,7 +254,6 @@ def _describe_pair(
     return product / pair.weight[0]
 
 
-@borrowing
 @helper
 def _add_marked(
     columns: Columns, margins: Margins, pair: Margins, rule: int, rows: tuple, others: tuple,

@@ -13,7 +13,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..compiling.jit import borrowing, helper, inlined, kernel
+from ..compiling.jit import allocating, helper, inlined, kernel
 from ..compiling.lanes import WIDTH, Lanes, absolute, get, if_less, largest, put, root, splat, total
 from ..compiling.rooms import zeros
 from ..gaussian.bivariate import TINY_PROBABILITY, log_rectangle
@@ -41,7 +41,7 @@ class Room(NamedTuple):
     influences: np.ndarray
 
 
-@helper
+@allocating
 def _empty_room(levels: int) -> Room:
     side = levels + 1
     return Room(
@@ -162,7 +162,6 @@ def _edge_ratio(cut: float, low: float, high: float, rho: float, log_probability
     return largest(mass * exp(-0.5 * nearest * nearest - log_probability)) / SQRT_2PI
 
 
-@borrowing
 @helper
 def _mend_tiny_cells(
     cuts: np.ndarray, own: tuple, others: int, shape: tuple, lane: int, room: Room
@@ -230,7 +229,6 @@ def _fill_influences(counts: np.ndarray, own: tuple, others: int, shape: tuple, 
             put(room.influences, a * side + b, left * factor)
 
 
-@borrowing
 @helper
 def _influence_tables(data: Ordinals, squares: np.ndarray, i: int, panel: int, room: Room) -> tuple:
     """For the lanes whose state[RHO] lies inside (-1, 1). Returns the tables' shape."""

@@ -3,7 +3,7 @@
 import numpy as np
 
 from ..._tolerances import CELL_WEIGHT_ROUNDING
-from ..compiling.jit import borrowing, helper, inlined, kernel
+from ..compiling.jit import helper, inlined, kernel
 from ..compiling.lanes import (
     BYTES,
     WIDTH,
@@ -156,7 +156,6 @@ def _tally(words: np.ndarray, rows: np.ndarray, b: int, count: int, spill: np.nd
         put(spill, k, tally)
 
 
-@borrowing
 @helper
 def count_by_bytes(
     words: np.ndarray, order: np.ndarray, ends: np.ndarray, shape: tuple, skipped: int,
@@ -203,7 +202,6 @@ def locate_cells(group: np.ndarray, radix: int, in_twos: bool, places: np.ndarra
                 places[row, np.uint64(place)] = code * (BYTES // 2 if in_twos else BYTES) + place
 
 
-@borrowing
 @helper
 def count_by_weights(
     places: np.ndarray, weights: np.ndarray, order: np.ndarray, ends: np.ndarray, shape: tuple,

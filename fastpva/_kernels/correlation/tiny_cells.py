@@ -9,7 +9,7 @@ import math
 import numpy as np
 
 from ..._tolerances import CELL_KEPT_SHARE
-from ..compiling.jit import borrowing, helper, inlined
+from ..compiling.jit import helper, inlined
 from ..compiling.lanes import BYTES, WIDTH, Lanes, absolute, get, if_less, load, put, splat, total
 from ..compiling.rooms import on_stack
 from ..gaussian.bivariate import TINY_PROBABILITY, density_constants, density_terms, log_rectangle
@@ -104,7 +104,6 @@ def _add_by_quadrature(cell: tuple, count: float, state: np.ndarray, lane: int) 
     add_slope(state, lane, count * first, count * second, count * third)
 
 
-@borrowing
 @helper
 def add_tiny_cells(
     cuts: np.ndarray, own: tuple, others: int, shape: tuple, tables: tuple, state: np.ndarray,

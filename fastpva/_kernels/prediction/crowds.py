@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from ..._tolerances import HEAD_COUNT_ROUNDING, LONGEST_SCALE
-from ..compiling.jit import helper, kernel
+from ..compiling.jit import allocating, helper, kernel
 from ..compiling.rooms import empty
 
 # Whatever is kept rests on at least this many people.
@@ -36,7 +36,7 @@ def _mark_shared(
         is_shared[k] = is_answer or people[k] >= least
 
 
-@helper
+@allocating
 def _near_end(run: np.ndarray, is_rounded: bool) -> float:
     """A little inside the first of a run, toward the mean of the next four.
 

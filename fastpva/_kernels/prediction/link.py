@@ -13,7 +13,7 @@ import math
 import numpy as np
 
 from ..._tolerances import EMPTY_BIN, LINK_BIAS_ROUNDING
-from ..compiling.jit import helper, kernel
+from ..compiling.jit import allocating, helper, kernel
 from ..compiling.rooms import empty, zeros
 
 MOMENTS = 4
@@ -99,7 +99,7 @@ def _gather(
     return mean / masses.sum()
 
 
-@helper
+@allocating
 def _merge_into_bins(cells: np.ndarray) -> int:
     """In place. What is left over at the top joins the last bin. Returns their number."""
     count = 0
@@ -151,7 +151,7 @@ def _add_distances(bins: np.ndarray, trust: float, nodes: np.ndarray, curve: np.
         curve[node] += trust * (distance + part * upper[_DISTANCE] / upper[_MASS])
 
 
-@helper
+@allocating
 def _make_rising(curve: np.ndarray, masses: np.ndarray) -> None:
     """Pool adjacent violators. A node with no rows yields to its neighbours."""
     means = empty(curve.size)

@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..compiling.jit import helper, inlined, kernel
+from ..compiling.jit import allocating, helper, inlined, kernel
 from ..compiling.lanes import WIDTH, if_less, load, splat, store, total
 from ..compiling.rooms import empty
 
@@ -112,7 +112,7 @@ def _add_mixture(
         store(out, a, (s0 + s1) + (s2 + s3))
 
 
-@helper
+@allocating
 def _gram_where_observed(design: DesignMatrix, target: np.ndarray, out: np.ndarray) -> float:
     """The upper triangle, from the gaps or from the other rows, whichever weigh less.
 

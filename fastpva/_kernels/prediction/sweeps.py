@@ -8,7 +8,7 @@ e / (1 - h). Rows that are held out have an `own` of 0. Rows are padded to WIDTH
 import numpy as np
 
 from ..._tolerances import NOTHING_LEFT
-from ..compiling.jit import borrowing, helper, inlined, kernel
+from ..compiling.jit import helper, inlined, kernel
 from ..compiling.lanes import (
     WIDE,
     WIDTH,
@@ -49,7 +49,6 @@ def _whitened(whitener: np.ndarray, k: int, functions: np.ndarray) -> Lanes:
     return even + odd
 
 
-@borrowing
 @helper
 def _prepare_terms(
     whitener: np.ndarray, functions: np.ndarray, rows: np.ndarray, first: int, block: np.ndarray,
@@ -72,7 +71,6 @@ def _prepare_terms(
         put(alone, k, get(alone, k) + folded(if_less(free, NOTHING_LEFT, weights, 0.0)))
 
 
-@borrowing
 @helper
 def _add_squares(
     terms: np.ndarray, amounts: np.ndarray, targets: np.ndarray, bounds: np.ndarray,

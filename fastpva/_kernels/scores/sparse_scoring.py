@@ -2,13 +2,13 @@
 
 import numpy as np
 
-from ..compiling.jit import helper, kernel
+from ..compiling.jit import allocating, kernel
 from ..compiling.lanes import WIDTH
 from ..compiling.rooms import empty, zeros
 from .scoring import RECORDED, STANDARD, score_column
 
 
-@helper
+@allocating
 def in_order(keys: np.ndarray) -> np.ndarray:
     """A stable argsort, by counting where the keys are small counts."""
     largest = 0.0

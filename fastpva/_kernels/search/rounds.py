@@ -35,7 +35,6 @@ _MOST_CANCELLED = 100.0
 _BLOCK = 256
 
 
-@borrowing
 @inlined
 def _gain(moments: np.ndarray, j: int, importance: float, left: float, noise: float) -> float:
     chance = (left - importance * moments[VARIANCE, j]) * moments[LUCK, j]
