@@ -149,7 +149,7 @@ def _plain_numbers(frame: nw.DataFrame[Any]) -> np.ndarray | None:
     if not (frame.implementation.is_polars() and all(frame.shape)):
         return None
     native = frame.to_native()
-    kinds = set(map(str, native.dtypes))
+    kinds = {kind.__name__ for kind in set(map(type, native.dtypes))}
     if not kinds <= {"Float64", "Float32", "Int64", "Int32", "Int16", "Int8", "UInt8"}:
         return None
     values = native.to_numpy().astype(float, copy=False)
@@ -174,7 +174,9 @@ def read_frame(data: Any) -> Table | None:
         raise TypeError("data is a lazy frame; collect it, or give the path of its Parquet files")
     if not isinstance(frame, nw.DataFrame):
         return None
-    names = without_index(frame.columns, getattr(data, "schema", None))
+    # Polars takes long to build its schema, which has nothing to say of an index.
+    schema = None if frame.implementation.is_polars() else getattr(data, "schema", None)
+    names = without_index(frame.columns, schema)
     if len(names) == frame.shape[1] and (values := _plain_numbers(frame)) is not None:
         return Table(values, names)
     wanted = set(names)
