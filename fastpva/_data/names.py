@@ -30,11 +30,9 @@ class ColumnFinder:
     def position(self, key: Any) -> int:
         argument = self._argument
         lookup = self._lookup
-        if isinstance(key, str) and key in lookup:
-            return lookup[key]
         if isinstance(key, bool | np.bool_):
             raise TypeError(f"{argument} takes names or positions, not {key!r}")
-        if isinstance(key, int | numbers.Integral):
+        if isinstance(key, numbers.Integral):
             return self._numbered(int(key))
         if isinstance(key, Hashable) and key in lookup:
             return lookup[key]
