@@ -11,15 +11,29 @@ from collections.abc import Iterator
 from types import SimpleNamespace
 from typing import Any
 
-from numba.core import codegen, compiler, compiler_machinery, targetconfig, typed_passes, types
+from numba.core import codegen, compiler, compiler_machinery, targetconfig, types
+from numba.core import typed_passes as typed
+from numba.core import untyped_passes as untyped
+
+from .lowering import ShortLowering
 
 # An override of a name that Numba has dropped would go unnoticed.
 for _name in "_optimize_functions", "_optimize_final_module", "_finalize_final_module", "codegen":
     getattr(codegen.JITCodeLibrary, _name)
 for _name in "_library_class", "create_library":
     getattr(codegen.JITCPUCodegen, _name)
-# It fuses expressions of whole arrays, which no hot loop of ours has.
-_UNUSED_PASS = typed_passes.NopythonRewrites
+# Each serves something that kernels do without.
+_UNUSED_PASSES = {
+    untyped.WithLifting,  # `with`
+    untyped.InlineClosureLikes,  # inner functions and comprehensions
+    untyped.MakeFunctionToJitFunction,
+    untyped.InlineInlinables,  # inline="always"
+    untyped.FindLiterallyCalls,  # `literally`
+    untyped.LiteralUnroll,  # `literal_unroll`
+    untyped.LiteralPropagationSubPipelinePass,  # `isinstance` and `hasattr`
+    typed.NopythonRewrites,  # fused expressions of whole arrays
+    typed.AnnotateTypes,  # `inspect_types`
+}
 
 
 class _Whole(codegen.JITCodeLibrary):
@@ -102,20 +116,28 @@ class _Passes(compiler_machinery.PassManager):
             super().run(state)
 
 
+@compiler_machinery.register_pass(mutates_CFG=True, analysis_only=False)
+class _Lowering(typed.NativeLowering):
+    _name = "fastpva_lowering"
+    lowering_class = ShortLowering
+
+
 class QuickCompiler(compiler.Compiler):
     def define_pipelines(self) -> list[_Passes]:
         passes = _Passes("nopython")
         usual = compiler.DefaultPassBuilder.define_nopython_pipeline(self.state).passes
-        passes.passes = [each for each in usual if each[0] is not _UNUSED_PASS]
+        for step, description in usual:
+            if step not in _UNUSED_PASSES:
+                passes.add_pass(_Lowering if step is typed.NativeLowering else step, description)
         passes.finalize()
         return [passes]
 
 
 def ignore_literals(compiled: Any) -> None:
     """Numba would compile a function again for each constant that it is called with."""
-    typed = compiled.get_call_template
+    template = compiled.get_call_template
 
     def for_types(arguments: Any, named: Any) -> Any:
-        return typed(tuple(map(types.unliteral, arguments)), named)
+        return template(tuple(map(types.unliteral, arguments)), named)
 
     compiled.get_call_template = for_types

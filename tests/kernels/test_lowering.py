@@ -1,0 +1,116 @@
+"""Our shorter code for elements, rows and loops means what Python means."""
+
+import itertools
+import sys
+
+import numba
+import numpy as np
+import pytest
+
+from fastpva._kernels.compiling import private
+
+
+def compiled(function, **options):
+    return numba.njit(function, **private.KERNEL_OPTIONS, **options)
+
+
+def element(array, first, second, third):
+    return array[first, second, third], array[first][second][third], array[-1, 0, -2]
+
+
+@pytest.mark.parametrize("kind", [np.float32, np.int8, np.bool_])
+@pytest.mark.parametrize("order", ["C", "F"])
+def test_an_element_is_found_from_either_end(kind, order):
+    array = np.random.default_rng(0).integers(0, 3, (2, 3, 4)).astype(kind, order=order)
+    ours = compiled(element)
+    for place in itertools.product(range(-2, 2), range(-3, 3), range(-4, 4)):
+        assert ours(array, *place) == element(array, *place)
+
+
+def test_a_narrow_index_keeps_its_sign():
+    array = np.arange(200 * 3 * 200.0).reshape(200, 3, 200)
+    place = np.uint8(199), np.int8(-1), np.uint64(150)
+    assert compiled(element)(array, *place) == element(array, *place)
+
+
+def store(array, row, column, value):
+    array[row, column] = value
+    array[0] = value
+
+
+@pytest.mark.parametrize("kind", [np.float32, np.int16, np.bool_])
+def test_a_stored_value_takes_the_arrays_type(kind):
+    ours, theirs = np.zeros((2, 3, 4), kind)
+    compiled(store)(ours, -1, -2, 2.75)
+    store(theirs, -1, -2, 2.75)
+    np.testing.assert_array_equal(ours, theirs)
+
+
+def plane(array, index):
+    found = array[index]
+    return found, found.size, found.shape
+
+
+def test_a_row_is_a_view_that_gives_its_memory_back():
+    array = np.arange(24.0).reshape(2, 3, 4)
+    ours = compiled(plane)
+    references = sys.getrefcount(array)
+    found, size, shape = ours(array, -1)
+    assert (size, shape, found.strides) == (12, (3, 4), (32, 8))
+    found[:] = -1
+    assert array[1].max() == -1 < array[0].min()
+    del found
+    assert sys.getrefcount(array) == references
+
+
+def last_row_of_a_new_array(length):
+    made = np.empty((length, length))
+    for row in range(length):
+        made[row] = row
+    return made[-1]
+
+
+def test_a_row_keeps_its_array_alive():
+    ours = compiled(last_row_of_a_new_array)
+    rows = [ours(length) for length in (50, 49, 48)]
+    assert [set(row) for row in rows] == [{49}, {48}, {47}]
+
+
+def walk(start, stop):
+    total = 0
+    last = -99
+    for last in range(start, stop):
+        total += last
+    span = range(stop)
+    for outer in span:
+        for inner in span:
+            if inner > outer:
+                break
+            total += 100
+    for each in range(stop, start, -2):
+        total += 10_000 * each
+    return total, last, len(span)
+
+
+def test_loops_may_be_empty_nested_or_backwards():
+    ours = compiled(walk)
+    for ends in itertools.product(range(-3, 6), repeat=2):
+        assert ours(*ends) == walk(*ends)
+
+
+def count(start, stop):
+    steps = 0
+    for _ in range(start, stop):
+        steps += 1
+    return steps
+
+
+@pytest.mark.parametrize("kind", [np.uint64, np.int32, np.uint8])
+def test_a_range_that_ends_before_it_starts_is_empty_in_any_type(kind):
+    ours = compiled(count)
+    assert [ours(kind(5), kind(stop)) for stop in (0, 5, 8)] == [0, 0, 3]
+
+
+def test_bounds_are_still_checked_on_request():
+    with pytest.raises(IndexError):
+        compiled(element, boundscheck=True)(np.zeros((2, 3, 4)), 0, 3, 0)
