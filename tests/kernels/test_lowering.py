@@ -9,6 +9,8 @@ import pytest
 
 from fastpva._kernels.compiling import private
 
+pytestmark = pytest.mark.kernels
+
 
 def compiled(function, **options):
     return numba.njit(function, **private.KERNEL_OPTIONS, **options)
