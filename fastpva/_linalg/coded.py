@@ -8,7 +8,7 @@ import numpy as np
 from .._kernels.algebra import bit_products, look_up
 from .._kernels.algebra.row_products import GROUPS, MOST_PATTERNS, add_row_products
 from .._kernels.compiling import rooms
-from .._kernels.compiling.lanes import BYTES, WIDTH, padded
+from .._kernels.compiling.lanes import WIDTH, padded
 from .._kernels.compiling.target import HAS_BIT_COUNTS
 from .._runtime.parallel import Runner, Span, spans
 from .products import SECONDS_PER_TERM, Panels, add_gram, add_symmetric, empty_panels
@@ -53,7 +53,8 @@ class CodedColumns(Stored):
     def _coded(self, which: Any, tables: np.ndarray, factors: np.ndarray) -> look_up.Coded:
         """Some columns as the kernels take them, in the type of the factors."""
         levels = tables.shape[1]
-        filled = rooms.zeros((len(tables), max(levels, BYTES // factors.itemsize)), factors.dtype)
+        entries = max(levels, look_up.ENTRIES[factors.itemsize])
+        filled = rooms.zeros((len(tables), entries), factors.dtype)
         filled[:, :levels] = tables
         return np.ascontiguousarray(self.codes[which]), filled, factors
 

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from ..compiling.byte_lanes import add_bytes, add_bytes_portably
+from ..compiling.byte_lanes import add_bytes
 from ..compiling.jit import inlined, kernel
 from ..compiling.lanes import WIDE, get, get_wide, put, put_wide, splat, splat_wide
 from ..compiling.rooms import empty, zeros
@@ -57,7 +57,7 @@ def pack(values: np.ndarray, first: int, panels: np.ndarray, sums: np.ndarray) -
     return True
 
 
-def _four_columns(get: Any, put: Any, splat: Any, add: Any) -> Any:
+def _four_columns(get: Any, put: Any, splat: Any) -> Any:
     @inlined
     def sum_tile(
         words: np.ndarray, first: int, width: int, lanes: np.ndarray, start: int, count: int,
@@ -67,10 +67,10 @@ def _four_columns(get: Any, put: Any, splat: Any, add: Any) -> Any:
         for k in range(count):
             terms = get(lanes, start + k)
             place = np.uint64(first + k * width)
-            s0 = add(s0, words[place], terms)
-            s1 = add(s1, words[place + np.uint64(1)], terms)
-            s2 = add(s2, words[place + np.uint64(2)], terms)
-            s3 = add(s3, words[place + np.uint64(3)], terms)
+            s0 = add_bytes(s0, words[place], terms)
+            s1 = add_bytes(s1, words[place + np.uint64(1)], terms)
+            s2 = add_bytes(s2, words[place + np.uint64(2)], terms)
+            s3 = add_bytes(s3, words[place + np.uint64(3)], terms)
         put(tile, 0, s0)
         put(tile, 1, s1)
         put(tile, 2, s2)
@@ -79,8 +79,8 @@ def _four_columns(get: Any, put: Any, splat: Any, add: Any) -> Any:
     return sum_tile
 
 
-_sum_narrow = _four_columns(get, put, splat, add_bytes_portably)
-_sum_wide = _four_columns(get_wide, put_wide, splat_wide, add_bytes)
+_sum_narrow = _four_columns(get, put, splat)
+_sum_wide = _four_columns(get_wide, put_wide, splat_wide)
 
 
 @kernel

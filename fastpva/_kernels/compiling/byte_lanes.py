@@ -7,30 +7,54 @@ from numba import types
 from numba.core import cgutils
 
 from .lanes import intrinsic, repeated
-from .target import HAS_BYTE_PRODUCTS
+from .target import HAS_BYTE_PAIRS, HAS_BYTE_PRODUCTS
 
 _WORD = ir.IntType(32)
-_REGISTER = ir.VectorType(_WORD, 16)
 
 
 def _lanes_from(builder: Any, first: Any, second: Any, places: range) -> Any:
     return builder.shuffle_vector(first, second, ir.VectorType(_WORD, len(places))(list(places)))
 
 
-def _by_instruction(builder: Any, sums: Any, left: Any, right: Any) -> Any:
-    """Newer LLVM declares the operands as bytes, and converts this older form by itself."""
-    kind = ir.FunctionType(_REGISTER, [_REGISTER] * 3)
-    function = cgutils.get_or_insert_function(builder.module, kind, "llvm.x86.avx512.vpdpbusd.512")
+def _by_registers(builder: Any, emit: Any, words: int, *vectors: Any) -> Any:
+    """Apply an instruction to each register of so many words, and join the results."""
     parts = []
-    for first in range(0, sums.type.count, _REGISTER.count):
-        places = range(first, first + _REGISTER.count)
-        operands = [_lanes_from(builder, x, x, places) for x in (sums, left, right)]
-        parts.append(builder.call(function, operands))
+    for first in range(0, vectors[0].type.count, words):
+        places = range(first, first + words)
+        parts.append(emit(*(_lanes_from(builder, x, x, places) for x in vectors)))
     while len(parts) > 1:
         places = range(2 * parts[0].type.count)
         pairs = zip(parts[::2], parts[1::2], strict=True)
         parts = [_lanes_from(builder, first, second, places) for first, second in pairs]
     return parts[0]
+
+
+def _instruction(builder: Any, name: str, result: Any, *operands: Any) -> Any:
+    kind = ir.FunctionType(result, [each.type for each in operands])
+    function = cgutils.get_or_insert_function(builder.module, kind, f"llvm.x86.{name}")
+    return builder.call(function, operands)
+
+
+def _by_fours(builder: Any, *vectors: Any) -> Any:
+    """Newer LLVM declares the operands as bytes, and converts this older form by itself."""
+
+    def emit(sums: Any, left: Any, right: Any) -> Any:
+        return _instruction(builder, "avx512.vpdpbusd.512", sums.type, sums, left, right)
+
+    return _by_registers(builder, emit, 16, *vectors)
+
+
+def _by_pairs(builder: Any, *vectors: Any) -> Any:
+    """Two products of numbers below 128 fit in 15 bits, so the first instruction cuts none off."""
+    halves = ir.VectorType(ir.IntType(16), 16)
+
+    def emit(sums: Any, *factors: Any) -> Any:
+        as_bytes = (builder.bitcast(x, ir.VectorType(ir.IntType(8), 32)) for x in factors)
+        pairs = _instruction(builder, "avx2.pmadd.ub.sw", halves, *as_bytes)
+        fours = _instruction(builder, "avx2.pmadd.wd", sums.type, pairs, halves(1))
+        return builder.add(sums, fours)
+
+    return _by_registers(builder, emit, 8, *vectors)
 
 
 def _portably(builder: Any, sums: Any, left: Any, right: Any) -> Any:
@@ -61,4 +85,4 @@ def _adding(emit: Any) -> Any:
 # add_bytes(sums, word, terms): to each 32-bit sum, add the products of the word's four bytes with
 # the four bytes of the terms in that place. All bytes are below 128.
 add_bytes_portably = _adding(_portably)
-add_bytes = _adding(_by_instruction if HAS_BYTE_PRODUCTS else _portably)
+add_bytes = _adding(_by_fours if HAS_BYTE_PRODUCTS else _by_pairs if HAS_BYTE_PAIRS else _portably)

@@ -11,5 +11,6 @@ def _has(feature: str) -> bool:
 
 
 HAS_WIDE_REGISTERS = _has("avx512f")
+HAS_BYTE_PAIRS = _has("avx2")
 HAS_BYTE_PRODUCTS = _has("avx512vnni")
 HAS_BIT_COUNTS = _has("avx512vpopcntdq")
