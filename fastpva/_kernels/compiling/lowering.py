@@ -1,4 +1,4 @@
-"""Short LLVM code for what kernels are made of: elements, rows, sizes and loops over a range.
+"""Short LLVM code for what kernels are made of: elements, rows, sizes, arithmetic and loops.
 
 Numba copies an array's whole description to the stack and back each time it is used. The optimiser
 undoes that, but writing, parsing and undoing it is much of the time that compiling takes. The
@@ -6,6 +6,7 @@ meaning is Numba's, and anything else is left to it. Like `pipeline`, this rests
 """
 
 import functools
+import operator
 from typing import Any
 
 from llvmlite import ir as llvm
@@ -14,11 +15,15 @@ from numba.core import cgutils, ir, ir_utils, lowering, types
 # An override of a name that Numba has dropped would go unnoticed.
 for _name in "lower_expr", "lower_getitem", "lower_setitem", "incref", "decref", "delvar":
     getattr(lowering.Lower, _name)
-for _name in "init", "post_block", "post_lower":
+for _name in "lower_binop", "init", "post_block", "post_lower":
     getattr(lowering.Lower, _name)
 
 _ARRAY_FIELDS = {"size": "nitems", "shape": "shape"}
 _PAIR_FIELDS = {"pair_first": "first", "pair_second": "second"}
+
+
+def are_scalars(kinds: Any) -> bool:
+    return all(isinstance(kind, types.Integer | types.Float | types.Boolean) for kind in kinds)
 
 
 class _Fields(lowering.Lower):
@@ -120,6 +125,17 @@ class _Arrays(_Fields):
         return super().lower_expr(resty, expr)
 
 
+class _Arithmetic(_Fields):
+    def lower_binop(self, resty: Any, expr: Any, op: Any) -> Any:
+        """Numba would type it twice more, in case a constant has a rule. Only a power has."""
+        signature = self.fndesc.calltypes[expr]
+        if expr.fn in (operator.pow, operator.ipow) or not are_scalars(signature.args):
+            return super().lower_binop(resty, expr, op)
+        operands = tuple(map(self._as, (expr.lhs, expr.rhs), signature.args))
+        found = self.context.get_function(op, signature)(self.builder, operands)
+        return self.context.cast(self.builder, found, signature.return_type, resty)
+
+
 class _Loops(_Fields):
     def _is_range_by_ones(self, expr: Any) -> bool:
         """Whether it is a call of `range` that states no step."""
@@ -211,5 +227,5 @@ class _References(_Fields):
             super().delvar(name)
 
 
-class ShortLowering(_Arrays, _Loops, _Unrolling, _References):
+class ShortLowering(_Arrays, _Arithmetic, _Loops, _Unrolling, _References):
     pass

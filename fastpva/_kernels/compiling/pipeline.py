@@ -1,27 +1,20 @@
-"""Shortens Numba's compiling. Like `private`, which imports it, it rests on private names.
-
-Numba optimises each function that a kernel calls and turns it into machine code, and then does both
-again within every caller. Here that is done once, for the kernel.
-"""
+"""Shortens Numba's compiling. Like `private`, which imports it, it rests on private names."""
 
 import contextlib
 import functools
 import gc
+import importlib
 from collections.abc import Iterator
-from types import SimpleNamespace
 from typing import Any
 
-from numba.core import codegen, compiler, compiler_machinery, targetconfig, types
+from numba.core import codegen, compiler, compiler_machinery, postproc, targetconfig, types, utils
 from numba.core import typed_passes as typed
 from numba.core import untyped_passes as untyped
+from numba.core.transforms import canonicalize_cfg
 
-from .lowering import ShortLowering
+from .libraries import LinkedOnly, Whole
+from .lowering import ShortLowering, are_scalars
 
-# An override of a name that Numba has dropped would go unnoticed.
-for _name in "_optimize_functions", "_optimize_final_module", "_finalize_final_module", "codegen":
-    getattr(codegen.JITCodeLibrary, _name)
-for _name in "_library_class", "create_library":
-    getattr(codegen.JITCPUCodegen, _name)
 # Each serves something that kernels do without.
 _UNUSED_PASSES = {
     untyped.WithLifting,  # `with`
@@ -34,28 +27,6 @@ _UNUSED_PASSES = {
     typed.NopythonRewrites,  # fused expressions of whole arrays
     typed.AnnotateTypes,  # `inspect_types`
 }
-
-
-class _Whole(codegen.JITCodeLibrary):
-    """A kernel's code, which is optimised with all that it calls and not piece by piece."""
-
-    def _optimize_functions(self, ll_module: Any) -> None:
-        ll_module.data_layout = self._codegen._data_layout
-
-
-class _LinkedOnly(_Whole):
-    """Code that runs only once it is linked into other code."""
-
-    def _optimize_final_module(self) -> None:
-        pass
-
-    def _finalize_final_module(self) -> None:
-        self._finalized = True
-
-    @property
-    def codegen(self) -> Any:
-        """Without machine code there is no place to note the function's Python objects."""
-        return SimpleNamespace(set_env=lambda name, objects: None)
 
 
 class _SharedFlags(compiler.Flags):
@@ -78,19 +49,19 @@ def _shared_flags(counts_references: bool) -> _SharedFlags:
 
 
 @contextlib.contextmanager
-def _creating(generator: Any, library: type) -> Iterator[None]:
+def _replacing(owner: Any, name: str, value: Any) -> Iterator[None]:
     """Numba holds its lock meanwhile, so no other code is being compiled."""
-    before = generator._library_class
-    generator._library_class = library
+    before = getattr(owner, name)
+    setattr(owner, name, value)
     try:
         yield
     finally:
-        generator._library_class = before
+        setattr(owner, name, before)
 
 
 def loading_whole(generator: Any) -> Any:
     """A kernel that is loaded for another to call must still be able to run by itself."""
-    return _creating(generator, codegen.JITCodeLibrary)
+    return _replacing(generator, "_library_class", codegen.JITCodeLibrary)
 
 
 @contextlib.contextmanager
@@ -105,14 +76,46 @@ def _without_collecting() -> Iterator[None]:
             gc.enable()
 
 
+class _Lifetimes(postproc.PostProcessor):
+    """Numba works out how long each variable lives after most passes, and needs it after one."""
+
+    def run(self, emit_dels: bool = False, extend_lifetimes: bool = False) -> None:
+        if emit_dels or self.func_ir.is_generator:
+            return super().run(emit_dels, extend_lifetimes)
+        self.func_ir.blocks = canonicalize_cfg(self.func_ir.blocks)
+        self.func_ir.variable_lifetime = postproc.VariableLifetime(self.func_ir.blocks)
+        self.func_ir.generator_info = None
+
+
+@functools.cache
+def _remembering_operators(typing: Any) -> Any:
+    """For each `+` between two numbers, Numba would try all of NumPy's rules again."""
+    resolve = typing.resolve_function_type
+    remembered = functools.cache(lambda function, kinds: resolve(function, kinds, {}))
+
+    def resolve_once(function: Any, kinds: Any, named: Any) -> Any:
+        is_operator = getattr(function, "typing_key", None) in utils.OPERATORS_TO_BUILTINS
+        if is_operator and are_scalars(kinds):
+            return remembered(function, tuple(kinds))
+        return resolve(function, kinds, named)
+
+    return resolve_once
+
+
 class _Passes(compiler_machinery.PassManager):
     def run(self, state: Any) -> None:
         generator = state.targetctx.codegen()
+        typing = state.typingctx
         if not state.flags.no_cpython_wrapper:
-            state.library = _Whole(generator, state.func_id.func_qualname)
+            state.library = Whole(generator, state.func_id.func_qualname)
             state.library.enable_object_caching()
-        flags = targetconfig.ConfigStack().enter(_shared_flags(state.flags.nrt))
-        with flags, _creating(generator, _LinkedOnly), _without_collecting():
+        with (
+            targetconfig.ConfigStack().enter(_shared_flags(state.flags.nrt)),
+            _replacing(generator, "_library_class", LinkedOnly),
+            _replacing(postproc, "PostProcessor", _Lifetimes),
+            _replacing(typing, "resolve_function_type", _remembering_operators(typing)),
+            _without_collecting(),
+        ):
             super().run(state)
 
 
@@ -123,6 +126,13 @@ class _Lowering(typed.NativeLowering):
 
 
 class QuickCompiler(compiler.Compiler):
+    def __init__(self, *arguments: Any, **named: Any) -> None:
+        """The first loads Numba's functions, which import SciPy's BLAS to see that it is there."""
+        with _without_collecting():
+            algebra = importlib.import_module("numba.np.linalg")
+            with _replacing(algebra, "ensure_blas", lambda: None):
+                super().__init__(*arguments, **named)
+
     def define_pipelines(self) -> list[_Passes]:
         passes = _Passes("nopython")
         usual = compiler.DefaultPassBuilder.define_nopython_pipeline(self.state).passes

@@ -11,6 +11,7 @@ from collections.abc import Callable
 from typing import Any
 
 from numba.core import caching, cpu, serialize, sigutils
+from numba.core.runtime import rtsys
 
 from ..._lazy import lazy
 from .pipeline import QuickCompiler, loading_whole
@@ -22,6 +23,8 @@ HELPER_OPTIONS = {**KERNEL_OPTIONS, "no_cpython_wrapper": True}
 # Numba would refuse an option that it has dropped only when a kernel is first called.
 for _option in "no_cfunc_wrapper", "no_cpython_wrapper", "_nrt":
     getattr(cpu.CPUTargetOptions, _option)
+# And a cache that raises is passed over in silence.
+_ = caching.Cache._load_overload, rtsys.initialize
 
 
 def count_references(compiled: Any, counts: bool) -> None:
@@ -73,6 +76,11 @@ def _cache_type(locator: Any) -> Any:
 
     class Cache(caching.FunctionCache):
         _impl_class = Storage
+
+        def load_overload(self, sig: Any, target_context: Any) -> Any:
+            """Numba's own would first import all that compiling needs, which is slow."""
+            rtsys.initialize(target_context)
+            return self._load_overload(sig, target_context)
 
     return Cache
 
