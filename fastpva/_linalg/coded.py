@@ -5,20 +5,14 @@ from typing import Any
 
 import numpy as np
 
-from .._kernels.algebra import bit_products, look_up
+from .._kernels.algebra import look_up
 from .._kernels.algebra.row_products import GROUPS, MOST_PATTERNS, add_row_products
 from .._kernels.compiling import rooms
-from .._kernels.compiling.lanes import WIDTH, padded
-from .._kernels.compiling.target import HAS_BIT_COUNTS
 from .._runtime.parallel import Runner, Span, spans
-from .products import SECONDS_PER_TERM, Panels, add_gram, add_symmetric, empty_panels
+from .counted import Counter, counter_for, products_of_excesses
+from .products import Panels, add_gram, add_symmetric, empty_panels
 from .stored import Stored
 
-# Counting bits takes time by the square of the planes, and beats multiplying up to this many.
-_MOST_PLANES = bit_products.GROUP if HAS_BIT_COUNTS else 0
-# Rows whose planes are counted at once: a panel's stay in the first-level cache.
-_COUNTED_ROWS = 128 * bit_products.WORD_BITS
-_PANELS_TOGETHER = 4
 # Blocks of patterns that are summed before the result is written.
 _BLOCKS_TOGETHER = 32
 # Working out a pattern's sums takes as long as adding them to this many rows' products.
@@ -146,9 +140,9 @@ class CodedColumns(Stored):
     def matrix(self, row_weights: np.ndarray, dtype: np.dtype, runner: Runner) -> np.ndarray:
         masses = row_weights * self.roots**2
         rows = int(np.count_nonzero(self.roots))
-        has_few_planes = self.tables.shape[1] <= _MOST_PLANES + 1
-        if has_few_planes and not len(self.others) and (masses[:rows] == masses[0]).all():
-            return self._counted(rows, masses[0], runner)
+        counter = counter_for(self.tables.shape[1])
+        if counter and not len(self.others) and (masses[:rows] == masses[0]).all():
+            return self._counted(counter, rows, masses[0], runner)
         out = np.zeros((len(self),) * 2)
         add_gram(self._in_rows, row_weights, out, runner)
         return out
@@ -158,33 +152,13 @@ class CodedColumns(Stored):
         others = slice(*(max(end - len(self.codes), 0) for end in columns))
         return np.vstack([own, self.others[others, slice(*rows)]]) if others.stop else own
 
-    def _counted(self, rows: int, mass: float, runner: Runner) -> np.ndarray:
+    def _counted(self, counter: Counter, rows: int, mass: float, runner: Runner) -> np.ndarray:
         """The sums of products over the first rows, each of which has this mass."""
-        size = len(self)
         tables = self.tables * np.sqrt(mass)
-        panels = padded(size) // WIDTH
-        groups = max(-(-(tables.shape[1] - 1) // bit_products.GROUP), 1)
-        jumps = np.zeros((panels * WIDTH, groups * bit_products.GROUP))
-        jumps[:size, : tables.shape[1] - 1] = np.diff(tables)
-        jumps = jumps.reshape(panels, WIDTH, groups, -1).transpose(0, 2, 3, 1).copy()
-        out = np.zeros((size, size))
-        with runner.keeping_threads() as kept:
-            for span in spans(rows, _COUNTED_ROWS):
-                self._add_counts(span, jumps, out, kept)
-        # So far these are the products of the excesses over each table's first entry.
+        out = products_of_excesses(counter, self.codes, tables, rows, runner)
         firsts = tables[:, 0]
         excesses = replace(self, tables=tables - firsts[:, None])
         sums = excesses.products((self.roots > 0)[None] / self.roots[0], runner)[0]
         shifts = np.array([firsts, sums + rows * firsts / 2])
         add_symmetric(shifts, shifts[::-1], out, runner)
         return out
-
-    def _add_counts(self, rows: Span, jumps: np.ndarray, out: np.ndarray, runner: Runner) -> None:
-        words = -(-(rows[1] - rows[0]) // bit_products.WORD_BITS)
-        shape = (*jumps.shape[:2], words, *jumps.shape[2:])
-        planes = rooms.empty(shape, np.uint64)
-        planes[-1] = 0
-        bit_products.pack(self.codes, rows, (0, len(self)), planes)
-        seconds = SECONDS_PER_TERM * out.size * (rows[1] - rows[0]) / 4
-        tasks = spans(len(planes), _PANELS_TOGETHER)[::-1]
-        runner.map(lambda span: bit_products.add_products(planes, jumps, span, out), tasks, seconds)

@@ -26,6 +26,8 @@ _MOST_PARTS = 16
 _PACKED_TERMS = 4096
 # Columns of the right-hand matrix that one task packs.
 _TASK_COLUMNS = 6 * WIDE
+# Scores that are written out at a time: many rows of a few columns, to keep Python's share small.
+_WRITTEN_VALUES = 2**17
 # A smaller matrix is packed in no time, and a first call has one kernel less to compile.
 _WORTH_UNPACKED = 2**15
 
@@ -222,12 +224,13 @@ def add_gram(
 ) -> None:
     """`symmetric_product` into zeros, for scores that `block_of` writes by columns and rows."""
     pieces = spans(len(out), TILE if len(out) > _ONE_BAND else _ONE_BAND)
+    terms = kernels.TERMS * max(_WRITTEN_VALUES // (kernels.TERMS * len(out)), 1)
 
     def work(task: tuple[Span, Span]) -> np.ndarray:
         """A band of columns is packed once, for all the columns up to its end."""
         band, rows = task
         own = rooms.zeros((band[1], band[1] - band[0]))
-        for span in spans(rows[1], kernels.TERMS, rows[0]):
+        for span in spans(rows[1], terms, rows[0]):
             block = block_of(band, span)
             if len(pieces) == 1:
                 kernels.add_own_products(packed(block.T, np.sqrt(row_weights[slice(*span)])), own)

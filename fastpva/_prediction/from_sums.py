@@ -85,7 +85,7 @@ class _Regressions:
         functions = _functions(self.maps, self.picks, part)
         targets = _scores_of(self.maps, sampled, part)
         shares = part.weights / self.mass
-        rows = functions, pad(np.array([shares, shares / part.counts]))
+        rows = functions, pad(np.array([np.sqrt(shares), shares / part.counts]))
         known = targets, self.maps.bounds[sampled], self._ends(self.sizes)
         counted = importance[sampled, None] * ~is_picked(self.picks, sampled, self.sizes)
 
@@ -153,7 +153,7 @@ class _Regressions:
     ) -> np.ndarray:
         functions = _functions(self.maps, self.picks, part)
         weights = pad(part.weights)
-        rows = functions, np.array([weights, np.zeros(weights.size)])
+        rows = functions, np.array([np.sqrt(weights), np.zeros(weights.size)])
         stored, offsets = self.maps.stored(part, np.ones(part.weights.size), runner)
         bounds = self.maps.bounds
         whiteners = {penalty: self.whitener(penalty) for penalty in np.unique(penalties)}

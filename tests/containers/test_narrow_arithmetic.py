@@ -9,7 +9,7 @@ from scipy import sparse
 import fastpva
 from fastpva._data import columns
 from fastpva._data.narrowing import as_bytes
-from fastpva._linalg import coded, projected
+from fastpva._linalg import coded, counted, projected
 from fastpva._linalg.products import ONE_THREAD, rough_error, rough_product
 from fastpva._prediction import shares
 from fastpva._runtime.parallel import Runner
@@ -49,15 +49,29 @@ def test_one_value_that_does_not_fit_keeps_the_floats(misfit):
     assert as_bytes(data, Runner(2)) is None
 
 
-@pytest.mark.parametrize("planes", [0, 4, 12])
+@pytest.mark.parametrize("counter", counted.COUNTERS)
+@pytest.mark.parametrize("shape", [(1, 1), (16, 252), (33, 8192), (50, 16_387)])
+def test_each_counter_gives_the_products(counter, shape):
+    rng = np.random.default_rng(0)
+    codes = rng.integers(5, size=(shape[0], shape[1] + 3), dtype=np.uint8)
+    codes[0] = 4  # the largest counts
+    tables = rng.normal(size=(shape[0], 5))
+    excesses = np.take_along_axis(tables - tables[:, :1], codes[:, : shape[1]], axis=1)
+    found = counted.products_of_excesses(counter, codes, tables, shape[1], Runner(2))
+    assert_close(np.triu(found) / shape[1], np.triu(excesses @ excesses.T) / shape[1], 1e-12)
+
+
+@pytest.mark.parametrize(
+    "counter_for", [lambda _: None, lambda _: counted.by_bits, counted.counter_for]
+)
 @pytest.mark.parametrize(("n", "levels", "gaps"), [(300, 2, 0), (8321, 5, 0), (333, 9, 0.1)])
-def test_counted_bits_give_the_products(monkeypatch, planes, n, levels, gaps):
+def test_counted_bits_give_the_products(monkeypatch, counter_for, n, levels, gaps):
     data = answers(0, n, 19, levels)
     data[np.random.default_rng(1).random(data.shape) < gaps] = np.nan
     centred = np.nan_to_num(data - np.nanmean(data, axis=0))
     expected = fastpva.select_matrix(centred.T @ centred, 12)
     as_if_large(monkeypatch)
-    monkeypatch.setattr(coded, "_MOST_PLANES", planes)
+    monkeypatch.setattr(coded, "counter_for", counter_for)
     found = fastpva.select(data, 12, method="covariance")
     assert found.names == expected.names
     assert_close(found.explained, expected.explained, 1e-12)

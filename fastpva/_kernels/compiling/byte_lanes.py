@@ -16,11 +16,11 @@ def _lanes_from(builder: Any, first: Any, second: Any, places: range) -> Any:
     return builder.shuffle_vector(first, second, ir.VectorType(_WORD, len(places))(list(places)))
 
 
-def _by_registers(builder: Any, emit: Any, words: int, *vectors: Any) -> Any:
-    """Apply an instruction to each register of so many words, and join the results."""
+def by_registers(builder: Any, emit: Any, lanes: int, *vectors: Any) -> Any:
+    """Apply an instruction to each register of so many lanes, and join the results."""
     parts = []
-    for first in range(0, vectors[0].type.count, words):
-        places = range(first, first + words)
+    for first in range(0, vectors[0].type.count, lanes):
+        places = range(first, first + lanes)
         parts.append(emit(*(_lanes_from(builder, x, x, places) for x in vectors)))
     while len(parts) > 1:
         places = range(2 * parts[0].type.count)
@@ -29,7 +29,7 @@ def _by_registers(builder: Any, emit: Any, words: int, *vectors: Any) -> Any:
     return parts[0]
 
 
-def _instruction(builder: Any, name: str, result: Any, *operands: Any) -> Any:
+def instruction(builder: Any, name: str, result: Any, *operands: Any) -> Any:
     kind = ir.FunctionType(result, [each.type for each in operands])
     function = cgutils.get_or_insert_function(builder.module, kind, f"llvm.x86.{name}")
     return builder.call(function, operands)
@@ -39,9 +39,9 @@ def _by_fours(builder: Any, *vectors: Any) -> Any:
     """Newer LLVM declares the operands as bytes, and converts this older form by itself."""
 
     def emit(sums: Any, left: Any, right: Any) -> Any:
-        return _instruction(builder, "avx512.vpdpbusd.512", sums.type, sums, left, right)
+        return instruction(builder, "avx512.vpdpbusd.512", sums.type, sums, left, right)
 
-    return _by_registers(builder, emit, 16, *vectors)
+    return by_registers(builder, emit, 16, *vectors)
 
 
 def _by_pairs(builder: Any, *vectors: Any) -> Any:
@@ -50,11 +50,11 @@ def _by_pairs(builder: Any, *vectors: Any) -> Any:
 
     def emit(sums: Any, *factors: Any) -> Any:
         as_bytes = (builder.bitcast(x, ir.VectorType(ir.IntType(8), 32)) for x in factors)
-        pairs = _instruction(builder, "avx2.pmadd.ub.sw", halves, *as_bytes)
-        fours = _instruction(builder, "avx2.pmadd.wd", sums.type, pairs, halves(1))
+        pairs = instruction(builder, "avx2.pmadd.ub.sw", halves, *as_bytes)
+        fours = instruction(builder, "avx2.pmadd.wd", sums.type, pairs, halves(1))
         return builder.add(sums, fours)
 
-    return _by_registers(builder, emit, 8, *vectors)
+    return by_registers(builder, emit, 8, *vectors)
 
 
 def _portably(builder: Any, sums: Any, left: Any, right: Any) -> Any:

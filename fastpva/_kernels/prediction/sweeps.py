@@ -54,21 +54,20 @@ def _prepare_terms(
     whitener: np.ndarray, functions: np.ndarray, rows: np.ndarray, first: int, block: np.ndarray,
     terms: np.ndarray, alone: np.ndarray,
 ) -> None:  # fmt: skip
-    """For each term in WIDE rows: u, 1 / (1 - h), and the weights of those that have an error."""
+    """For each term in WIDE rows: u times the root of the weight, and 1 / (1 - h) or else 0."""
     count = len(alone)
     for k in range(count):
         _copy(functions, k, first, block, k)
     for k in range(2):
         _copy(rows, k, first, block, count + k)
-    weights = get_wide(block, count)
+    roots = get_wide(block, count)
     free = splat_wide(1.0)
     for k in range(count):
         u = _whitened(whitener, k, block)
         free -= get_wide(block, count + 1) * u * u
-        put_wide(terms, 3 * k, u)
-        put_wide(terms, 3 * k + 1, 1.0 / free)
-        put_wide(terms, 3 * k + 2, if_less(free, NOTHING_LEFT, 0.0, weights))
-        put(alone, k, get(alone, k) + folded(if_less(free, NOTHING_LEFT, weights, 0.0)))
+        put_wide(terms, 2 * k, roots * u)
+        put_wide(terms, 2 * k + 1, if_less(free, NOTHING_LEFT, 0.0, 1.0 / free))
+        put(alone, k, get(alone, k) + folded(if_less(free, NOTHING_LEFT, roots * roots, 0.0)))
 
 
 @helper
@@ -79,14 +78,16 @@ def _add_squares(
     count = is_end.size
     for j in range(len(targets)):
         _copy(targets, j, first, block, 0)
-        left = get_wide(block, 0)
-        least = left - bounds[j, 1]
-        most = left - bounds[j, 0]
+        roots = get_wide(block, count)
+        values = get_wide(block, 0)
+        left = roots * values
+        least = roots * (values - bounds[j, 1])
+        most = roots * (values - bounds[j, 0])
         for k in range(count):
-            left -= amounts[j, k] * get_wide(terms, 3 * k)
+            left -= amounts[j, k] * get_wide(terms, 2 * k)
             if is_end[k]:
-                miss = clipped(left * get_wide(terms, 3 * k + 1), least, most)
-                squares = folded(get_wide(terms, 3 * k + 2) * miss * miss)
+                miss = clipped(left * get_wide(terms, 2 * k + 1), least, most)
+                squares = folded(miss * miss)
                 put(sums, j * count + k, get(sums, j * count + k) + squares)
 
 
@@ -97,11 +98,11 @@ def add_errors(
 ) -> None:  # fmt: skip
     """errors[target, term] += the weighted squares, for the terms at which a size ends.
 
-    `rows` is [(weight, own), row]. Predictions are held within each target's `bounds`.
+    `rows` is [(root of the weight, own), row]. Predictions are held within each target's `bounds`.
     """
     count = is_end.size
     block = zeros((count + 2) * WIDE)
-    terms = zeros(3 * count * WIDE)
+    terms = zeros(2 * count * WIDE)
     sums = zeros(len(targets) * count * WIDTH)
     # Nothing else tells about a row that is fitted by itself alone, so it has the widest error.
     alone = zeros((count, WIDTH))

@@ -1,6 +1,7 @@
 """The rows' scores as a source. Only rows can tell how much of a gain is chance."""
 
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
@@ -11,6 +12,7 @@ from ..._runtime.parallel import Runner
 from ..._scoring.scores import Scores
 from ..objectives.rounds.among_columns import AmongColumns
 from ..objectives.rounds.among_rows import AmongRows
+from ..objectives.rounds.luck import LuckFromScores
 from ..objectives.rounds.remainder import Remainder
 from .base import history_of
 from .noisy import NoisySource
@@ -60,7 +62,8 @@ class ScoreSource(NoisySource):
             return AmongRows(scores.projected, runner, expected, importance, row_shares)
         if row_shares is None:
             return AmongColumns(scores.dense(runner), runner, importance)
-        luck = scores.matrix(runner, row_shares)
+        whole = partial(scores.matrix, runner, row_shares)
+        luck = LuckFromScores(whole, scores.projected, row_shares, expected, runner)
         return AmongColumns(scores.dense(runner, np.dtype(float)), runner, importance, luck)
 
     def _telling_rows(self, runner: Runner) -> int:

@@ -15,6 +15,7 @@ from ..._scoring.scales import LINEAR_SCALES
 from ..._scoring.scores import check_range
 from ..._scoring.summed import prepared
 from ..objectives.rounds.among_columns import AmongColumns
+from ..objectives.rounds.luck import Luck
 from ..objectives.rounds.remainder import Remainder
 from ..outcomes import outcome_importance, with_outcomes
 from ..request import Request
@@ -40,7 +41,7 @@ class SummedSource(NoisySource):
     def remainder(
         self, importance: np.ndarray, readings: Readings, expected: int, runner: Runner
     ) -> Remainder:
-        luck = self.sums[1].copy() if readings.chance else None
+        luck = Luck(self.sums[1].copy) if readings.chance else None
         return AmongColumns(self.covariance(runner), runner, importance, luck)
 
 

@@ -8,6 +8,7 @@ from ...._linalg.covariance import ByColumns
 from ...._linalg.products import add_product
 from ...._linalg.residual import Residual, with_more_rows
 from ...._runtime.parallel import Runner
+from .luck import Luck
 from .remainder import RENEWAL_SHARE, Pool, examined_blocks
 
 # Each deferred step slows the later ones; beyond this many, applying them is cheaper.
@@ -30,10 +31,10 @@ class AmongColumns:
         covariance: ByColumns,
         runner: Runner,
         importance: np.ndarray | None = None,
-        luck: np.ndarray | None = None,
+        luck: Luck | None = None,
         strict: bool = False,
     ) -> None:
-        """NORM needs the `importance`. `luck` is that form's matrix, which is written to."""
+        """NORM needs the `importance`. The matrix of the `luck` may be written to."""
         self._start = covariance
         self._runner = runner
         self._importance = importance
@@ -81,7 +82,8 @@ class AmongColumns:
     ) -> np.ndarray:
         """[form, row, column], from the `parts` of S and of S W S, before the deferred steps."""
         if self._luck is not None:
-            parts = [*parts, self._luck[rows][:, columns]]
+            read = self._luck.rows if isinstance(columns, slice) else self._luck.among
+            parts = [*parts, read(rows)]
         out = np.array(parts)
         for form, each in enumerate(out):
             self._add_deferred(form, rows, columns, each)
@@ -129,7 +131,8 @@ class AmongColumns:
     def renewed_norms(self) -> np.ndarray:
         assert self._importance is not None
         if self._luck is not None:
-            self._add_deferred(LUCK, np.arange(len(self._luck)), slice(None), self._luck)
+            matrix = self._luck.matrix
+            self._add_deferred(LUCK, np.arange(len(matrix)), slice(None), matrix)
         self._residual.apply_pending()
         return self._base.norms(self._importance, self._runner)
 
