@@ -30,6 +30,16 @@ def test_either_width_of_panel_gives_numpys_matrix(monkeypatch, width, rows, low
     assert_close(block.matrix, expected[:37, 37:], 1e-13)
 
 
+@pytest.mark.parametrize("top", [7, 8])
+def test_the_largest_sums_of_small_codes_do_not_overflow(monkeypatch, top):
+    monkeypatch.setattr(small_integers, "_PANEL_WIDTH", 16)
+    x = np.full((4200, 260), top)
+    x[-100:] = np.random.default_rng(0).integers(top + 1, size=(100, 260))
+    x[-1] = 0
+    assert is_coded(x)
+    assert_close(fastpva.correlation(x, "pearson").matrix, np.corrcoef(x.T), 1e-13)
+
+
 @pytest.mark.parametrize("misfit", [0.5, 1 + 1e-12, 128, -126, 1e30])
 def test_a_value_without_a_code_is_not_rounded(misfit):
     x = np.random.default_rng(1).integers(0, 3, (60, 300)).astype(float)

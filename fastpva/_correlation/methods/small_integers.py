@@ -23,7 +23,8 @@ class SmallIntegers(PairEstimator):
         self.seconds_per_pair = 3e-9 + 3e-12 * columns.n_rows
         self._count = float(columns.n_rows)
         self._panels = panels
-        totals, squares = sums.T
+        totals, squares, ranges = sums.T
+        self._most = int(ranges.max())
         self._margins = np.array([totals, (self._count * squares - totals**2) ** -0.5])
 
     @classmethod
@@ -38,7 +39,7 @@ class SmallIntegers(PairEstimator):
         shape = -(-columns.count // width), -(-columns.n_rows // kernels.ROWS_PER_WORD), width
         panels = rooms.empty(shape, np.int32)
         panels[-1] = 0
-        sums = np.empty((columns.count, 2))
+        sums = np.empty((columns.count, 3))
 
         def pack(span: Span) -> bool:
             return kernels.pack(columns.block(span), span[0], panels, sums)
@@ -48,6 +49,6 @@ class SmallIntegers(PairEstimator):
         return cls(columns, panels, sums) if all(fits) else None
 
     def fill(self, tile: Tile, values: np.ndarray, flags: np.ndarray) -> None:
-        kernels.add_products(self._panels, *tile, values)
+        kernels.add_products(self._panels, self._most, *tile, values)
         rows, columns = (self._margins[:, slice(*span)].copy() for span in tile)
         kernels.as_correlations(self._count, rows, columns, values)

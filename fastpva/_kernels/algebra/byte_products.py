@@ -8,9 +8,9 @@ from typing import Any
 
 import numpy as np
 
-from ..compiling.byte_lanes import add_bytes
+from ..compiling.byte_lanes import add_bytes, add_bytes_in_halves
 from ..compiling.jit import inlined, kernel
-from ..compiling.lanes import WIDE, get, get_wide, put, put_wide, splat, splat_wide
+from ..compiling.lanes import WIDE, WIDTH, get, get_wide, put, put_wide, splat, splat_wide
 from ..compiling.rooms import empty, zeros
 
 MOST_CODE = 127
@@ -19,13 +19,15 @@ ROWS_PER_WORD = 4
 _COLUMNS = 4
 # Words that are summed in 32 bits, which holds 33,000 words of the largest codes.
 _WORDS = 512
+# Half of such a sum fits in 16 bits, if no code is larger than this.
+_MOST_SMALL_CODE = 7
 
 
 @kernel
 def pack(values: np.ndarray, first: int, panels: np.ndarray, sums: np.ndarray) -> bool:
     """Write [column, row] less each column's least value, from the `first` column on.
 
-    `sums` gets each column's sum and sum of squares. False if some value has no code.
+    `sums` gets each column's sum, sum of squares and largest code. False if some value has no code.
     """
     width = panels.shape[2]
     codes = zeros(ROWS_PER_WORD * panels.shape[1], np.uint8)
@@ -51,13 +53,14 @@ def pack(values: np.ndarray, first: int, panels: np.ndarray, sums: np.ndarray) -
             squares += own * own
         sums[first + j, 0] = total
         sums[first + j, 1] = squares
+        sums[first + j, 2] = most - least
         panel, lane = divmod(first + j, width)
         for word in range(words.size):
             panels[panel, word, lane] = words[word]
     return True
 
 
-def _four_columns(get: Any, put: Any, splat: Any) -> Any:
+def _four_columns(get: Any, put: Any, splat: Any, add: Any) -> Any:
     @inlined
     def sum_tile(
         words: np.ndarray, first: int, width: int, lanes: np.ndarray, start: int, count: int,
@@ -67,10 +70,10 @@ def _four_columns(get: Any, put: Any, splat: Any) -> Any:
         for k in range(count):
             terms = get(lanes, start + k)
             place = np.uint64(first + k * width)
-            s0 = add_bytes(s0, words[place], terms)
-            s1 = add_bytes(s1, words[place + np.uint64(1)], terms)
-            s2 = add_bytes(s2, words[place + np.uint64(2)], terms)
-            s3 = add_bytes(s3, words[place + np.uint64(3)], terms)
+            s0 = add(s0, words[place], terms)
+            s1 = add(s1, words[place + np.uint64(1)], terms)
+            s2 = add(s2, words[place + np.uint64(2)], terms)
+            s3 = add(s3, words[place + np.uint64(3)], terms)
         put(tile, 0, s0)
         put(tile, 1, s1)
         put(tile, 2, s2)
@@ -79,15 +82,20 @@ def _four_columns(get: Any, put: Any, splat: Any) -> Any:
     return sum_tile
 
 
-_sum_narrow = _four_columns(get, put, splat)
-_sum_wide = _four_columns(get_wide, put_wide, splat_wide)
+_sum_narrow = _four_columns(get, put, splat, add_bytes)
+_sum_small = _four_columns(get, put, splat, add_bytes_in_halves)
+_sum_wide = _four_columns(get_wide, put_wide, splat_wide, add_bytes)
 
 
 @kernel
 def add_products(
-    panels: np.ndarray, rows: tuple[int, int], columns: tuple[int, int], out: np.ndarray
-) -> None:
-    """out[i, j] += the inner product of the i-th column of one span with the j-th of the other."""
+    panels: np.ndarray, most: int, rows: tuple[int, int], columns: tuple[int, int],
+    out: np.ndarray,
+) -> None:  # fmt: skip
+    """out[i, j] += the inner product of the i-th column of one span with the j-th of the other.
+
+    No code is larger than `most`.
+    """
     _, depth, width = panels.shape
     words = panels.reshape(-1)
     lanes = words.view(np.float64)
@@ -102,6 +110,10 @@ def add_products(
                 first = (top // width * depth + word) * width + top % width
                 if width == 2 * WIDE:
                     _sum_wide(words, first, width, lanes, panel * depth + word, count, tile)
+                elif most <= _MOST_SMALL_CODE:
+                    _sum_small(words, first, width, lanes, panel * depth + word, count, tile)
+                    for k in range(_COLUMNS * 2 * WIDTH):
+                        sums[k] = (sums[k] & 0xFFFF) + (sums[k] >> 16 & 0xFFFF)
                 else:
                     _sum_narrow(words, first, width, lanes, panel * depth + word, count, tile)
                 for i in range(max(top, rows[0]), min(top + _COLUMNS, rows[1])):

@@ -10,6 +10,7 @@ from .lanes import intrinsic, repeated
 from .target import HAS_BYTE_PAIRS, HAS_BYTE_PRODUCTS
 
 _WORD = ir.IntType(32)
+_HALF = ir.IntType(16)
 
 
 def _lanes_from(builder: Any, first: Any, second: Any, places: range) -> Any:
@@ -44,29 +45,42 @@ def _by_fours(builder: Any, *vectors: Any) -> Any:
     return by_registers(builder, emit, 16, *vectors)
 
 
-def _by_pairs(builder: Any, *vectors: Any) -> Any:
-    """Two products of numbers below 128 fit in 15 bits, so the first instruction cuts none off."""
-    halves = ir.VectorType(ir.IntType(16), 16)
+def _pairs_by_instruction(builder: Any, left: Any, right: Any) -> Any:
+    """Two products of numbers below 128 fit in 15 bits, so the instruction cuts none off."""
 
-    def emit(sums: Any, *factors: Any) -> Any:
+    def emit(*factors: Any) -> Any:
         as_bytes = (builder.bitcast(x, ir.VectorType(ir.IntType(8), 32)) for x in factors)
-        pairs = instruction(builder, "avx2.pmadd.ub.sw", halves, *as_bytes)
-        fours = instruction(builder, "avx2.pmadd.wd", sums.type, pairs, halves(1))
-        return builder.add(sums, fours)
+        return instruction(builder, "avx2.pmadd.ub.sw", ir.VectorType(_HALF, 16), *as_bytes)
 
-    return by_registers(builder, emit, 8, *vectors)
+    return by_registers(builder, emit, 8, left, right)
 
 
-def _portably(builder: Any, sums: Any, left: Any, right: Any) -> Any:
-    """Two products of numbers below 128 fit in 16 bits."""
-    words = sums.type
-    halves = ir.VectorType(ir.IntType(16), 2 * words.count)
+def _pairs_portably(builder: Any, left: Any, right: Any) -> Any:
+    halves = ir.VectorType(_HALF, 2 * left.type.count)
     left, right = (builder.bitcast(x, halves) for x in (left, right))
     low = builder.mul(*(builder.and_(x, halves(0xFF)) for x in (left, right)))
     high = builder.mul(*(builder.lshr(x, halves(8)) for x in (left, right)))
-    pairs = builder.bitcast(builder.add(low, high), words)
+    return builder.add(low, high)
+
+
+def _by_pairs(builder: Any, sums: Any, left: Any, right: Any) -> Any:
+    def emit(pairs: Any) -> Any:
+        return instruction(builder, "avx2.pmadd.wd", ir.VectorType(_WORD, 8), pairs, pairs.type(1))
+
+    pairs = _pairs_by_instruction(builder, left, right)
+    return builder.add(sums, by_registers(builder, emit, 16, pairs))
+
+
+def _portably(builder: Any, sums: Any, left: Any, right: Any) -> Any:
+    words = sums.type
+    pairs = builder.bitcast(_pairs_portably(builder, left, right), words)
     both = builder.add(builder.and_(pairs, words(0xFFFF)), builder.lshr(pairs, words(16)))
     return builder.add(sums, both)
+
+
+def _in_halves(builder: Any, sums: Any, left: Any, right: Any) -> Any:
+    pairs = (_pairs_by_instruction if HAS_BYTE_PAIRS else _pairs_portably)(builder, left, right)
+    return builder.add(builder.bitcast(sums, pairs.type), pairs)
 
 
 def _adding(emit: Any) -> Any:
@@ -86,3 +100,5 @@ def _adding(emit: Any) -> Any:
 # the four bytes of the terms in that place. All bytes are below 128.
 add_bytes_portably = _adding(_portably)
 add_bytes = _adding(_by_fours if HAS_BYTE_PRODUCTS else _by_pairs if HAS_BYTE_PAIRS else _portably)
+# The same, with each sum left in two halves of 16 bits. That is quicker, unless HAS_BYTE_PRODUCTS.
+add_bytes_in_halves = _adding(_in_halves)
