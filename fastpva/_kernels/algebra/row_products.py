@@ -42,13 +42,14 @@ def _sum_patterns(
     for j in range(columns[0], columns[1]):
         low = get(scores, 2 * j)
         high = get(scores, 2 * j + 1)
-        for earlier in range(place, place + known, 2):
-            low_sum = get(sums, earlier)
-            high_sum = get(sums, earlier + 1)
-            for level in range(tables.shape[1]):
-                score = tables[np.uint64(j), level]
-                put(sums, earlier + level * known, low_sum + score * low)
-                put(sums, earlier + level * known + 1, high_sum + score * high)
+        # Level 0 comes last, because it writes over the sums that the others start from.
+        for level in range(tables.shape[1] - 1, -1, -1):
+            score = tables[np.uint64(j), level]
+            for earlier in range(place, place + known, 2):
+                low_sum = get(sums, earlier) + score * low
+                high_sum = get(sums, earlier + 1) + score * high
+                put(sums, earlier + level * known, low_sum)
+                put(sums, earlier + level * known + 1, high_sum)
         known *= tables.shape[1]
 
 

@@ -111,7 +111,7 @@ class GrowthByPurchase:
         if top == -np.inf:
             return -1
         best = int(np.argmax(gains >= top - GAIN_TIE * abs(top)))
-        has_some = any(map(self._state.figures.has_some, self._purchases.columns([best])))
+        has_some = any(map(self._state.has_some, self._purchases.columns([best])))
         return best if has_some else self.best(allowed, value)
 
     def add(self, j: int, last: bool) -> None:

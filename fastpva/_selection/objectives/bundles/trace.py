@@ -69,7 +69,7 @@ class BoughtTrace(Bought):
     def growth(self, request: Request, runner: Runner) -> Growth:
         varies = self._trace.source.covariance(runner).diagonal() > 0
         has_singles = (varies & ~self.purchases.is_bundled).any()
-        state = self._trace.growth(request.by_columns(), runner, with_norms=has_singles)
+        state = self._trace.growth(request.by_columns(), runner, has_singles, by_blocks=True)
         known = self._trace.importance, self._trace.readings, self.free_rows
         return GrowthByPurchase(
             state, self.purchases, *known, partial(self.handicaps, runner), runner

@@ -23,7 +23,7 @@ class AmongColumns:
 
     pool_size = 2 * WIDE
     most_steps = most_vectors = WIDE
-    rehearsal_size = 0
+    rehearsal_size = kept_steps = 0
     slack: np.ndarray | None = None
 
     def __init__(

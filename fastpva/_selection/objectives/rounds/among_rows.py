@@ -52,6 +52,7 @@ class AmongRows:
         room = np.clip(covariance.scores.size // 8, *_ROUND_VALUES) // (size + 4 * depth)
         self.most_steps = int(np.clip(room // 3, WIDE // 3, WIDE))
         self.most_vectors = 2 * WIDTH * int(np.clip(room // (2 * WIDTH), 1, 8))
+        self.kept_steps = min(covariance.scores.size // 2, _ROUND_VALUES[1]) // size
         self.pool_size = WIDE
         self.renewal_rows = RENEWAL_SHARE * size
         self.rehearsal_size = 0

@@ -27,7 +27,12 @@ class Figures:
         self.remaining = variances.copy()
         self.shares: list[float] = []
 
-    def add(self, j: int) -> None:
+    def for_pick(self, j: int) -> "Figures":
+        """These, or others in their place that can tell whether j has some left."""
+        return self
+
+    def add(self, j: int, effects: np.ndarray | None = None) -> None:
+        """The `effects` are those of the search's step, if it took one and they are exact."""
         self._tally.add(j)
         self.remaining = self._tally.remaining(self._variances, self._rounding)
         self.shares.append(self._tally.share(self.remaining))
@@ -68,7 +73,15 @@ class OwnFigures(Figures):
         # A column that has been seen to have some left, since the last pick.
         self._vouched = -1
 
-    def add(self, j: int) -> None:
+    def replay(self, picks: list[int]) -> None:
+        """Take picks that each have some left, in figures that `wait`."""
+        while picks:
+            steps, _ = self.plan(np.array(picks[: self._remainder.most_steps]))
+            for j in picks[:steps]:
+                self.add(j)
+            picks = picks[steps:]
+
+    def add(self, j: int, effects: np.ndarray | None = None) -> None:
         self._vouched = -1
         if not self.remaining[j]:
             self.catch_up()

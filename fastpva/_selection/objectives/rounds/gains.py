@@ -250,6 +250,9 @@ class Gains:
         self._steps.extend(map(Step, picks, vectors, own))
         return effects
 
+    def drop_plan(self) -> None:
+        self._steps.clear()
+
     def is_planned(self, j: int) -> bool:
         return bool(self._steps) and self._steps[0].pick == j
 

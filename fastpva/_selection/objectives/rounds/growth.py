@@ -6,6 +6,8 @@ effect of each planned step on all the columns. Every pick is still the best of 
 a wrong plan costs only time. `_kernels.search.rounds` has the formulas.
 """
 
+from functools import partial
+
 import numpy as np
 
 from ...._kernels.search.rounds import VARIANCE
@@ -13,6 +15,7 @@ from ...._linalg.readings import Readings
 from ...._runtime.parallel import Runner
 from ...request import Request
 from ..tally import Tally
+from .borrowed import BorrowedFigures
 from .figures import Figures, OwnFigures
 from .gains import Gains
 from .remainder import Remainder
@@ -28,33 +31,48 @@ class GrowthInRounds:
         request: Request,
         runner: Runner,
         with_norms: bool = True,
+        by_blocks: bool = False,
     ) -> None:
-        """Without norms there is no `best`, and the caller finds its picks by blocks."""
+        """Without norms there is no `best`. A caller that picks `by_blocks` needs exact effects."""
         self._counts = importance > 0
         self._include = request.constraints.include
         self._limit = request.most_picks
         self._picks = 0
         self.gains = Gains(remainder, *remainder.moments(with_norms), importance, readings, runner)
         variances = self.gains.moments[VARIANCE]
-        tally = Tally(variances, importance, width, readings)
+        tally = partial(Tally, variances.copy(), importance, width, readings)
         if not readings.chance:
-            self.figures = Figures(variances, remainder.rounding, tally)
+            self.figures = Figures(variances, remainder.rounding, tally())
+            return
+
+        def own_figures(waits: bool = True) -> OwnFigures:
+            return OwnFigures(remainder.variances_only(), readings, tally(), waits, runner)
+
+        # The search needs figures as it goes if it may end, or change its rule, by them.
+        can_wait = not request.target and self._counts[variances > 0].all()
+        # Once the picks outnumber the rows, gains differ by less than float32 can tell.
+        suits_rough = remainder.slack is not None and self._limit <= 2 * readings.spare
+        if can_wait and self._limit <= remainder.kept_steps and (by_blocks or not suits_rough):
+            start = variances, remainder.rounding, readings, tally()
+            self.figures = BorrowedFigures(*start, self._limit, own_figures, runner)
         else:
-            # The search needs figures as it goes if it may end, or change its rule, by them.
-            is_led_by_figures = request.target or not self._counts[variances > 0].all()
-            # Once the picks outnumber the rows, gains differ by less than float32 can tell.
-            suits_rough = remainder.slack is not None and self._limit <= 2 * readings.spare
-            waits = suits_rough and not is_led_by_figures
-            self.figures = OwnFigures(remainder.variances_only(), readings, tally, waits, runner)
-            if waits:
+            self.figures = own_figures(can_wait and suits_rough)
+            if can_wait and suits_rough:
                 self.gains.go_roughly()
+
+    def has_some(self, j: int) -> bool:
+        figures = self.figures.for_pick(j)
+        if figures is not self.figures:
+            self.figures = figures
+            self.gains.drop_plan()
+        return self.figures.has_some(j)
 
     def best(self, allowed: np.ndarray, value: np.ndarray) -> int:
         has_some = self.figures.remaining > 0
         if not (has_some & self._counts).any():
             return self.gains.first_of(allowed & has_some, value)
         j = self.gains.best(allowed & has_some, value)
-        return j if j < 0 or self.figures.has_some(j) else self.best(allowed, value)
+        return j if j < 0 or self.has_some(j) else self.best(allowed, value)
 
     def add(self, j: int, last: bool) -> None:
         self._take(j)
@@ -74,11 +92,11 @@ class GrowthInRounds:
 
     def _take(self, j: int) -> np.ndarray | None:
         effects = None
-        if self.figures.has_some(j):
+        if self.has_some(j):
             if not self.gains.is_planned(j):
                 self._start_round(j)
             effects = self.gains.take()
-        self.figures.add(j)
+        self.figures.add(j, effects)
         self._picks += 1
         return effects
 

@@ -37,6 +37,8 @@ class Remainder(Protocol):
     # How many steps can be planned at once, and vectors read, for the memory that they take.
     most_steps: int
     most_vectors: int
+    # For how many steps it costs less to keep and mix their effects than to read others.
+    kept_steps: int
     # On how many columns it pays to rehearse a round. It is 0 where that cannot be done.
     rehearsal_size: int
     # How many `rows` cost as much as `renewed_norms`.
