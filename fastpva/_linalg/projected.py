@@ -10,13 +10,14 @@ from typing import Any
 import numpy as np
 
 from .._kernels.algebra.sparse import ROUGH_TERMS
-from .._kernels.compiling.lanes import WIDE
+from .._kernels.compiling.lanes import WIDE, WIDTH
 from .._runtime.parallel import Runner, Span, spans
 from .covariance import Covariance
 from .dense import PRECISION
 from .factor import row_norms, weighted_gram
 from .products import (
     ONE_THREAD,
+    SECONDS_PER_TERM,
     Panels,
     add_packed_products,
     add_product,
@@ -37,11 +38,23 @@ _ROUGH = (ROUGH_TERMS + 2) * float(np.finfo(np.float32).eps)
 _WORTH_ROUGH = 10**8
 # Variances whose products neither vanish nor overflow in float32.
 _FITS_SINGLES = 1e-12, 1e12
+# Seconds for which a projection is worth two threads, though neither of its two products is.
+_SHARED_AS_ONE = 2e-4, 1e-3
 
 
 def _take_off(vectors: np.ndarray, directions: np.ndarray, runner: Runner) -> None:
-    if len(directions):
+    seconds = 2 * SECONDS_PER_TERM * directions.size * (len(vectors) + WIDTH)
+    if not _SHARED_AS_ONE[0] < seconds < _SHARED_AS_ONE[1]:
         add_product(-inner_products(vectors, directions, runner), directions, vectors, runner)
+        return
+    panels = Panels.of(vectors.T)
+
+    def along(span: Span) -> np.ndarray:
+        own = directions[slice(*span)]
+        return product(panels.product(own).T, own)
+
+    for part in runner.map(along, spans(len(directions), -(-len(directions) // 2)), seconds):
+        vectors -= part
 
 
 @dataclass(frozen=True)

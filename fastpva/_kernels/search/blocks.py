@@ -5,10 +5,10 @@ import math
 import numpy as np
 
 from ..._tolerances import EXHAUSTED_FUNCTION
-from ..compiling.jit import kernel
+from ..compiling.jit import helper, kernel
 from ..compiling.lanes import WIDTH, get, put, splat
 from ..compiling.rooms import empty, zeros
-from .rounds import VARIANCE
+from .rounds import NORM, VARIANCE
 
 
 @kernel
@@ -81,3 +81,51 @@ def follow_blocks(effects: np.ndarray, members: np.ndarray, forms: np.ndarray) -
                         forms[form, s, j, i] = forms[form, s, i, j] = (
                             forms[form, s, i, j] + changes[lane]
                         )
+
+
+@helper
+def _eliminate(form: np.ndarray, last: int, slopes: np.ndarray) -> None:
+    """The lower triangle of a form, once each column loses its slope times the `last`."""
+    size = len(form)
+    half_corner = 0.5 * get(form, last * size + last)
+    for i in range(last):
+        slope = get(slopes, i)
+        edge = get(form, last * size + i) - slope * half_corner
+        put(form, last * size + i, edge)
+        for j in range(i + 1):
+            change = slope * get(form, last * size + j) + edge * get(slopes, j)
+            put(form, i * size + j, get(form, i * size + j) - change)
+
+
+@kernel
+def trace_ratios(forms: np.ndarray, noise: float, out: np.ndarray) -> None:
+    """out[form, set] = tr(Q (R + noise I)^-1), for the blocks R of VARIANCE and Q of the others.
+
+    WIDTH sets are eliminated side by side, so all in one order. That is safe only with some noise.
+    """
+    count, sets, size, _ = forms.shape
+    own = empty((count, size, size, WIDTH))
+    slopes = empty((size, WIDTH))
+    sums = empty((count, WIDTH))
+    for first in range(0, sets, WIDTH):
+        for lane in range(WIDTH):
+            s = np.uint64(min(first + lane, sets - 1))
+            for form in range(count):
+                sums[form, lane] = 0.0
+                for i in range(size):
+                    for j in range(i + 1):
+                        own[form, i, j, lane] = forms[form, s, i, j]
+        for last in range(size - 1, -1, -1):
+            pivots = last * size
+            inverse = 1 / (get(own, pivots + last) + noise)
+            for i in range(last):
+                slope = get(own, pivots + i) * inverse
+                put(slopes, i, slope)
+                for j in range(i + 1):
+                    put(own, i * size + j, get(own, i * size + j) - slope * get(own, pivots + j))
+            for form in range(NORM, count):
+                _eliminate(own[form], last, slopes)
+                put(sums, form, get(sums, form) + get(own[form], pivots + last) * inverse)
+        for form in range(NORM, count):
+            for lane in range(min(WIDTH, sets - first)):
+                out[form, first + lane] = sums[form, lane]

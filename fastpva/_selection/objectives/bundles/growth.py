@@ -9,7 +9,8 @@ from collections.abc import Callable
 
 import numpy as np
 
-from ...._kernels.search.blocks import follow_blocks
+from ...._kernels.compiling.lanes import WIDTH
+from ...._kernels.search.blocks import follow_blocks, trace_ratios
 from ...._kernels.search.rounds import LUCK, NORM, VARIANCE
 from ...._linalg.readings import Readings
 from ...._runtime.parallel import Runner, spans
@@ -43,6 +44,12 @@ class _Bundles:
         self._whiten()
 
     def _whiten(self) -> None:
+        # LUCK comes with the noise that stands for chance.
+        if len(self.forms) > LUCK and self.which.size >= WIDTH:
+            found = np.empty(self.forms.shape[:2])
+            trace_ratios(self.forms, self._noise, found)
+            self.norms, self.luck = found[NORM:]
+            return
         whitening = whiteners(self.forms[VARIANCE], self._initial, self._noise)
         # Without the rows' own shares there is no LUCK, and VARIANCE stands in for it.
         luck = self.forms[LUCK if len(self.forms) > LUCK else VARIANCE]
