@@ -6,6 +6,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from fastpva._data.parts import Part
+from fastpva._kernels.search.blocks import trace_ratios
 from fastpva._linalg import coded, products
 from fastpva._linalg.coded import CodedColumns
 from fastpva._linalg.factor import row_norms, weighted_gram
@@ -141,3 +142,13 @@ def test_the_whiteners_of_singular_blocks(seed, size, rank):
     directions = whiteners(blocks, blocks.diagonal(axis1=1, axis2=2), 0) @ columns
     found = directions @ directions.transpose(0, 2, 1)
     assert_close(found, np.broadcast_to(np.diag(np.arange(size) < rank), found.shape), 1e-6)
+
+
+@given(seeds, st.integers(1, 20), st.integers(1, 12))
+def test_the_traces_of_many_blocks(seed, sets, size):
+    roots = np.random.default_rng(seed).normal(size=(3, sets, size, 5))
+    forms = roots @ roots.swapaxes(2, 3)
+    found = np.empty((3, sets))
+    trace_ratios(forms, 0.01, found)
+    ratios = np.linalg.solve(forms[0] + 0.01 * np.eye(size), forms[1:])
+    np.testing.assert_allclose(found[1:], np.trace(ratios, axis1=2, axis2=3), 1e-9)

@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 import fastpva
 from fastpva._linalg import projected
 from fastpva._scoring import compact
-from fastpva._selection.objectives.rounds import among_rows, rough
+from fastpva._selection.objectives.rounds import among_rows, growth, rough
 from fastpva._selection.objectives.rounds.gains import Gains
 
 from ..helpers import assert_close, factor_data, seeds
@@ -22,6 +22,7 @@ def calls(monkeypatch):
     """Small tables go the way of large ones."""
     monkeypatch.setattr(compact, "FEWEST_CODED", 0)
     monkeypatch.setattr(projected, "_WORTH_ROUGH", 0)
+    monkeypatch.setattr(growth, "_COLUMNS_PER_ROUGH_PICK", 0)
     seen = []
     for name in "follow", "redo_exactly":
         own = getattr(rough.RoughSteps, name)

@@ -20,6 +20,9 @@ from .figures import Figures, OwnFigures
 from .gains import Gains
 from .remainder import Remainder
 
+# Rough steps leave more rivals to examine with every pick, and save time for every column.
+_COLUMNS_PER_ROUGH_PICK = 32
+
 
 class GrowthInRounds:
     def __init__(
@@ -52,7 +55,8 @@ class GrowthInRounds:
         can_wait = not request.target and self._counts[variances > 0].all()
         # Once the picks outnumber the rows, gains differ by less than float32 can tell.
         suits_rough = remainder.slack is not None and self._limit <= 2 * readings.spare
-        if can_wait and self._limit <= remainder.kept_steps and (by_blocks or not suits_rough):
+        suits_rough &= not by_blocks and _COLUMNS_PER_ROUGH_PICK * self._limit <= variances.size
+        if can_wait and self._limit <= remainder.kept_steps and not suits_rough:
             start = variances, remainder.rounding, readings, tally()
             self.figures = BorrowedFigures(*start, self._limit, own_figures, runner)
         else:
