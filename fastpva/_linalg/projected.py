@@ -31,7 +31,7 @@ from .stored import Stored
 # With more than this share of a column left, one projection loses under one digit.
 _LITTLE_LEFT = 0.05
 # A variance that is found by subtraction is rounding below this share of the sum of squares.
-_ROUNDING = 16 * PRECISION[np.dtype(float)]
+ROUNDING = 16 * PRECISION[np.dtype(float)]
 # The most that float32 can do to a squared sum of products of one sign.
 _ROUGH = (ROUGH_TERMS + 2) * float(np.finfo(np.float32).eps)
 # Multiplications below which rough norms save less than the checks on them cost.
@@ -84,7 +84,7 @@ class Projected(Covariance):
         left = squares
         if len(directions):
             left = squares - (scores.products(directions, runner) ** 2).sum(axis=0)
-        rounding = _ROUNDING * squares
+        rounding = ROUNDING * squares
         variances = np.where(left < rounding, 0, left)
         return cls(scores, directions, len(directions), variances, rounding)
 
@@ -236,7 +236,7 @@ class Projected(Covariance):
         """How far each column's rough product with a unit vector may be out. None if no quicker."""
         if not (self.scores.is_quicker_rough and self._suits_singles(gram)):
             return None
-        return rough_error(self.shape[1]) * np.sqrt(self.rounding / _ROUNDING)
+        return rough_error(self.shape[1]) * np.sqrt(self.rounding / ROUNDING)
 
     def norms_of_residuals(self, weights: np.ndarray, runner: Runner) -> np.ndarray:
         """`norms` by sums in which nothing cancels. For sparse scores that takes much longer."""

@@ -22,7 +22,7 @@ def calls(monkeypatch):
     """Small tables go the way of large ones."""
     monkeypatch.setattr(compact, "FEWEST_CODED", 0)
     monkeypatch.setattr(projected, "_WORTH_ROUGH", 0)
-    monkeypatch.setattr(growth, "_COLUMNS_PER_ROUGH_PICK", 0)
+    monkeypatch.setattr(growth, "_COLUMNS_PER_ROUGH_PICK", 1)
     seen = []
     for name in "follow", "redo_exactly":
         own = getattr(rough.RoughSteps, name)

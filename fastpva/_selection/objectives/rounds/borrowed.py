@@ -13,9 +13,10 @@ from ...._kernels.compiling.lanes import padded
 from ...._kernels.search import rounds as kernels
 from ...._kernels.search.mixing import mix_step
 from ...._kernels.search.rounds import VARIANCE
-from ...._linalg.products import product
+from ...._linalg.products import SECONDS_PER_TERM, TILE, Panels
+from ...._linalg.projected import ROUNDING
 from ...._linalg.readings import Readings
-from ...._runtime.parallel import Runner, spans
+from ...._runtime.parallel import Runner, Span, spans
 from ..tally import Tally
 from .figures import Figures, OwnFigures
 from .remainder import BLOCK_COLUMNS
@@ -52,7 +53,9 @@ class BorrowedFigures(Figures):
         count = len(self._picks)
         noises = self._readings.in_search, self._readings.noise_at(count)
         growth = mix_step(self._effects[:count], j, self._initial[j], *noises, self._mixing)
-        if growth < _MOST_GROWTH:
+        # Its variance has lost digits already, if centring or covariates took most of it.
+        squares = self._rounding[j] / ROUNDING
+        if self._initial[j] > 0 and growth * (squares / self._initial[j]) < _MOST_GROWTH:
             return self
         figures = self._own()
         figures.replay(self._picks)
@@ -64,9 +67,23 @@ class BorrowedFigures(Figures):
         self._effects[len(self._picks)] = effects[VARIANCE]
         self._picks.append(j)
 
+    def _mix(self, columns: Span) -> None:
+        """From C to D, in place."""
+        count = len(self._picks)
+        effects = self._effects[:count, slice(*columns)]
+        mixed = np.zeros(effects.shape)
+        for start, stop in spans(count, BLOCK_COLUMNS):
+            panels = Panels.of(effects[start:stop])
+            panels.add_product(self._mixing[start:count, start:stop], mixed[start:])
+        effects[:] = mixed
+
     def catch_up(self) -> None:
-        for start, stop in spans(len(self._picks), BLOCK_COLUMNS, len(self.shares)):
-            mixed = product(self._mixing[start:stop, :stop], self._effects[:stop], self._runner)
-            for j, effects in zip(self._picks[start:stop], mixed, strict=True):
-                kernels.follow(effects[None], self._variances[None])
-                super().add(j)
+        """No pick may follow."""
+        count = len(self._picks)
+        if len(self.shares) == count:
+            return
+        size = self._initial.size
+        self._runner.map(self._mix, spans(size, 2 * TILE), SECONDS_PER_TERM * size * count**2)
+        for j, effects in zip(self._picks, self._effects, strict=False):
+            kernels.follow(effects[None], self._variances[None])
+            super().add(j)

@@ -6,6 +6,7 @@ effect of each planned step on all the columns. Every pick is still the best of 
 a wrong plan costs only time. `_kernels.search.rounds` has the formulas.
 """
 
+from collections.abc import Callable
 from functools import partial
 
 import numpy as np
@@ -42,27 +43,38 @@ class GrowthInRounds:
         self._limit = request.most_picks
         self._picks = 0
         self.gains = Gains(remainder, *remainder.moments(with_norms), importance, readings, runner)
-        variances = self.gains.moments[VARIANCE]
-        tally = partial(Tally, variances.copy(), importance, width, readings)
-        if not readings.chance:
-            self.figures = Figures(variances, remainder.rounding, tally())
-            return
+        tally = partial(Tally, self.gains.moments[VARIANCE].copy(), importance, width, readings)
+        self.figures = self._first_figures(tally, readings, bool(request.target), by_blocks, runner)
 
-        def own_figures(waits: bool = True) -> OwnFigures:
+    def _first_figures(
+        self,
+        tally: Callable[[], Tally],
+        readings: Readings,
+        has_target: bool,
+        by_blocks: bool,
+        runner: Runner,
+    ) -> Figures:
+        """The cheapest that will do. That also settles whether the steps are rough."""
+        remainder = self.gains.remainder
+        variances = self.gains.moments[VARIANCE]
+        if not readings.chance:
+            return Figures(variances, remainder.rounding, tally())
+
+        def own(waits: bool = True) -> OwnFigures:
             return OwnFigures(remainder.variances_only(), readings, tally(), waits, runner)
 
         # The search needs figures as it goes if it may end, or change its rule, by them.
-        can_wait = not request.target and self._counts[variances > 0].all()
+        if has_target or not self._counts[variances > 0].all():
+            return own(waits=False)
         # Once the picks outnumber the rows, gains differ by less than float32 can tell.
-        suits_rough = remainder.slack is not None and self._limit <= 2 * readings.spare
-        suits_rough &= not by_blocks and _COLUMNS_PER_ROUGH_PICK * self._limit <= variances.size
-        if can_wait and self._limit <= remainder.kept_steps and not suits_rough:
+        most_rough = min(2 * readings.spare, variances.size / _COLUMNS_PER_ROUGH_PICK)
+        if remainder.slack is not None and not by_blocks and self._limit <= most_rough:
+            self.gains.go_roughly()
+            return own()
+        if self._limit <= remainder.kept_steps:
             start = variances, remainder.rounding, readings, tally()
-            self.figures = BorrowedFigures(*start, self._limit, own_figures, runner)
-        else:
-            self.figures = own_figures(can_wait and suits_rough)
-            if can_wait and suits_rough:
-                self.gains.go_roughly()
+            return BorrowedFigures(*start, self._limit, own, runner)
+        return own(waits=False)
 
     def has_some(self, j: int) -> bool:
         figures = self.figures.for_pick(j)
