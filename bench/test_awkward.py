@@ -39,5 +39,5 @@ def test_very_sparse_rows(timed, report):
 def test_a_tall_table(timed, report, call, target):
     data = workloads.ordinal(50_000, 500)
     gram = gram_time(data)
-    seconds = timed(lambda: call(data, 30), 2)
+    seconds = timed(lambda: call(data, 30), 7)
     report(f"{call.__name__}, 50,000 x 500, q=30", seconds / gram, "Grams", ("<=", target))

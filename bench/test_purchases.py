@@ -16,8 +16,8 @@ from .tables import mice
 @pytest.mark.parametrize("q", [10, 30])
 def test_five_hundred_bundles(timed, report, q):
     data, bundles = workloads.ordinal(1000, 5000), np.arange(5000) // 10
-    singles = [best_time(lambda k=k: fastpva.select(data, k), 4) for k in (10 * q, q)]
-    seconds = timed(lambda: fastpva.select(data, q, bundles=bundles), 3)
+    singles = [best_time(lambda k=k: fastpva.select(data, k), 8) for k in (10 * q, q)]
+    seconds = timed(lambda: fastpva.select(data, q, bundles=bundles), 7)
     label = f"select, {q} of 500 bundles of ten, n=1000"
     report(label, seconds / singles[0], f"x {10 * q} single picks", ("<=", 3))
     report(label, seconds / singles[1], f"x {q} single picks", ("<=", 3))

@@ -19,7 +19,7 @@ def selecting(data, q, **options):
 
 def test_five_thousand_variables(timed, report):
     data = workloads.ordinal(1000, 5000)
-    gram, seconds = gram_time(data), timed(selecting(data, 100), 3)
+    gram, seconds = gram_time(data), timed(selecting(data, 100), 7)
     label = "select, n=1000, p=5000, 5 levels, q=100"
     report(label, seconds, "s")
     report(label, seconds / gram, "Grams", ("<=", 0.7))
