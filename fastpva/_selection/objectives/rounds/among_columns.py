@@ -13,6 +13,7 @@ from .remainder import RENEWAL_SHARE, Pool, examined_blocks
 
 # Each deferred step slows the later ones; beyond this many, applying them is cheaper.
 _MOST_PENDING = 256
+_SKETCHED = 8 * WIDE
 
 
 class AmongColumns:
@@ -48,6 +49,10 @@ class AmongColumns:
     @property
     def _base(self) -> ByColumns:
         return self._residual.covariance
+
+    @property
+    def sketch_size(self) -> int:
+        return _SKETCHED if self._luck is not None and self._luck.is_dear else 0
 
     def moments(self, with_norms: bool = True) -> tuple[np.ndarray, np.ndarray]:
         out = np.zeros((3, self._residual.size))
@@ -107,6 +112,13 @@ class AmongColumns:
         return Pool(
             which, self._forms([*base.blocks(which, importance, runner)], which, which), vectors
         )
+
+    def sketch(self, which: np.ndarray) -> np.ndarray:
+        assert self._importance is not None
+        forms = np.array(self._base.blocks(which, self._importance, self._runner))
+        for form, each in enumerate(forms):
+            self._add_deferred(form, which, which, each)
+        return forms
 
     def variance(self, j: int) -> float:
         return float(self._residual.variances[j])

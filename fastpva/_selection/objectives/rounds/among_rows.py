@@ -27,6 +27,8 @@ _LONG_BAND = 16 * _BAND
 class AmongRows:
     """In the symbols of `Projected`, the rows of the three forms are r, M G r and M diag(s) r."""
 
+    sketch_size = 0
+
     def __init__(
         self,
         covariance: Projected,
@@ -158,6 +160,9 @@ class AmongRows:
             return np.stack([own, *projected], axis=1)
 
         return Pool(which, forms, vectors)
+
+    def sketch(self, which: np.ndarray) -> np.ndarray:
+        raise NotImplementedError
 
     def variance(self, j: int) -> float:
         return self._left.variance_left(j)

@@ -6,7 +6,7 @@ import numpy as np
 
 from ...._kernels.compiling.lanes import WIDE, WIDTH
 from ...._kernels.search import rounds as kernels
-from ...._kernels.search.rounds import NORM, VARIANCE
+from ...._kernels.search.rounds import LUCK, NORM, VARIANCE
 from ...._linalg.dense import row_squares
 from ...._linalg.readings import Readings
 from ...._runtime.parallel import Runner, spans
@@ -181,8 +181,19 @@ class Gains:
         if size := self.remainder.rehearsal_size:
             which, outside = self._leaders(j, size)
             return self.plan_of(which[self._among(which)._rehearse(most, outside)])
+        if size := self.remainder.sketch_size:
+            which, outside = self._leaders(j, size)
+            guess = self._plan(self._sketched(which), np.zeros(1, int), most, outside)
+            return self.plan_of(guess.picks)
         pool, outside = self._pool_with(j)
         return self._plan(pool, np.flatnonzero(pool.columns == j), most, outside)
+
+    def _sketched(self, which: np.ndarray) -> Pool:
+        """Only to plan by. Its LUCK has the right diagonal, and the correlations of VARIANCE."""
+        forms = self.remainder.sketch(which)
+        scales = np.sqrt(np.abs(self.moments[LUCK, which] / self.moments[VARIANCE, which]))
+        luck = forms[VARIANCE] * np.outer(scales, scales)
+        return Pool(which, np.array([*forms, luck]))
 
     def plan_of(self, picks: np.ndarray) -> Plan:
         return self._plan(self._examine(picks), np.arange(picks.size), picks.size, np.inf)

@@ -27,6 +27,11 @@ class Luck:
     def matrix(self) -> np.ndarray:
         return self._whole()
 
+    @property
+    def is_dear(self) -> bool:
+        """Whether each request takes a pass over the scores."""
+        return False
+
     def diagonal(self) -> np.ndarray:
         return self.matrix.diagonal()
 
@@ -58,9 +63,13 @@ class LuckFromScores(Luck):
         if _PICK * expected + 3 * self._pass > self._allowance:
             self._allowance = 0.0
 
+    @property
+    def is_dear(self) -> bool:
+        return self._allowance > 0 and "matrix" not in vars(self)
+
     def _affords(self, cost: float) -> bool:
         self._allowance -= cost
-        return self._allowance >= 0 and "matrix" not in vars(self)
+        return self.is_dear
 
     def diagonal(self) -> np.ndarray:
         if not self._affords(self._pass):

@@ -14,6 +14,10 @@ BLOCK_COLUMNS = 96
 RENEWAL_SHARE = 1 / 16
 
 
+def _only_a_sketch(places: np.ndarray) -> np.ndarray:
+    raise NotImplementedError
+
+
 @dataclass(frozen=True)
 class Pool:
     """Some columns, as they stand at the start of a round."""
@@ -21,7 +25,7 @@ class Pool:
     columns: np.ndarray
     forms: np.ndarray  # [form, column, column]
     # From places in the pool to [column, form, ...]: their rows of the forms, as vectors.
-    vectors: Callable[[np.ndarray], np.ndarray]
+    vectors: Callable[[np.ndarray], np.ndarray] = _only_a_sketch
 
 
 class Remainder(Protocol):
@@ -44,6 +48,10 @@ class Remainder(Protocol):
     # How many `rows` cost as much as `renewed_norms`.
     renewal_rows: float
 
+    @property
+    def sketch_size(self) -> int:
+        """Among how many columns it pays to plan by a `sketch`. It is 0 unless LUCK is dear."""
+
     def moments(self, with_norms: bool = True) -> tuple[np.ndarray, np.ndarray]:
         """[3, column] before any step, and how far narrow arithmetic may have moved each norm."""
 
@@ -54,6 +62,9 @@ class Remainder(Protocol):
         """Another, for a rehearsal: the forms as they now stand, among these columns."""
 
     def examine(self, which: np.ndarray) -> Pool: ...
+
+    def sketch(self, which: np.ndarray) -> np.ndarray:
+        """A pool's forms without LUCK."""
 
     def variance(self, j: int) -> float:
         """That of one column as it now stands, to about its `rounding`."""
