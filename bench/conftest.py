@@ -29,6 +29,12 @@ def best_time(function, rounds=3):
     return min(times)
 
 
+def best_times(*functions, rounds=7):
+    """They take turns, so that a busy spell on the host slows them alike."""
+    times = [[best_time(each, 1) for each in functions] for _ in range(rounds)]
+    return [min(each) for each in zip(*times, strict=True)]
+
+
 def peak_bytes(function):
     """The most that NumPy and the kernels hold at once, beyond what existed before."""
     tracemalloc.start()

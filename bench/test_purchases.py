@@ -9,20 +9,23 @@ import fastpva
 from tests.helpers import dataset
 
 from . import workloads
-from .conftest import best_time, gram_time
+from .conftest import best_time, best_times, gram_time
 from .tables import mice
 
 
 @pytest.mark.parametrize("q", [10, 30])
-def test_five_hundred_bundles(timed, report, q):
+def test_five_hundred_bundles(report, q):
     data, bundles = workloads.ordinal(1000, 5000), np.arange(5000) // 10
-    singles = [best_time(lambda k=k: fastpva.select(data, k), 8) for k in (10 * q, q)]
-    seconds = timed(lambda: fastpva.select(data, q, bundles=bundles), 7)
+    by_name = {k: [f"x{j}" for j in range(10 * k, 10 * k + 10)] for k in range(500)}
+    *singles, seconds, named = best_times(
+        lambda: fastpva.select(data, 10 * q),
+        lambda: fastpva.select(data, q),
+        lambda: fastpva.select(data, q, bundles=bundles),
+        lambda: fastpva.select(data, q, bundles=by_name),
+    )
     label = f"select, {q} of 500 bundles of ten, n=1000"
     report(label, seconds / singles[0], f"x {10 * q} single picks", ("<=", 3))
     report(label, seconds / singles[1], f"x {q} single picks", ("<=", 3))
-    by_name = {k: [f"x{j}" for j in range(10 * k, 10 * k + 10)] for k in range(500)}
-    named = best_time(lambda: fastpva.select(data, q, bundles=by_name))
     report(f"{label}, from a dict of names", named / seconds, "x from labels", ("<=", 1.2))
 
 

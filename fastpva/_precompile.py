@@ -117,6 +117,7 @@ def _floors_and_chunks() -> None:
     for dtype in np.float64, np.float32:
         select(data, floor=0.2, dtype=dtype)
     select(data, 3, bundles=np.arange(12) // 2)
+    select(_answers(60, 400), 3, bundles=np.arange(400) // 4, wide=True)
     ones = np.ones(len(data))
     part = Part(data, None, ones, ones, np.arange(len(data)))
     summary = Distributions.of(part, Runner(), most=16)

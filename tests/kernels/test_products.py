@@ -6,7 +6,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from fastpva._data.parts import Part
-from fastpva._kernels.search.blocks import trace_ratios
+from fastpva._kernels.search.blocks import sum_blocks, trace_ratios
 from fastpva._linalg import coded, products
 from fastpva._linalg.coded import CodedColumns
 from fastpva._linalg.factor import row_norms, weighted_gram
@@ -152,3 +152,12 @@ def test_the_traces_of_many_blocks(seed, sets, size):
     trace_ratios(forms, 0.01, found)
     ratios = np.linalg.solve(forms[0] + 0.01 * np.eye(size), forms[1:])
     np.testing.assert_allclose(found[1:], np.trace(ratios, axis1=2, axis2=3), 1e-9)
+
+
+def test_the_blocks_of_three_forms():
+    rng = np.random.default_rng(0)
+    residuals, halves = rng.normal(size=(2, 4, 7, 40))
+    shares, found = rng.random(40), np.empty((3, 4, 7, 7))
+    sum_blocks(residuals, 2 * residuals, halves, shares, found)
+    forms = np.array([2 * residuals, halves, residuals * shares]) @ residuals.swapaxes(1, 2)
+    assert_close(found, (forms + forms.swapaxes(2, 3)) / 2, 1e-13)

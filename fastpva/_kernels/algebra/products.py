@@ -47,8 +47,9 @@ ROWS = 6
 # Terms that are summed in registers: six rows of them stay in the first-level cache.
 TERMS = 256
 # Columns of B, and values of it, that are kept in the second-level cache while A goes by.
-_CACHED_COLUMNS = 6 * WIDE
-_CACHED_VALUES = 6 * WIDE * TERMS
+# That cache has a megabyte beside AVX-512, and often half of one elsewhere.
+_CACHED_COLUMNS = (6 if HAS_WIDE_REGISTERS else 4) * WIDE
+_CACHED_VALUES = _CACHED_COLUMNS * TERMS
 # Rows of A that stay there while the panels go by.
 _CACHED_ROWS = 12 * ROWS
 

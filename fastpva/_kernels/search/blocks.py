@@ -6,9 +6,9 @@ import numpy as np
 
 from ..._tolerances import EXHAUSTED_FUNCTION
 from ..compiling.jit import helper, kernel
-from ..compiling.lanes import WIDTH, get, put, splat
+from ..compiling.lanes import WIDTH, get, put, splat, total
 from ..compiling.rooms import empty, zeros
-from .rounds import NORM, VARIANCE
+from .rounds import LUCK, NORM, VARIANCE
 
 
 @kernel
@@ -129,3 +129,34 @@ def trace_ratios(forms: np.ndarray, noise: float, out: np.ndarray) -> None:
         for form in range(NORM, count):
             for lane in range(min(WIDTH, sets - first)):
                 out[form, first + lane] = sums[form, lane]
+
+
+@kernel
+def sum_blocks(
+    residuals: np.ndarray, partners: np.ndarray, halves: np.ndarray, shares: np.ndarray,
+    forms: np.ndarray,
+) -> None:  # fmt: skip
+    """[form, set, place, place], from [set, place, row]. The rows are a multiple of WIDTH.
+
+    VARIANCE is residuals . partners, and NORM the symmetric part of residuals . halves.
+    """
+    sets, size, depth = residuals.shape
+    for s in range(sets):
+        for i in range(size):
+            own = residuals[s, i]
+            own_half = halves[s, i]
+            for j in range(i + 1):
+                other = residuals[s, j]
+                partner = partners[s, j]
+                half = halves[s, j]
+                variance = one_way = other_way = luck = splat(0.0)
+                for k in range(depth // WIDTH):
+                    left = get(own, k)
+                    right = get(other, k)
+                    variance += left * get(partner, k)
+                    one_way += left * get(half, k)
+                    other_way += right * get(own_half, k)
+                    luck += left * right * get(shares, k)
+                forms[VARIANCE, s, i, j] = forms[VARIANCE, s, j, i] = total(variance)
+                forms[NORM, s, i, j] = forms[NORM, s, j, i] = total(one_way + other_way) / 2
+                forms[LUCK, s, i, j] = forms[LUCK, s, j, i] = total(luck)

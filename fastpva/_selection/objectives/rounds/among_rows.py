@@ -6,6 +6,7 @@ import numpy as np
 
 from ...._kernels.compiling import rooms
 from ...._kernels.compiling.lanes import WIDE, WIDTH, padded
+from ...._kernels.search.blocks import sum_blocks
 from ...._kernels.search.rounds import LUCK, NORM, VARIANCE
 from ...._linalg.products import ONE_THREAD, Panels, inner_products, mirror
 from ...._linalg.products import SECONDS_PER_TERM as SECONDS
@@ -22,6 +23,8 @@ _ROUND_VALUES = 2**21, 2**24
 # The most rows that one task covers in examining a pool, with G and without.
 _BAND = 16 * WIDE
 _LONG_BAND = 16 * _BAND
+# A set of more columns gains from a matrix product.
+_MOST_PAIRWISE = 16
 
 
 class AmongRows:
@@ -180,9 +183,14 @@ class AmongRows:
             columns = left.scores[some.ravel()]
             residuals = left.residuals(columns, ONE_THREAD)
             partners = [self._partners(residuals, columns), half.product(residuals)]
+            by_set = residuals.reshape(*some.shape, -1)
+            if self._row_shares is not None and some.shape[1] <= _MOST_PAIRWISE:
+                forms = np.empty((3, *some.shape, some.shape[1]))
+                others = (each.reshape(by_set.shape) for each in partners)
+                sum_blocks(by_set, *others, self._row_shares, forms)
+                return forms
             if self._row_shares is not None:
                 partners.append(residuals * self._row_shares)
-            by_set = residuals.reshape(*some.shape, -1)
             turned = by_set.transpose(0, 2, 1)
             return np.array([each.reshape(by_set.shape) @ turned for each in partners])
 
