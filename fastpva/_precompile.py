@@ -17,7 +17,9 @@ from ._correlation.primitives import bvn_cdf, polychoric_from_table, rank
 from ._data.parts import Part
 from ._declared import check_option
 from ._forms.api import short_form
+from ._kernels.compiling.lanes import WIDE
 from ._linalg.counted import COUNTERS, products_of_excesses
+from ._linalg.products import add_unpacked
 from ._runtime.cores import default_threads
 from ._runtime.parallel import Runner
 from ._scoring.distributions import Distributions
@@ -107,6 +109,8 @@ def _other_storage() -> None:
     for data in _answers(2**13, 2**7), _answers(2**8, 2**12), counts, counts.toarray() + 0.5:
         cross_validate(data, 3, blocks=False)
     select(_answers(2**13, 2**7), 3)
+    # These two depend on the processor's registers, and not on the input.
+    add_unpacked(np.eye(1), np.eye(1, WIDE), np.eye(1, WIDE))
     for counter in COUNTERS:
         products_of_excesses(counter, np.zeros((1, 1), np.uint8), np.eye(1, 2), 1, Runner())
     multivariate.mca(_answers(), 2)

@@ -264,6 +264,12 @@ def _needs_packing(
     return not (_PREFERS_WIDE and is_plain and is_large and len(left) <= WIDE)
 
 
+def add_unpacked(left: np.ndarray, right: np.ndarray, out: np.ndarray) -> None:
+    """out += left @ right, for a `right` that needs no packing."""
+    own = np.array(left, float, order="C")
+    kernels.add_unpacked_product(own, _strided(right), right.shape[1], _strided(out, True))
+
+
 def _add_here(
     left: np.ndarray, right: np.ndarray, weights: np.ndarray | None, out: np.ndarray
 ) -> None:
@@ -271,8 +277,7 @@ def _add_here(
     if _needs_packing(left, right, weights, out):
         Panels.of(right, weights, out.dtype.type).add_product(left, out)
     else:
-        own = np.array(left, float, order="C")
-        kernels.add_unpacked_product(own, _strided(right), right.shape[1], _strided(out, True))
+        add_unpacked(left, right, out)
 
 
 def add_product(
