@@ -28,13 +28,13 @@ from ..compiling.rooms import zeros
 from ..gaussian.bivariate import TINY_PROBABILITY
 from ..gaussian.corners import (
     POINT_ROWS,
-    cdf_from_edge,
+    cdf_at_edge,
     exponents,
     later_terms,
-    prepare_edge,
     prepare_slopes,
     slope,
 )
+from ..gaussian.normal import exp
 from ..gaussian.roots import (
     ACTIVE,
     MAX_STEPS,
@@ -47,7 +47,7 @@ from ..gaussian.roots import (
 )
 from ..gaussian.two_point import OF_TERMS, RULE_ROWS, TERMS, TWO_POINT_LIMIT, prepare_rule
 from .thresholds import Thresholds
-from .tiny_cells import TAIL_ROWS, add_tiny_cells
+from .tiny_cells import TAIL_ROWS, add_tiny_cells, integrate_to_edge, kept_integral
 
 # A corner holds the CDF and five derivatives. Two strips of corners alternate for the inner b.
 # Those for the first and the last b have no derivatives, which stay zero.
@@ -146,14 +146,14 @@ def _start_corners(
         own_terms = columns.by_column[own[1], own[0] * TERMS :]
         _sum_terms(own_terms, terms, others, shape, counts, work.rule, corners)
     if total(high):
-        count = prepare_edge(rho, high, work.point)
+        integrate_to_edge(cuts, own, others, shape, rho, high, work.point, work.tails)
+        sign = if_less(rho, 0.0, -1.0, 1.0)
         for a in range(1, shape[0]):
-            h = splat(cuts[own[0] + a, own[1]])
             left = splat(terms[own[0] + a, 0, own[1]])
             for b in range(1, shape[1]):
-                k = get(cuts, others + b)
                 right = get(terms, (others + b) * TERMS)
-                value = cdf_from_edge(h, k, left, right, count, work.point)
+                factor, exponent = kept_integral(work.tails, (b * side + a) * TAIL_ROWS)
+                value = cdf_at_edge(left, right, sign) - factor * exp(exponent)
                 put(corners, b * side + a, if_less(0.0, high, value, get(corners, b * side + a)))
 
 

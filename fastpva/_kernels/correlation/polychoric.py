@@ -46,7 +46,7 @@ MOST_LEVELS = 128
 # The starting value comes from a few terms, and from all where those leave an error of 0.001.
 _FEW_TERMS = 6
 _FEW_TERMS_LIMIT = 0.7
-_LARGEST_START = 0.993
+_LARGEST_START = 0.996
 # One pass over a group's bytes, for four levels, costs as much as this many corners by bit planes.
 _CORNERS_PER_PASS = 200 if HAS_BIT_COUNTS else 40
 # Three-way tables must be quicker to add up than the rows, and fit the first-level cache.

@@ -10,7 +10,21 @@ import numpy as np
 
 from ..._tolerances import CELL_KEPT_SHARE
 from ..compiling.jit import helper, inlined
-from ..compiling.lanes import BYTES, WIDTH, Lanes, absolute, get, if_less, load, put, splat, total
+from ..compiling.lanes import (
+    BYTES,
+    WIDTH,
+    Lanes,
+    absolute,
+    get,
+    if_less,
+    largest,
+    load,
+    nearest_integer,
+    power_of_two,
+    put,
+    splat,
+    total,
+)
 from ..compiling.rooms import on_stack
 from ..gaussian.bivariate import TINY_PROBABILITY, density_constants, density_terms, log_rectangle
 from ..gaussian.corners import (
@@ -23,12 +37,15 @@ from ..gaussian.corners import (
 )
 from ..gaussian.normal import FAR, exp
 from ..gaussian.roots import ACTIVE, RHO, SLOPE, add_slope
+from ..gaussian.two_point import TWO_POINT_LIMIT
 
 # Rows of a corner's tail: x; how much its rounding grows with its distance from the origin; then m,
 # and the same for three derivatives in s = 2 atanh(rho).
 _EXPONENT, _GROWTH, _SIZE = range(3)
 TAIL_ROWS = _SIZE + 4
 _NO_TAIL = -1e300
+# A tail whose exponent is this far below the largest changes no digit of a cell, or of its ratios.
+_LOST = -100.0
 _lanes_room = on_stack(BYTES)
 
 _CORNER_SIGNS = np.array([1.0, -1, -1, 1, 0, 0, 0, 0])
@@ -49,18 +66,38 @@ def cell_ratios(
     return total(first), total(second), total(third)
 
 
+@helper
+def integrate_to_edge(
+    cuts: np.ndarray, own: tuple, others: int, shape: tuple, rho: Lanes, wanted: Lanes,
+    point: np.ndarray, tails: np.ndarray,
+) -> None:  # fmt: skip
+    """Keep each inner corner's `edge_integral`, which its CDF and its tail both need."""
+    count = prepare_edge(rho, wanted, point)
+    for b in range(1, shape[1]):
+        k = get(cuts, others + b)
+        for a in range(1, shape[0]):
+            place = (b * tails.shape[1] + a) * TAIL_ROWS
+            factor, exponent = edge_integral(splat(cuts[own[0] + a, own[1]]), k, count, point)
+            put(tails, place + _SIZE, factor)
+            put(tails, place + _EXPONENT, exponent)
+
+
 @inlined
-def _write_tail(
-    h: Lanes, k: Lanes, count: int, point: np.ndarray, tails: np.ndarray, place: int
-) -> None:
-    factor, exponent = edge_integral(h, k, count, point)
+def kept_integral(tails: np.ndarray, place: int) -> tuple[Lanes, Lanes]:
+    return get(tails, place + _SIZE), get(tails, place + _EXPONENT)
+
+
+@inlined
+def _write_tail(h: Lanes, k: Lanes, point: np.ndarray, tails: np.ndarray, place: int) -> None:
+    factor, exponent = kept_integral(tails, place)
     power, odd, even = exponents(h, k, point)
     first = slope(power - exponent * (1 / math.log(2)), point)
     second, third, _, _ = later_terms(first, odd, even, point)
     square = h * h + k * k
     # An outer threshold adds nothing.
     put(tails, place + _EXPONENT, if_less(square, FAR**2, exponent, _NO_TAIL))
-    for row, value in enumerate((exp(0.25 * square), 0.0 - factor, first, second, third)):
+    growth = power_of_two(nearest_integer(square * (0.25 / math.log(2))))
+    for row, value in enumerate((growth, 0.0 - factor, first, second, third)):
         put(tails, place + _GROWTH + row, if_less(square, FAR**2, value, 0.0))
 
 
@@ -75,7 +112,10 @@ def _from_tails(tails: np.ndarray, place: int) -> tuple[Lanes, Lanes, Lanes, Lan
         peak = if_less(peak, exponent, exponent, peak)
     size = first = second = third = rounding = splat(0.0)
     for number, corner in enumerate(corners):
-        scale = exp(get(tails, corner + _EXPONENT) - peak) * _CORNER_SIGNS[number]
+        below = get(tails, corner + _EXPONENT) - peak
+        if largest(below) < _LOST:
+            continue
+        scale = exp(below) * _CORNER_SIGNS[number]
         part = scale * get(tails, corner + _SIZE)
         size += part
         first += scale * get(tails, corner + _SIZE + 1)
@@ -118,13 +158,15 @@ def add_tiny_cells(
     left = _lanes_room(state)
     rho = get(state, RHO)
     has_tails = if_less(EDGE_FROM, absolute(rho), get(state, ACTIVE), 0.0)
-    terms = prepare_edge(rho, has_tails, point)
+    # Beyond the limit, the CDF has come from the same integrals.
+    if total(if_less(absolute(rho), TWO_POINT_LIMIT, has_tails, 0.0)):
+        integrate_to_edge(cuts, own, others, shape, rho, has_tails, point, tails)
     for b in range(shape[1] + 1):
         for a in range(shape[0] + 1):
             place = (b * side + a) * TAIL_ROWS
             if 0 < a < shape[0] and 0 < b < shape[1]:
                 h = splat(cuts[own[0] + a, own[1]])
-                _write_tail(h, get(cuts, others + b), terms, point, tails, place)
+                _write_tail(h, get(cuts, others + b), point, tails, place)
             else:
                 for row in range(TAIL_ROWS):
                     put(tails, place + row, splat(_NO_TAIL if row == _EXPONENT else 0.0))

@@ -20,8 +20,11 @@ def fill_table(values: np.ndarray, masses: np.ndarray, furthest: float, out: np.
     z is the standard value of values[r, j], held within `furthest`, or 0 in a gap.
     """
     count = values.shape[1]
-    lowest = np.full(count, np.inf)
-    highest = np.full(count, -np.inf)
+    lowest = empty(count)
+    highest = empty(count)
+    for j in range(count):
+        lowest[j] = np.inf
+        highest[j] = -np.inf
     for line in values:
         for j in range(count):
             lowest[j] = line[j] if line[j] < lowest[j] else lowest[j]

@@ -108,7 +108,7 @@ def later_terms(
 
 @inlined
 def prepare_edge(rho: Lanes, wanted: Lanes, point: np.ndarray) -> int:
-    """Set up `cdf_from_edge` for lanes with |rho| >= EDGE_FROM; return its number of terms."""
+    """Set up `edge_integral` for lanes with |rho| >= EDGE_FROM; return its number of terms."""
     square = if_less(0.0, wanted, (1.0 - absolute(rho)) / (1.0 + absolute(rho)), 1e-16)
     put(point, _SIGN, if_less(rho, 0.0, -1.0, 1.0))
     put(point, _REACH, root(square))
