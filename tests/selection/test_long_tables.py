@@ -52,3 +52,13 @@ def test_covariates_and_a_constant_column(answers):
     assert all(answers)
     assert found.names == expected.names
     assert_close(found.explained, expected.explained, 1e-10)
+
+
+def test_a_forced_pick_is_planned_beside_a_constant_column(answers):
+    """No gain is known before it, so the columns that are sketched can include any."""
+    data = factor_data(np.random.default_rng(0), 250, 200, 3, noise=1.0)
+    data[:, 1::2] = 1
+    options = {"bundles": {"pair": [196, 198]}, "include": [0]}
+    found, expected = (fastpva.select(data, 3, wide=x, **options) for x in (False, True))
+    assert answers
+    assert found.names == expected.names

@@ -191,7 +191,8 @@ class Gains:
     def _sketched(self, which: np.ndarray) -> Pool:
         """Only to plan by. Its LUCK has the right diagonal, and the correlations of VARIANCE."""
         forms = self.remainder.sketch(which)
-        scales = np.sqrt(np.abs(self.moments[LUCK, which] / self.moments[VARIANCE, which]))
+        variances = self.moments[VARIANCE, which]
+        scales = np.sqrt(np.abs(self.moments[LUCK, which] / np.where(variances, variances, np.inf)))
         luck = forms[VARIANCE] * np.outer(scales, scales)
         return Pool(which, np.array([*forms, luck]))
 
