@@ -14,6 +14,7 @@ from .._options import Options, StabilityOptions
 from .._runtime.parallel import LONG, Runner
 from .._scoring.neighbours import blocks_note
 from .._selection.job import Job
+from .._selection.purchases import labels_by_column
 from .._selection.result import Selection
 from .._selection.run import select_from_source
 from .._selection.streamed import FitFromStream
@@ -71,7 +72,7 @@ class Stability(Tabular):
         is_selected : ndarray
             Whether the whole data do.
         """
-        label_of = {name: label for label, names in self.bundles.items() for name in names}
+        label_of = labels_by_column(self.bundles)
         each = [label_of.get(name, name) for name in self.names]
         labels = list(dict.fromkeys(each))
         # A column that is constant in a sample is left out of its bundle there.

@@ -119,6 +119,7 @@ class Panels:
             )
 
     def coded_product(self, left: Coded) -> np.ndarray:
+        assert not self.is_upper
         out = rooms.zeros((len(left[0]), self.columns), self.values.dtype)
         shape = len(out), self.depth, self.columns
         kernels.add_coded_product(left, self.values, self.wide, shape, _strided(out, True))

@@ -13,6 +13,10 @@ from .._errors import OptionValueError, listed
 from .._lazy import lazy
 
 
+def labels_by_column(bundles: Mapping[Hashable, Iterable[Hashable]]) -> dict[Hashable, Hashable]:
+    return {name: label for label, names in bundles.items() for name in names}
+
+
 def _is_by_column(given: dict[Hashable, Any], names: list[Hashable]) -> bool:
     """Whether it gives each column's label, and not each label's columns."""
     if not all(isinstance(value, str) for value in given.values()):

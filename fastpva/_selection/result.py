@@ -23,6 +23,7 @@ from .details import Coverage, Substitutes
 from .fields import SelectionFields
 from .methods import SELECTION_METHODS
 from .methods.base import after_covariates
+from .purchases import labels_by_column
 from .subset import Answered, Subset
 from .training import FitWithoutRows, FitWithRows
 from .view import selection_view
@@ -153,7 +154,7 @@ class Selection(SelectionFields, Tabular):
 
     @lazy
     def _bundle_of(self) -> dict[Hashable, Hashable]:
-        return {name: label for label, names in self.bundles.items() for name in names}
+        return labels_by_column(self.bundles)
 
     def _purchase_of(self, name: Hashable) -> Hashable:
         return self._bundle_of.get(name, name)
