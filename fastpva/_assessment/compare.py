@@ -171,7 +171,7 @@ def compare_methods(
             for name, each in jobs.items():
                 model = replace(each.model, scale=DEFAULT_MODEL.scale)
                 how = FoldScoring(division, model, every_size=False)
-                found = score_folds(replace(each, columns=columns), how, runner)
+                found = score_folds(replace(each, columns=columns), how, runner).by_role
                 dropped[name] = float(dropped_share(found[0])[0])
                 by_fold[name], *rest = (pooled(folds)[:, 0] for folds in found)
                 if rest:

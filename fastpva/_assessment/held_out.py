@@ -31,7 +31,7 @@ from .._tolerances import EMPTY_TOTAL
 from .._types import Rows
 from .folds import Folds, make_folds
 from .resampling import job_behind, read_by
-from .scoring import FoldScoring, score_folds
+from .scoring import FoldScoring, Scored, score_folds
 from .streamed import in_streamed_blocks, score_streamed_folds
 
 # Half the last digit of a printed share. Shrunk slopes add that little, quite steadily, by chance.
@@ -63,8 +63,8 @@ class CrossValidation(Tabular):
         [fold, size]: the held-out shares.
     suggested : int
         The size beyond which further picks do not clearly predict more than their own variance;
-        with a target, the first size that reaches it held out. If it is the largest size that was
-        scored, the best size may be larger.
+        with a target, the first size that reaches it held out; with a floor, the most that a fold
+        needed. If it is the largest size that was scored, the best size may be larger.
     fold_of_row : ndarray or None
         The fold of each of the caller's rows, or -1 for a row that was not used. It is None when
         counts were divided among the folds.
@@ -97,6 +97,8 @@ class CrossValidation(Tabular):
     fingerprint: str
     # Whether a size beyond the largest could be suggested.
     _may_be_larger: bool
+    # Whether a target or a floor decided the suggested size.
+    _has_aim: bool
     new_rows: str | None = None
     planned_held_out: np.ndarray | None = None
     grouped: bool = False
@@ -173,7 +175,9 @@ class CrossValidation(Tabular):
     def _suggestion(self) -> str:
         if self._may_be_larger:
             return f"The best size may be larger than {self.suggested}, the largest scored."
-        return f"Suggested size: {self.suggested}."
+        if self._has_aim or self.suggested == self.held_out.size:
+            return f"Suggested size: {self.suggested}."
+        return f"Suggested size: {self.suggested}. Further picks add little but their own variance."
 
 
 def _within_groups(folds: tuple[Shares, ...], labels: list[Hashable]) -> dict[Hashable, np.ndarray]:
@@ -283,6 +287,8 @@ def cross_validate(
             return _of_rows(job, checked, runner)
         known = data._training.streamed
         given = cast(Options, {**known.options, **{name: checked.get(name) for name in options}})
+        if data.cost is not None:
+            given["budget"] = job.request.constraints.budget
         runner = replace(runner, executor=runner.executor or data._training.executor)
         return _of_stream(known.stream, job.request.q, given, runner)[0]
     if q is None:
@@ -302,11 +308,17 @@ def cross_validate(
 
 
 def _job_up_to(selection: Selection, q: int | None, given: Mapping[str, Any]) -> Job:
-    """The call that made a selection, by default up to the size that it reached."""
+    """The call that made a selection, by default up to the size that it reached.
+
+    For a floor, a fold could spend far more than the selection did, so it is held to that cost.
+    """
     job = job_behind(selection, given)
     reached = len(selection.purchases)
     size = reached if q is None else check_count("q", q, most=reached)
-    return replace(job, request=replace(job.request, q=size))
+    constraints = job.request.constraints
+    if job.request.floors is not None and selection.cost is not None:
+        constraints = replace(constraints, budget=selection.cost)
+    return replace(job, request=replace(job.request, q=size, constraints=constraints))
 
 
 def _of_rows(job: Job, checked: Options, runner: Runner) -> CrossValidation:
@@ -326,8 +338,8 @@ def _of_stream(
     usable_request(job.columns.names, ~job.columns.is_constant, job.request)
     labels, groups = read_by(checked["by"], job.columns)
     how = FoldScoring(make_folds(job.columns, checked), groups=groups)
-    shares, sampled = score_streamed_folds(streamed, how, runner)
-    result = _result(job, how.folds, labels, shares, streamed.fingerprint())
+    scored, sampled = score_streamed_folds(streamed, how, runner)
+    result = _result(job, how.folds, labels, scored, streamed.fingerprint())
     return replace(result, sampled_rows=sampled), job
 
 
@@ -344,19 +356,19 @@ def _result(
     job: Job,
     division: Folds,
     labels: list[Hashable],
-    by_role: list[tuple[Shares, ...]],
+    scored: Scored,
     fingerprint: str,
 ) -> CrossValidation:
-    found, *of_outcomes = by_role
+    found, *of_outcomes = scored.by_role
     shares = pooled(found)
     every_row = None
     if division.of_row is not None:
         every_row = np.full(job.columns.kept_rows.size, -1)
         every_row[job.columns.kept_rows] = division.of_row
-    # A floor's search stops once it has enough, so all that it picks is needed.
-    target = job.request.target if job.request.floors is None else shares.mean(axis=0)[-1]
-    suggested = _suggest(found, target)
-    is_reached = target is not None and shares.mean(axis=0)[-1] >= target
+    target = job.request.target
+    has_floor = job.request.floors is not None
+    suggested = scored.needed if has_floor else _suggest(found, target)
+    is_reached = has_floor or (target is not None and shares.mean(axis=0)[-1] >= target)
     has_more = _can_have(job, suggested + 1)
     result = CrossValidation(
         held_out=shares.mean(axis=0),
@@ -366,6 +378,7 @@ def _result(
         dropped_held_out=dropped_share(found),
         suggested=suggested,
         _may_be_larger=bool(suggested == shares.shape[1] and has_more and not is_reached),
+        _has_aim=has_floor or target is not None,
         fingerprint=fingerprint,
         fold_of_row=every_row,
         share_of=job.predicted_share_of,

@@ -1,6 +1,7 @@
 """Selects on each fold's training rows, and scores the picks in the rows held out."""
 
 import contextlib
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -14,18 +15,54 @@ from .._selection.constraints import ConstraintError
 from .._selection.job import Job
 from .._selection.outcomes import outcome_importance
 from .._selection.picks import find_picks
+from .._selection.request import Request
 from .._selection.sources.base import Source
 from .folds import Folds
 from .resampling import share_threads
 
 
-def subsets_by_size(job: Job, source: Source, runner: Runner, every_size: bool) -> list[list[int]]:
+@dataclass(frozen=True)
+class Subsets:
+    """Those of one fold."""
+
+    by_size: list[list[int]]
+    # How many picks its search asked for. Only a floor can ask for fewer than q.
+    needed: int
+
+
+@dataclass(frozen=True)
+class Scored:
+    by_role: list[tuple[Shares, ...]]  # [columns or outcomes][fold]
+    needed: int  # the most in any fold
+
+    @classmethod
+    def of(cls, shares: Sequence[Sequence[Shares]], subsets: Sequence[Subsets]) -> "Scored":
+        """Both are by fold."""
+        return cls(list(zip(*shares, strict=True)), max(each.needed for each in subsets))
+
+
+def _filled(picks: list[int], source: Source, request: Request, runner: Runner) -> list[int]:
+    """A floor's picks, and then those that best predict its columns, as near to q as is allowed."""
+    if request.floors is None:
+        return picks
+    constraints = replace(request.constraints, include=picks)
+    importance = (request.floors > 0).astype(float)
+    further = replace(request, floors=None, constraints=constraints, importance=importance)
+    for size in range(request.q or 0, len(picks), -1):
+        with contextlib.suppress(ConstraintError):
+            constraints.check(size)
+            return find_picks(source, replace(further, q=size), runner, resample=True).path.chosen
+    return picks
+
+
+def subsets_by_size(job: Job, source: Source, runner: Runner, every_size: bool) -> Subsets:
     """A size that the constraints rule out takes the first picks of the next size up."""
     request = replace(job.request, target=None)
     nested = request.options["search"] == "greedy" and request.constraints.is_plain
     nested |= request.floors is not None
     found = find_picks(source, request, runner, resample=True)
-    subsets = [found.path.chosen]
+    chosen = found.path.chosen
+    subsets = [_filled(chosen, source, request, runner) if every_size else chosen]
     for size in range((request.q or 0) - 1 if every_size else 0, 0, -1):
         picks = subsets[-1][:size]
         if not nested:
@@ -34,7 +71,7 @@ def subsets_by_size(job: Job, source: Source, runner: Runner, every_size: bool) 
                 smaller = replace(request, q=size)
                 picks = find_picks(source, smaller, runner, resample=True).path.chosen
         subsets.append(picks)
-    return [found.request.columns_of(picks) for picks in subsets[::-1]]
+    return Subsets([found.request.columns_of(picks) for picks in subsets[::-1]], len(chosen))
 
 
 @dataclass(frozen=True)
@@ -55,8 +92,8 @@ class FoldScoring:
         return self.groups[self.folds.held_rows(fold)], self.groups.max() + 1
 
 
-def _score_fold(shared: tuple[Job, FoldScoring, int], fold: int) -> list[Shares]:
-    """Those of the columns, and then of any outcomes."""
+def _score_fold(shared: tuple[Job, FoldScoring, int], fold: int) -> tuple[list[Shares], Subsets]:
+    """The shares are those of the columns, and then of any outcomes."""
     job, how, threads = shared
     runner = Runner(threads)
     training, testing = how.folds.split(job.columns, fold)
@@ -65,7 +102,8 @@ def _score_fold(shared: tuple[Job, FoldScoring, int], fold: int) -> list[Shares]
     model = how.model or job.model_for(source)
     subsets = subsets_by_size(job, source, runner, how.every_size)
     del source
-    return fold_shares(job, testing, subsets, model, how.held_groups(fold), runner)
+    groups = how.held_groups(fold)
+    return fold_shares(job, testing, subsets.by_size, model, groups, runner), subsets
 
 
 def fold_shares(
@@ -85,9 +123,8 @@ def fold_shares(
     return predicted_shares(training, testing, subsets, model, importances, runner, groups)
 
 
-def score_folds(job: Job, how: FoldScoring, runner: Runner) -> list[tuple[Shares, ...]]:
-    """[columns or outcomes][fold]"""
+def score_folds(job: Job, how: FoldScoring, runner: Runner) -> Scored:
     outer, inner = share_threads(job, runner)
     count = how.folds.count
     found = outer.distribute(_score_fold, (job, how, inner), range(count), LONG, "folds")
-    return list(zip(*found, strict=True))
+    return Scored.of(*zip(*found, strict=True))

@@ -20,12 +20,12 @@ from .._scoring.described import FIRST_PASS, Described
 from .._scoring.neighbours import cut_into_blocks, reach_of
 from .._selection.job import Job
 from .._selection.streamed import StreamedJob
-from .scoring import FoldScoring, fold_shares, subsets_by_size
+from .scoring import FoldScoring, Scored, Subsets, fold_shares, subsets_by_size
 
 
 @dataclass(frozen=True)
 class _Picked:
-    subsets: list[list[int]]
+    subsets: Subsets
     model: Model
     training: RowsInUse
     found: Described
@@ -104,8 +104,8 @@ def _on_sample(
 
 def score_streamed_folds(
     streamed: StreamedJob, how: FoldScoring, runner: Runner
-) -> tuple[list[tuple[Shares, ...]], int | None]:
-    """[columns or outcomes][fold], and the size of the sample, if they are not from every row."""
+) -> tuple[Scored, int | None]:
+    """With the size of the sample, if the shares are not from every row."""
     job = streamed.job
     folds = range(how.folds.count)
     advice = "Use fewer folds, or fewer columns."
@@ -114,12 +114,13 @@ def score_streamed_folds(
     picked = streamed.stream.run(
         together([_picked(streamed, how, k, runner) for k in folds]), runner
     )
+    subsets = [own.subsets for own in picked]
     if job.columns.varying().complete and suits_sums(job.columns, picked[0].model):
         scale = job.model.scale
         jobs = [
             shares_from_sums(
                 own.found.distributions.maps(scale),
-                own.subsets,
+                own.subsets.by_size,
                 scale,
                 job.request.importance,
                 own.training,
@@ -127,7 +128,8 @@ def score_streamed_folds(
             )
             for fold, own in enumerate(picked)
         ]
-        return [tuple(streamed.stream.run(together(jobs), runner))], None
-    picks = [(own.subsets, own.model) for own in picked]
+        shares = streamed.stream.run(together(jobs), runner)
+        return Scored.of([[each] for each in shares], subsets), None
+    picks = [(own.subsets.by_size, own.model) for own in picked]
     found, rows = streamed.on_sample(partial(_on_sample, job, how, picks, runner.threads), runner)
-    return list(zip(*found, strict=True)), rows if rows < job.columns.n_rows else None
+    return Scored.of(found, subsets), rows if rows < job.columns.n_rows else None
