@@ -35,7 +35,11 @@ def job_behind(selection: Selection, given: Mapping[str, Any]) -> Job:
             "this selection has no rows to hold out or draw again: give the data themselves"
         )
     if settled := [name for name in given if name not in _FOR_A_SELECTION]:
-        raise OptionValueError(settled[0], "cannot be changed: data is a Selection, which has it")
+        raise OptionValueError(
+            settled[0],
+            "cannot be changed or added for a Selection, which stands for the call that made it. "
+            "Give that call's data and options in its place",
+        )
     job = selection._training.job
     options = cast(Options, {**job.request.options, **given})
     return replace(job, request=replace(job.request, options=options))

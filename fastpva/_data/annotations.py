@@ -3,10 +3,20 @@
 from collections.abc import Mapping
 from typing import Any
 
+from .._errors import OptionValueError, listed
+from .names import find_columns
 from .sparse import is_annotated
 
 _ONE_COLUMN = ("weights", "counts", "groups", "by")
 _SEVERAL = ("outcomes", "covariates")
+
+
+def _refuse_beside_annotations(names: list[str], data: Any, option: str) -> None:
+    """The other names are in `obs`, and would be blamed for being no variables."""
+    find_columns(names, data.var_names.tolist(), option, data.obs.columns)
+    raise OptionValueError(
+        option, f"names both columns of obs and variables ({listed(names)}). Copy those into obs"
+    )
 
 
 def with_annotations(options: Mapping[str, Any], data: Any) -> dict[str, Any]:
@@ -19,6 +29,9 @@ def with_annotations(options: Mapping[str, Any], data: Any) -> dict[str, Any]:
         names = [given] if isinstance(given, str) else given
         if not (isinstance(names, list | tuple) and all(isinstance(x, str) for x in names)):
             continue
-        if names and all(x in data.obs and x not in data.var_names for x in names):
+        others = [x for x in names if x not in data.obs or x in data.var_names]
+        if names and not others:
             found[option] = data.obs[list(names) if option in _SEVERAL else given]
+        elif len(others) < len(names) != data.n_obs:
+            _refuse_beside_annotations(others, data, option)
     return found

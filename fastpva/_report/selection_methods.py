@@ -46,12 +46,16 @@ def _roles(selection: Selection, weight: float) -> list[str]:
 
 def _floor(selection: Selection, floor: tuple[float, float]) -> list[str]:
     lowest, highest = (f"{100 * share:g}%" for share in floor)
-    level = lowest if lowest == highest else f"its own share, from {lowest} to {highest},"
+    aim = f"at least {lowest} of each variable's variance was expected to be predicted"
+    if lowest != highest:
+        span = f"from {lowest} to {highest}" if floor[0] else f"at most {highest}"
+        aim = f"each variable that had a floor ({span}) was expected to reach it"
     rows = " in new rows, by generalised cross-validation" if selection.n_rows else ""
     sentences = [
-        f"Variables were added one at a time, and needless ones then dropped, so that at least "
-        f"{level} of each variable's variance was expected to be predicted{rows}."
+        f"Variables were added one at a time, and needless ones then dropped, so that {aim}{rows}."
     ]
+    if selection.cost is not None:
+        sentences.append("The search aimed at the lowest cost.")
     if selection.below_floor:
         sentences.append(f"That was not reached for {in_words(selection.below_floor)}.")
     return sentences

@@ -35,6 +35,8 @@ def _floor_sentences(selection: Any) -> list[str]:
             f"The least share expected{rows} is {selection.expected[worst]:.1%}, for "
             f"{selection.columns[worst]!r}."
         )
+        if selection.design.gaps == "mean":
+            sentences.append("That share is of observed values alone, so gaps do not lower it.")
     return sentences
 
 

@@ -393,3 +393,26 @@ def test_a_cluster_that_loses_a_worker_gives_the_same_picks_and_sends_no_rows(tm
         assert_same(found, expected)
         new = answers().to_numpy()
         assert_close(found.predict(new), expected.predict(new), 1e-6)
+
+
+@pytest.mark.parametrize(
+    ("names", "message"),
+    [
+        (["depth", "btch"], "no column named 'btch'; did you mean 'batch'"),
+        (["depth", "x3"], r"both columns of obs and variables \('x3'\)"),
+    ],
+)
+def test_the_name_that_is_not_in_obs_is_the_one_blamed(tmp_path, names, message):
+    obs = pd.DataFrame({"depth": np.arange(N), "batch": 1}, index=np.arange(N).astype(str))
+    cells = as_backed(answers(), tmp_path, obs=obs)
+    for data in cells, fastpva.scan(cells), cells.to_memory():
+        with pytest.raises(ValueError, match=message):
+            fastpva.select(data, 3, covariates=names)
+
+
+def test_a_matrix_by_columns_cannot_be_scanned_and_the_advice_works(tmp_path):
+    cells = as_backed(answers(), tmp_path, sparse.csc_matrix)
+    with pytest.raises(TypeError, match=r"source.to_memory\(\)\[:, columns\]"):
+        fastpva.scan(cells, columns=[2, 3, 4, 5])
+    found = fastpva.select(cells.to_memory()[:, [2, 3, 4, 5]], 2)
+    assert found.names == fastpva.select(answers().iloc[:, 2:6], 2).names

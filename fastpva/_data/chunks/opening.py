@@ -126,10 +126,17 @@ def scan(
     """
     if isinstance(source, str | os.PathLike) and Path(source).suffix.casefold() == ".h5ad":
         source = require("anndata", "anndata").read_h5ad(source, backed="r")
-    if (chunks := as_chunks(source)) is None:
+    chunks = as_chunks(source)
+    if chunks is None and is_annotated(source):
+        raise TypeError(
+            "an AnnData object can be scanned only if it is backed, and its X is dense or stored "
+            "by rows (CSR). Any other is held in memory, so use source.to_memory()[:, columns] "
+            "as the data"
+        )
+    if chunks is None:
         raise TypeError(
             "source must be a Parquet file or folder, a pyarrow dataset, a Dask array or frame, or "
-            "a backed AnnData object whose X is dense or stored by rows (CSR)"
+            "a backed AnnData object"
         )
     names = chunks.names
     if missing_codes is not None:
