@@ -18,6 +18,7 @@ from ._errors import (
     check_number,
     listed,
 )
+from ._lazy import lazy
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 # Takes an option's name and value, and returns the value to use or raises.
@@ -88,12 +89,12 @@ class Option:
     help: str
     type: Any = None
 
-    @property
+    @lazy
     def choices(self) -> tuple[str, ...]:
         """The words that it can be, if it is one of a few."""
         return typing.get_args(self.type) if typing.get_origin(self.type) is Literal else ()
 
-    @property
+    @lazy
     def scalar(self) -> Any:
         """bool, int, float or str, if a value is one of those."""
         kinds = (kind for kind in (bool, int, float) if self.type in (kind, kind | None))
