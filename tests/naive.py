@@ -104,11 +104,14 @@ def conditional_covariance(matrix, subset):
 
 
 def share(matrix, subset):
-    return 1 - np.trace(conditional_covariance(matrix, subset)) / np.trace(matrix)
+    subset = list(subset)
+    slopes = np.linalg.solve(matrix[np.ix_(subset, subset)], matrix[subset])
+    left = matrix.diagonal() - (matrix[:, subset].T * slopes).sum(axis=0)
+    return 1 - left.sum() / np.trace(matrix)
 
 
 def greedy(matrix, q, include=(), exclude=()):
-    """Forms every conditional covariance matrix."""
+    """Fits the regressions of every candidate subset afresh."""
     picks = list(include)
     while len(picks) < q:
         rest = [j for j in range(len(matrix)) if j not in picks and j not in exclude]
