@@ -43,6 +43,7 @@ import time, numpy as np, fastpva
 rng = np.random.default_rng(0)
 data = np.digitize(rng.normal(size=(300, 12)) + rng.normal(size=(300, 1)), [-1, 0, 1, 2]) * 1.0
 gappy = np.where(rng.random(data.shape) < 0.05, np.nan, data)
+large = np.digitize(rng.normal(size=(1000, 5000)) + rng.normal(size=(1000, 1)), [-1, 0, 1, 2]) * 1.0
 start = time.perf_counter()
 fastpva.{}
 print(time.perf_counter() - start)
@@ -51,13 +52,18 @@ print(time.perf_counter() - start)
 
 @pytest.mark.parametrize(
     ("call", "target"),
-    [("select(data, 3)", 3), ("correlation(gappy, 'polychoric')", 9), ("correlation(gappy)", 6)],
+    [
+        ("select(data, 3)", 3),
+        ("select(large, 100)", None),
+        ("correlation(gappy, 'polychoric')", 9),
+        ("correlation(gappy)", 6),
+    ],
 )
 def test_a_first_call(report, tmp_path, call, target):
     script = FIRST_CALL.format(call)
     runs = [python("-c", script, NUMBA_CACHE_DIR=str(tmp_path / name))() for name in "abc"]
     seconds = min(float(run.stdout) for run in runs)
-    report(f"{call}, from an empty cache", seconds, "s", ("<=", target))
+    report(f"{call}, from an empty cache", seconds, "s", target and ("<=", target))
 
 
 def test_precompile(report, show, tmp_path):
