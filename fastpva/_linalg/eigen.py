@@ -7,6 +7,7 @@ import numpy as np
 from scipy import linalg
 from scipy.sparse.linalg import ArpackError, LinearOperator, eigsh
 
+from .._runtime.blas import blas_for
 from .._runtime.parallel import interruptibly
 from .._tolerances import EIGENVALUE_TIE, KEPT_EIGENPAIR_RESIDUAL, SOUGHT_EIGENPAIR_RESIDUAL
 from .gram import gram, require_square
@@ -80,9 +81,12 @@ def dense_extremes(matrix: np.ndarray, count: int, end: str) -> Eigenpairs:
     # LAPACK's routines for a subset can return too few pairs when many eigenvalues tie.
     if size > _SUBSET_SIZE and 5 * count <= size and not (top and bottom):
         wanted = (size - top, size - 1) if top else (0, bottom - 1)
-        values, vectors = interruptibly(
-            lambda: linalg.eigh(matrix, subset_by_index=wanted, check_finite=False), 1e-10 * size**3
-        )
+        seconds = 1e-10 * size**3
+        # SciPy's BLAS has threads of its own, which would wait busily beside NumPy's.
+        with blas_for(seconds):
+            values, vectors = interruptibly(
+                lambda: linalg.eigh(matrix, subset_by_index=wanted, check_finite=False), seconds
+            )
         if values.size == count:
             return (values[::-1], vectors[:, ::-1]) if top else (values, vectors)
     values, vectors = interruptibly(lambda: np.linalg.eigh(matrix), 2e-10 * size**3)
