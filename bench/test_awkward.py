@@ -8,15 +8,18 @@ import fastpva
 
 from . import workloads
 from .conftest import best_time, gram_time
+from .tables import mice
+
+GENOTYPES = {"simulated genotypes": lambda: workloads.genotypes(1814, 10_346), "mice": mice}
 
 
-def test_pearson_of_genotypes(timed, report):
-    data = workloads.genotypes(1814, 10_346).astype(np.float32)
+@pytest.mark.parametrize("table", GENOTYPES)
+def test_pearson_of_genotypes(timed, report, table):
+    data = GENOTYPES[table]().astype(np.float32)
     theirs = best_time(lambda: np.corrcoef(data.T, dtype=np.float32))
     ours = timed(lambda: fastpva.correlation(data, "pearson", dtype=np.float32))
-    report(
-        "Pearson, 1,814 x 10,346 genotypes, float32: NumPy", theirs / ours, "x faster", (">=", 2)
-    )
+    label = f"Pearson, 1,814 x 10,346, {table}, float32: NumPy"
+    report(label, theirs / ours, "x faster", (">=", 2))
 
 
 def test_a_covariate_of_many_levels_beside_gaps(timed, report):
