@@ -36,9 +36,9 @@ class Scored:
     needed: int  # the most in any fold
 
     @classmethod
-    def of(cls, shares: Sequence[Sequence[Shares]], subsets: Sequence[Subsets]) -> "Scored":
+    def of(cls, shares: Sequence[Sequence[Shares]], needed: Sequence[int]) -> "Scored":
         """Both are by fold."""
-        return cls(list(zip(*shares, strict=True)), max(each.needed for each in subsets))
+        return cls(list(zip(*shares, strict=True)), max(needed))
 
 
 def _filled(picks: list[int], source: Source, request: Request, runner: Runner) -> list[int]:
@@ -92,8 +92,8 @@ class FoldScoring:
         return self.groups[self.folds.held_rows(fold)], self.groups.max() + 1
 
 
-def _score_fold(shared: tuple[Job, FoldScoring, int], fold: int) -> tuple[list[Shares], Subsets]:
-    """The shares are those of the columns, and then of any outcomes."""
+def _score_fold(shared: tuple[Job, FoldScoring, int], fold: int) -> tuple[list[Shares], int]:
+    """The shares of the columns and then of any outcomes, and how many picks were needed."""
     job, how, threads = shared
     runner = Runner(threads)
     training, testing = how.folds.split(job.columns, fold)
@@ -103,7 +103,7 @@ def _score_fold(shared: tuple[Job, FoldScoring, int], fold: int) -> tuple[list[S
     subsets = subsets_by_size(job, source, runner, how.every_size)
     del source
     groups = how.held_groups(fold)
-    return fold_shares(job, testing, subsets.by_size, model, groups, runner), subsets
+    return fold_shares(job, testing, subsets.by_size, model, groups, runner), subsets.needed
 
 
 def fold_shares(

@@ -109,12 +109,12 @@ def score_streamed_folds(
     job = streamed.job
     folds = range(how.folds.count)
     advice = "Use fewer folds, or fewer columns."
-    needed = BYTES_PER_PAIR * len(folds) * job.columns.count**2
-    require_memory(needed, "summing each fold's products", advice)
+    room = BYTES_PER_PAIR * len(folds) * job.columns.count**2
+    require_memory(room, "summing each fold's products", advice)
     picked = streamed.stream.run(
         together([_picked(streamed, how, k, runner) for k in folds]), runner
     )
-    subsets = [own.subsets for own in picked]
+    needed = [own.subsets.needed for own in picked]
     if job.columns.varying().complete and suits_sums(job.columns, picked[0].model):
         scale = job.model.scale
         jobs = [
@@ -129,7 +129,7 @@ def score_streamed_folds(
             for fold, own in enumerate(picked)
         ]
         shares = streamed.stream.run(together(jobs), runner)
-        return Scored.of([[each] for each in shares], subsets), None
+        return Scored.of([[each] for each in shares], needed), None
     picks = [(own.subsets.by_size, own.model) for own in picked]
     found, rows = streamed.on_sample(partial(_on_sample, job, how, picks, runner.threads), runner)
-    return Scored.of(found, subsets), rows if rows < job.columns.n_rows else None
+    return Scored.of(found, needed), rows if rows < job.columns.n_rows else None

@@ -1,6 +1,6 @@
 """Lets an option name a column of an AnnData object's `obs` table."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 from .._errors import OptionValueError, listed
@@ -11,11 +11,16 @@ _ONE_COLUMN = ("weights", "counts", "groups", "by")
 _SEVERAL = ("outcomes", "covariates")
 
 
-def _refuse_beside_annotations(names: list[str], data: Any, option: str) -> None:
-    """The other names are in `obs`, and would be blamed for being no variables."""
-    find_columns(names, data.var_names.tolist(), option, data.obs.columns)
+def _is_annotation(name: str, data: Any) -> bool:
+    return name in data.obs and name not in data.var_names
+
+
+def _refuse_beside_annotations(names: Sequence[str], data: Any, option: str) -> None:
+    """Those that are in `obs` would be blamed for being no variables."""
+    others = [x for x in names if not _is_annotation(x, data)]
+    find_columns(others, data.var_names.tolist(), option, data.obs.columns)
     raise OptionValueError(
-        option, f"names both columns of obs and variables ({listed(names)}). Copy those into obs"
+        option, f"names both columns of obs and variables ({listed(others)}). Copy those into obs"
     )
 
 
@@ -29,9 +34,9 @@ def with_annotations(options: Mapping[str, Any], data: Any) -> dict[str, Any]:
         names = [given] if isinstance(given, str) else given
         if not (isinstance(names, list | tuple) and all(isinstance(x, str) for x in names)):
             continue
-        others = [x for x in names if x not in data.obs or x in data.var_names]
-        if names and not others:
+        is_by_row = len(names) == data.n_obs
+        if names and all(_is_annotation(x, data) for x in names):
             found[option] = data.obs[list(names) if option in _SEVERAL else given]
-        elif len(others) < len(names) != data.n_obs:
-            _refuse_beside_annotations(others, data, option)
+        elif not is_by_row and any(_is_annotation(x, data) for x in names):
+            _refuse_beside_annotations(names, data, option)
     return found
