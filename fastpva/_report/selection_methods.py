@@ -54,10 +54,10 @@ def _floor(selection: Selection, floor: tuple[float, float]) -> list[str]:
     sentences = [
         f"Variables were added one at a time, and needless ones then dropped, so that {aim}{rows}."
     ]
-    if selection.cost is not None:
-        sentences.append("The search aimed at the lowest cost.")
     if selection.below_floor:
         sentences.append(f"That was not reached for {in_words(selection.below_floor)}.")
+    elif selection.cost is not None:
+        sentences.append("The search aimed at the lowest cost.")
     return sentences
 
 
