@@ -1,7 +1,8 @@
-"""Our shorter code for elements, rows and loops means what Python means."""
+"""Our shorter code for elements, rows, loops, arithmetic and variables means what Python means."""
 
 import itertools
 import sys
+import weakref
 
 import numba
 import numpy as np
@@ -111,6 +112,126 @@ def count(start, stop):
 def test_a_range_that_ends_before_it_starts_is_empty_in_any_type(kind):
     ours = compiled(count)
     assert [ours(kind(5), kind(stop)) for stop in (0, 5, 8)] == [0, 0, 3]
+
+
+def stride(start, stop):
+    total = 0
+    for each in range(start, stop, 3):
+        total += 1000 + each
+    for place, each in enumerate(range(start, stop, 4)):
+        total += 100_000 * (place + 1) * (each + 9)
+    return total
+
+
+@pytest.mark.parametrize("kind", [int, np.int32])
+def test_a_constant_step_stops_short_of_the_end(kind):
+    ours = compiled(stride)
+    for start, stop in itertools.product(range(-7, 10), repeat=2):
+        assert ours(kind(start), kind(stop)) == stride(start, stop)
+
+
+def divide(number):
+    whole = rest = number
+    whole //= 4
+    rest %= 2
+    return number // 8, number % 8, number // 1, number % 1, number // 6, number % -4, whole, rest
+
+
+@pytest.mark.parametrize("kind", [int, np.int8, float])
+def test_division_rounds_down_on_both_sides_of_zero(kind):
+    ours = compiled(divide)
+    for number in range(-17, 18):
+        assert ours(kind(number)) == divide(number)
+
+
+def extremes(first, second):
+    both = first, second
+    return min(first, second), max(first, second), max(second, 2, first), min(*both), max(both)
+
+
+@pytest.mark.parametrize(
+    "values",
+    [
+        (-3, 0, 7),
+        (-np.inf, -0.5, 2.5, np.nan),
+        (np.uint8(200), -1, 2.5),
+        (np.uint32(2**32 - 1), np.int32(-5)),
+    ],
+)
+def test_the_least_and_the_greatest_of_mixed_numbers(values):
+    ours = compiled(extremes)
+    for pair in itertools.product(values, repeat=2):
+        np.testing.assert_array_equal(ours(*pair), extremes(*map(float, pair)))
+
+
+def set_on_one_path(number):
+    if number > 0:
+        double = 2 * number
+    total = 0
+    for turn in range(3):
+        if turn == 1:
+            kept = turn + number
+        total += kept if turn else 0
+    return double if number > 0 else total
+
+
+def test_a_variable_may_be_set_on_only_one_path_or_in_an_earlier_turn():
+    ours = compiled(set_on_one_path)
+    assert [ours(number) for number in (5, -5)] == [10, -8]
+
+
+def either(first, second, swaps):
+    for _ in range(swaps):
+        first, second = second, first
+    return first
+
+
+def whole(array):
+    return array
+
+
+def add_a_copy(arrays):
+    first, second = arrays
+    first += second.copy()
+    return first[0]
+
+
+def test_arguments_are_neither_kept_nor_let_go():
+    first, second = np.zeros(3), np.ones(3)
+    references = sys.getrefcount(first), sys.getrefcount(second)
+    assert compiled(whole)(first) is first
+    assert [compiled(either)(first, second, swaps)[0] for swaps in (0, 3)] == [0, 1]
+    assert compiled(add_a_copy)((first, second)) == 1
+    assert (sys.getrefcount(first), sys.getrefcount(second)) == references
+
+
+def tail(array):
+    return array[1:].view(np.int64)
+
+
+def first_of_tail(array):
+    return array[1:].view(np.int64)[0]
+
+
+def test_a_view_keeps_its_array_whichever_kind_of_caller_came_before():
+    array = np.zeros(3)
+    is_alive = weakref.ref(array)
+    compiled(tail)(array)
+    compiled(first_of_tail, _nrt=False)(array)
+    view = compiled(tail)(array)
+    del array
+    assert is_alive() is not None
+    del view
+    assert is_alive() is None
+
+
+def misspelt(array):
+    return array.sighs
+
+
+def test_a_typing_error_names_its_line():
+    with pytest.raises(numba.TypingError, match=r"return array\.sighs"):
+        compiled(misspelt)(np.zeros(1))
 
 
 def test_bounds_are_still_checked_on_request():

@@ -13,6 +13,7 @@ import numpy as np
 from llvmlite import ir
 from numba import types
 
+from ..compiling.building import field
 from ..compiling.jit import inlined, kernel
 from ..compiling.lanes import (
     WIDTH,
@@ -37,7 +38,7 @@ def _bits_above(typing: Any, codes: Any, start: Any, level: Any) -> Any:
     """A bit for each of the WORD_BITS codes from `start`."""
 
     def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        data = context.make_array(signature.args[0])(context, builder, values[0]).data
+        data = field(context, builder, signature.args[0], values[0], "data")
         kind = ir.VectorType(ir.IntType(8), WORD_BITS)
         address = builder.bitcast(builder.gep(data, [values[1]]), kind.as_pointer())
         limits = repeated(builder, builder.trunc(values[2], kind.element), WORD_BITS)

@@ -9,6 +9,7 @@ import numpy as np
 from llvmlite import ir
 from numba import types
 
+from ..compiling.building import field
 from ..compiling.jit import borrowing, inlined, kernel
 from ..compiling.lanes import WIDTH, get, intrinsic, prefetch, splat, total
 from ..compiling.rooms import on_stack
@@ -74,7 +75,7 @@ def _fill_register(typing: Any, arrays: Any, starts: Any) -> Any:
     def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         def vector_in(k: int) -> Any:
             array, start = (builder.extract_value(each, k) for each in values)
-            data = context.make_array(arrays[k])(context, builder, array).data
+            data = field(context, builder, arrays[k], array, "data")
             kind = ir.VectorType(context.get_data_type(arrays[k].dtype), count)
             return builder.bitcast(builder.gep(data, [start]), kind.as_pointer())
 

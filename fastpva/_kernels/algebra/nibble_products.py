@@ -10,6 +10,7 @@ import numpy as np
 from llvmlite import ir
 from numba import types
 
+from ..compiling.building import field
 from ..compiling.byte_lanes import by_registers, instruction
 from ..compiling.jit import kernel
 from ..compiling.lanes import BYTES, get, intrinsic, put, splat
@@ -33,7 +34,7 @@ def _add_shared(typing: Any, tally: Any, tables: Any, start: Any, nibbles: Any) 
     def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         byte = ir.IntType(8)
         kind = ir.VectorType(byte, _NIBBLES)
-        data = context.make_array(tables)(context, builder, values[1]).data
+        data = field(context, builder, tables, values[1], "data")
         address = builder.bitcast(builder.gep(data, [values[2]]), kind.as_pointer())
         table = builder.load(address, align=1)
         twice = ir.VectorType(ir.IntType(32), 2 * _NIBBLES)([*range(_NIBBLES)] * 2)

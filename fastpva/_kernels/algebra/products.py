@@ -133,6 +133,7 @@ def _starts(typing: Any, first: Any, step: Any, rows: Any, together: Any, jump: 
     return types.UniTuple(types.uint64, ROWS)(*[types.int64] * 5), generate
 
 
+@borrowing
 @kernel
 def pack(
     right: Strided, weights: np.ndarray, columns: int, wide: int, panels: np.ndarray
@@ -256,6 +257,7 @@ def _add_product(
                         column += width
 
 
+@borrowing
 @kernel
 def add_product(
     left: Strided, panels: np.ndarray, wide: int, shape: tuple[int, int, int],

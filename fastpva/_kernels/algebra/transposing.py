@@ -6,6 +6,7 @@ import numpy as np
 from llvmlite import ir
 from numba import types
 
+from ..compiling.building import field
 from ..compiling.jit import helper, kernel
 from ..compiling.lanes import WIDTH, intrinsic
 
@@ -21,10 +22,10 @@ def _turn_square(typing: Any, source: Any, row: Any, column: Any, target: Any, p
         kind = ir.VectorType(context.get_data_type(source.dtype), WIDTH)
 
         def addresses(k: int, top: Any, left: Any) -> list[Any]:
-            array = context.make_array(signature.args[k])(context, builder, values[k])
-            step = builder.extract_value(array.shape, 1)
+            data = field(context, builder, signature.args[k], values[k], "data")
+            step = field(context, builder, signature.args[k], values[k], "shape", 1)
             starts = (builder.mul(builder.add(top, top.type(i)), step) for i in range(WIDTH))
-            items = (builder.gep(array.data, [builder.add(start, left)]) for start in starts)
+            items = (builder.gep(data, [builder.add(start, left)]) for start in starts)
             return [builder.bitcast(item, kind.as_pointer()) for item in items]
 
         lines = [builder.load(each, align=1) for each in addresses(0, values[1], values[2])]

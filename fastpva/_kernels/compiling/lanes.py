@@ -5,6 +5,7 @@ describes every hot loop in this package. LLVM maps this type to whatever vector
 Lanes support `+ - * /` with each other and with scalars.
 """
 
+import functools
 import operator
 from collections.abc import Callable
 from typing import Any
@@ -15,6 +16,7 @@ from numba.core import cgutils
 from numba.extending import intrinsic as _intrinsic
 from numba.extending import lower_builtin, models, register_model, type_callable
 
+from .building import field
 from .target import HAS_WIDE_REGISTERS
 
 WIDTH = 8
@@ -36,26 +38,26 @@ _EXPONENT_BIAS = 1023
 _FUSE = ("contract",)  # allows fused multiply-add, and no reordering
 
 
-class _LanesType(types.Type):
+class LanesType(types.Type):
     def __init__(self, width: int) -> None:
         super().__init__(name=f"Lanes{width}")
         self.vector = ir.VectorType(ir.DoubleType(), width)
 
 
-_LANES = _LanesType(WIDTH)
-_PART = _LanesType(WIDTH // PARTS)
-_PAIR = _LanesType(2 * WIDTH)
-_WIDE = _LanesType(WIDE)
+_LANES = LanesType(WIDTH)
+_PART = LanesType(WIDTH // PARTS)
+_PAIR = LanesType(2 * WIDTH)
+_WIDE = LanesType(WIDE)
 
 
-@register_model(_LanesType)
+@register_model(LanesType)
 class _LanesModel(models.PrimitiveModel):
     def __init__(self, manager: Any, numba_type: Any) -> None:
         super().__init__(manager, numba_type, numba_type.vector)
 
 
-def _lanes_among(kinds: Any) -> _LanesType:
-    return next((kind for kind in kinds if isinstance(kind, _LanesType)), _LANES)
+def _lanes_among(kinds: Any) -> LanesType:
+    return next((kind for kind in kinds if isinstance(kind, LanesType)), _LANES)
 
 
 def repeated(builder: Any, scalar: Any, width: int = WIDTH) -> Any:
@@ -68,7 +70,7 @@ def _as_lanes(context: Any, builder: Any, signature: Any, values: Any) -> list[A
     width = _lanes_among(signature.args).vector.count
     return [
         value
-        if isinstance(kind, _LanesType)
+        if isinstance(kind, LanesType)
         else repeated(builder, context.cast(builder, value, kind, types.float64), width)
         for kind, value in zip(signature.args, values, strict=True)
     ]
@@ -103,7 +105,7 @@ def _define_operator(operation: Any, instruction: str) -> None:
         operands = _as_lanes(context, builder, signature, values)
         return getattr(builder, instruction)(*operands, flags=_FUSE)
 
-    for kinds in (_LanesType, _LanesType), (_LanesType, types.Number), (types.Number, _LanesType):
+    for kinds in (LanesType, LanesType), (LanesType, types.Number), (types.Number, LanesType):
         lower_builtin(operation, *kinds)(generate)
 
 
@@ -115,7 +117,6 @@ for _name, _instruction in ("add", "fadd"), ("sub", "fsub"), ("mul", "fmul"), ("
 def _address(context: Any, builder: Any, signature: Any, values: Any) -> Any:
     """Pointer to the WIDTH elements of a C-ordered array that start at an index."""
     array_type, index_type = signature.args[:2]
-    array = context.make_array(array_type)(context, builder, values[0])
     if hasattr(index_type, "types"):
         parts = zip(cgutils.unpack_tuple(builder, values[1]), index_type.types, strict=True)
     else:
@@ -123,13 +124,16 @@ def _address(context: Any, builder: Any, signature: Any, values: Any) -> Any:
     index = [context.cast(builder, value, kind, types.intp) for value, kind in parts]
     if array_type.layout != "C" or len(index) != array_type.ndim:
         raise TypeError("lanes need a C-ordered array and one index per axis")
-    checked = context.enable_boundscheck
-    if checked:
-        last = [*index[:-1], builder.add(index[-1], index[-1].type(WIDTH - 1))]
-        cgutils.get_item_pointer(context, builder, array_type, array, last, boundscheck=True)
-    first = cgutils.get_item_pointer(
-        context, builder, array_type, array, index, boundscheck=checked
-    )
+    read = functools.partial(field, context, builder, array_type, values[0])
+    lengths = [read("shape", axis) for axis in range(array_type.ndim)]
+    if context.enable_boundscheck:
+        last = builder.add(index[-1], index[-1].type(WIDTH - 1))
+        for place, length in zip([*index, last], [*lengths, lengths[-1]], strict=True):
+            cgutils.do_boundscheck(context, builder, place, length)
+    offset = index[0]
+    for place, length in zip(index[1:], lengths[1:], strict=True):
+        offset = builder.add(builder.mul(offset, length), place)
+    first = builder.gep(read("data"), [offset])
     return builder.bitcast(first, _FLOATS.as_pointer())
 
 
@@ -163,16 +167,16 @@ def _flat_address(context: Any, builder: Any, signature: Any, values: Any, vecto
     kind = signature.args[0]
     if kind.layout != "C" or kind.dtype not in (types.float64, types.float32):
         raise TypeError("lanes need a C-ordered array of floats")
-    array = context.make_array(kind)(context, builder, values[0])
+    read = functools.partial(field, context, builder, kind, values[0])
     index = context.cast(builder, values[1], signature.args[1], types.intp)
     values_held = index.type(vector.count * 64 // kind.dtype.bitwidth)
     if context.enable_boundscheck:
-        cgutils.do_boundscheck(context, builder, index, builder.sdiv(array.nitems, values_held))
-    first = builder.gep(array.data, [builder.mul(index, values_held)])
+        cgutils.do_boundscheck(context, builder, index, builder.sdiv(read("nitems"), values_held))
+    first = builder.gep(read("data"), [builder.mul(index, values_held)])
     return builder.bitcast(first, vector.as_pointer())
 
 
-def _flat_access(kind: _LanesType) -> tuple[Any, Any]:
+def _flat_access(kind: LanesType) -> tuple[Any, Any]:
     def read(typing: Any, array: Any, index: Any) -> Any:
         def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
             address = _flat_address(context, builder, signature, values, kind.vector)
@@ -211,7 +215,7 @@ def paired(typing: Any, first: Any, second: Any) -> Any:
     return _PAIR(_LANES, _LANES), generate
 
 
-def _splat_to(kind: _LanesType) -> Any:
+def _splat_to(kind: LanesType) -> Any:
     def repeat(typing: Any, value: Any) -> Any:
         def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
             return repeated(builder, values[0], kind.vector.count)
@@ -244,7 +248,7 @@ def prefetch(typing: Any, array: Any, index: Any) -> Any:
     """Ask for the index-th element of an array's memory. It may lie outside, as nothing is read."""
 
     def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        data = context.make_array(signature.args[0])(context, builder, values[0]).data
+        data = field(context, builder, signature.args[0], values[0], "data")
         offset = context.cast(builder, values[1], signature.args[1], types.intp)
         address = builder.bitcast(builder.gep(data, [offset]), cgutils.voidptr_t)
         kind = ir.FunctionType(ir.VoidType(), [address.type, _INDEX, _INDEX, _INDEX])

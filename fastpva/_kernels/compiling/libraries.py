@@ -9,6 +9,8 @@ from typing import Any
 
 from numba.core import codegen, config
 
+from .building import drop_unused
+
 # An override of a name that Numba has dropped would go unnoticed.
 for _name in "_optimize_functions", "_optimize_final_module", "_finalize_final_module", "codegen":
     getattr(codegen.JITCodeLibrary, _name)
@@ -23,9 +25,10 @@ class Whole(codegen.JITCodeLibrary):
     """A kernel's code, which is optimised with all that it calls and not piece by piece."""
 
     def add_ir_module(self, ir_module: Any) -> None:
-        # A wrapper only hands Python's objects to Numba's library, so optimising it gains nothing.
-        for function in ir_module.functions if ir_module.name == "wrapper" else ():
-            if function.blocks and not function.linkage:
+        for function in ir_module.functions:
+            drop_unused(function)
+            # A wrapper only hands Python's objects to Numba's library, so optimising gains nothing.
+            if ir_module.name == "wrapper" and function.blocks and not function.linkage:
                 function.attributes.add("noinline")
                 function.attributes.add("optnone")
         super().add_ir_module(ir_module)

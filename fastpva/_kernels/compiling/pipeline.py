@@ -4,16 +4,27 @@ import contextlib
 import functools
 import gc
 import importlib
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Any
 
-from numba.core import codegen, compiler, compiler_machinery, postproc, targetconfig, types, utils
+from numba.core import (
+    codegen,
+    compiler,
+    compiler_machinery,
+    errors,
+    interpreter,
+    postproc,
+    targetconfig,
+    typeinfer,
+    types,
+)
 from numba.core import typed_passes as typed
 from numba.core import untyped_passes as untyped
 from numba.core.transforms import canonicalize_cfg
 
+from .inference import call_resolver
 from .libraries import LinkedOnly, Whole
-from .lowering import ShortLowering, are_scalars
+from .lowering import ShortLowering
 
 # Each serves something that kernels do without.
 _UNUSED_PASSES = {
@@ -32,7 +43,7 @@ _UNUSED_PASSES = {
 class _SharedFlags(compiler.Flags):
     """What callees see of a function's options.
 
-    Numba looks up `min`, `np.empty` and every operator by their caller's options, which it hashes
+    Numba looks up `np.empty` and every operator by their caller's options, which it hashes
     each time, and compiles them again for each set. No other code has these, so none gets ours.
     """
 
@@ -87,36 +98,55 @@ class _Lifetimes(postproc.PostProcessor):
         self.func_ir.generator_info = None
 
 
-@functools.cache
-def _remembering_operators(typing: Any) -> Any:
-    """For each `+` between two numbers, Numba would try all of NumPy's rules again."""
-    resolve = typing.resolve_function_type
-    remembered = functools.cache(lambda function, kinds: resolve(function, kinds, {}))
+def _with_stack_room(function: Callable[..., None], *arguments: Any) -> None:
+    """CPython maps memory for each call that crosses the end of its 16 kB of frames, and unmaps it.
 
-    def resolve_once(function: Any, kinds: Any, named: Any) -> Any:
-        is_operator = getattr(function, "typing_key", None) in utils.OPERATORS_TO_BUILTINS
-        if is_operator and are_scalars(kinds):
-            return remembered(function, tuple(kinds))
-        return resolve(function, kinds, named)
+    A frame that is too large for that gets twice its size, which leaves room for all that it calls.
+    """
+    function(*arguments)
 
-    return resolve_once
+
+_with_stack_room.__code__ = _with_stack_room.__code__.replace(co_stacksize=2**15)
+
+
+def _without_notes(*arguments: Any, **named: Any) -> Any:
+    """A typing error names its line anyway, and noting more for each statement takes long."""
+    return contextlib.nullcontext()
+
+
+def _unchanged(function_ir: Any) -> Any:
+    return function_ir
+
+
+_STAND_INS = (
+    (postproc, "PostProcessor", _Lifetimes),
+    (typeinfer, "new_error_context", _without_notes),
+    (errors.WarningsFixer, "catch_warnings", _without_notes),  # type: ignore[attr-defined]
+    # These look through all the code for `with` and for dictionaries.
+    (interpreter, "peep_hole_delete_with_exit", _unchanged),
+    (interpreter, "peep_hole_fuse_dict_add_updates", _unchanged),
+)
+for _owner, _name, _ in _STAND_INS:
+    getattr(_owner, _name)
 
 
 class _Passes(compiler_machinery.PassManager):
     def run(self, state: Any) -> None:
         generator = state.targetctx.codegen()
-        typing = state.typingctx
         if not state.flags.no_cpython_wrapper:
             state.library = Whole(generator, state.func_id.func_qualname)
             state.library.enable_object_caching()
-        with (
-            targetconfig.ConfigStack().enter(_shared_flags(state.flags.nrt)),
-            _replacing(generator, "_library_class", LinkedOnly),
-            _replacing(postproc, "PostProcessor", _Lifetimes),
-            _replacing(typing, "resolve_function_type", _remembering_operators(typing)),
-            _without_collecting(),
-        ):
-            super().run(state)
+        stand_ins = (
+            *_STAND_INS,
+            (generator, "_library_class", LinkedOnly),
+            (state.typingctx, "resolve_function_type", call_resolver(state)),
+        )
+        with contextlib.ExitStack() as stack:
+            stack.enter_context(targetconfig.ConfigStack().enter(_shared_flags(state.flags.nrt)))
+            stack.enter_context(_without_collecting())
+            for stand_in in stand_ins:
+                stack.enter_context(_replacing(*stand_in))
+            _with_stack_room(super().run, state)
 
 
 @compiler_machinery.register_pass(mutates_CFG=True, analysis_only=False)
@@ -136,8 +166,10 @@ class QuickCompiler(compiler.Compiler):
     def define_pipelines(self) -> list[_Passes]:
         passes = _Passes("nopython")
         usual = compiler.DefaultPassBuilder.define_nopython_pipeline(self.state).passes
+        # This one marks where each variable ends, so that its reference can be given back.
+        unused = _UNUSED_PASSES | (set() if self.state.flags.nrt else {typed.IRLegalization})
         for step, description in usual:
-            if step not in _UNUSED_PASSES:
+            if step not in unused:
                 passes.add_pass(_Lowering if step is typed.NativeLowering else step, description)
         passes.finalize()
         return [passes]

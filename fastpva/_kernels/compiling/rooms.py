@@ -13,6 +13,7 @@ from numba import types
 from numba.core import cgutils
 from numba.extending import lower_builtin, type_callable
 
+from .building import structure
 from .lanes import BYTES, intrinsic
 
 Shape = int | tuple[int, ...]
@@ -37,11 +38,17 @@ def _array(context: Any, builder: Any, kind: Any, data: Any, shape: list, owner:
     strides = [cgutils.intp_t(context.get_abi_sizeof(data.type.pointee))]
     for length in shape[:0:-1]:
         strides.insert(0, builder.mul(strides[0], length))
-    array = context.make_array(kind)(context, builder)
-    context.populate_array(
-        array, data=data, shape=shape, strides=strides, itemsize=strides[-1], meminfo=owner
+    return structure(
+        context,
+        builder,
+        kind,
+        meminfo=owner or cgutils.voidptr_t(None),
+        nitems=functools.reduce(functools.partial(builder.mul, flags=["nsw"]), shape),
+        itemsize=strides[-1],
+        data=data,
+        shape=cgutils.pack_array(builder, shape),
+        strides=cgutils.pack_array(builder, strides),
     )
-    return array._getvalue()
 
 
 def _define_for_kernels(function: Callable[..., np.ndarray]) -> None:

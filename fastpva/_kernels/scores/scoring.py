@@ -8,7 +8,7 @@ import math
 import numpy as np
 
 from ..._tolerances import NARROW_LEVEL
-from ..compiling.jit import helper, inlined, kernel
+from ..compiling.jit import borrowing, helper, inlined, kernel
 from ..compiling.lanes import WIDTH, if_less, load, store
 from ..compiling.rooms import zeros
 from ..gaussian.normal import density, quantile
@@ -94,6 +94,7 @@ def score_levels(
             score_column(cumulative[j], count, kind, cuts, scores[j])
 
 
+@borrowing
 @kernel
 def look_up(
     codes: np.ndarray, table: np.ndarray, gap: float, factors: np.ndarray, out: np.ndarray

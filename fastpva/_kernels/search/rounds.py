@@ -103,6 +103,7 @@ def leader(
     return chosen, doubtful
 
 
+@borrowing
 @kernel
 def follow(effects: np.ndarray, moments: np.ndarray) -> None:
     """Bring the moments up to date for a step. `effects` holds c, and the other forms' changes."""

@@ -8,11 +8,12 @@ import math
 
 import numpy as np
 
-from ..compiling.jit import kernel
+from ..compiling.jit import borrowing, kernel
 from ..compiling.lanes import WIDTH, load, store, total
 from ..compiling.rooms import empty
 
 
+@borrowing
 @kernel
 def weighted_norms(rows: np.ndarray, weights: np.ndarray, out: np.ndarray) -> None:
     size = rows.shape[1]
@@ -38,6 +39,7 @@ def deduct_pending(pending: np.ndarray, j: int, row: np.ndarray) -> None:
             row[i] -= factor * pending[k, i]
 
 
+@borrowing
 @kernel
 def start_probes(variances: np.ndarray, probes: np.ndarray) -> None:
     """Independent pseudo-random values whose squares add up to each variance, on average."""
@@ -50,6 +52,7 @@ def start_probes(variances: np.ndarray, probes: np.ndarray) -> None:
             probes[i, lane] = scale * (seed / 2.0**64 - 0.5)
 
 
+@borrowing
 @kernel
 def update_variances(
     step: np.ndarray, j: int, noise: float, precision: float, variances: np.ndarray,
