@@ -95,7 +95,8 @@ class LevelScale:
         codes = self.coded.codes
         levels = self.coded.levels
         self.cumulative, self.table = np.zeros((2, len(values), levels.max() + 2 * WIDTH))
-        kernels.score_levels(codes, levels, weights, kind, self.cumulative, self.table)
+        ranks = None if kind == kernels.EXPECTED_NORMAL else kind
+        kernels.score_levels(codes, levels, weights, ranks, self.cumulative, self.table)
 
     def write(self, gap: float, factors: np.ndarray, out: np.ndarray) -> None:
         """Write the fitted rows' scores, times `factors`, to the start of each row of `out`."""

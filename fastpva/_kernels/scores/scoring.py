@@ -59,11 +59,12 @@ def _standard_ranks(cumulative: np.ndarray, count: int, as_normal: bool, out: np
 
 @helper
 def score_column(
-    cumulative: np.ndarray, count: int, kind: int, cuts: np.ndarray, out: np.ndarray
+    cumulative: np.ndarray, count: int, kind: int | None, cuts: np.ndarray, out: np.ndarray
 ) -> None:
+    """A `kind` of None means EXPECTED_NORMAL, with no other kind compiled."""
     if count < 2:
         out[1] = 0.0
-    elif kind == EXPECTED_NORMAL:
+    elif kind is None or kind == EXPECTED_NORMAL:
         _expected_normal(cumulative, count, cuts, out)
     else:
         _standard_ranks(cumulative, count, kind == NORMAL_RANK, out)
@@ -71,7 +72,7 @@ def score_column(
 
 @kernel
 def score_levels(
-    codes: np.ndarray, levels: np.ndarray, weights: np.ndarray, kind: int,
+    codes: np.ndarray, levels: np.ndarray, weights: np.ndarray, kind: int | None,
     cumulative: np.ndarray, scores: np.ndarray,
 ) -> None:  # fmt: skip
     """Fill tables of cumulative weights and scores, which have WIDTH + 1 places to spare.
