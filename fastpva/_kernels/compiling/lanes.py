@@ -327,6 +327,15 @@ def largest(typing: Any, value: Any) -> Any:
 
 
 @intrinsic
+def any_positive(typing: Any, value: Any) -> Any:
+    def emit(builder: Any, x: Any) -> Any:
+        bits = builder.bitcast(builder.fcmp_ordered(">", x, x.type(0.0)), ir.IntType(x.type.count))
+        return builder.icmp_unsigned("!=", bits, bits.type(0))
+
+    return _elementwise(emit, value, result=types.boolean)
+
+
+@intrinsic
 def polynomial(typing: Any, value: Any, coefficients: Any) -> Any:
     """Evaluate a tuple of coefficients, lowest power first."""
 

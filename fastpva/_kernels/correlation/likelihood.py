@@ -34,7 +34,6 @@ from ..gaussian.corners import (
     prepare_slopes,
     slope,
 )
-from ..gaussian.normal import exp
 from ..gaussian.roots import (
     ACTIVE,
     MAX_STEPS,
@@ -152,8 +151,8 @@ def _start_corners(
             left = splat(terms[own[0] + a, 0, own[1]])
             for b in range(1, shape[1]):
                 right = get(terms, (others + b) * TERMS)
-                factor, exponent = kept_integral(work.tails, (b * side + a) * TAIL_ROWS)
-                value = cdf_at_edge(left, right, sign) - factor * exp(exponent)
+                integral = kept_integral(work.tails, (b * side + a) * TAIL_ROWS)
+                value = cdf_at_edge(left, right, sign) - integral
                 put(corners, b * side + a, if_less(0.0, high, value, get(corners, b * side + a)))
 
 

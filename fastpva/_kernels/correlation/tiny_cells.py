@@ -1,7 +1,7 @@
 """Cells whose probability is too small to be a difference of the CDF at their corners.
 
 A cell that is empty at the nearer of rho = +-1 holds just the integral of the density from there.
-That is the difference of its corners' *tails*, which are kept as m and x in m exp(x).
+That is the difference of its corners' *tails*, which are kept as m and a whole x in m 2^x.
 """
 
 import math
@@ -15,9 +15,9 @@ from ..compiling.lanes import (
     WIDTH,
     Lanes,
     absolute,
+    any_positive,
     get,
     if_less,
-    largest,
     load,
     nearest_integer,
     power_of_two,
@@ -35,7 +35,7 @@ from ..gaussian.corners import (
     prepare_edge,
     slope,
 )
-from ..gaussian.normal import FAR, exp
+from ..gaussian.normal import FAR, exp_in_parts
 from ..gaussian.roots import ACTIVE, RHO, SLOPE, add_slope
 from ..gaussian.two_point import TWO_POINT_LIMIT
 
@@ -45,7 +45,7 @@ _EXPONENT, _GROWTH, _SIZE = range(3)
 TAIL_ROWS = _SIZE + 4
 _NO_TAIL = -1e300
 # A tail whose exponent is this far below the largest changes no digit of a cell, or of its ratios.
-_LOST = -100.0
+_LOST = -150.0
 _lanes_room = on_stack(BYTES)
 
 _CORNER_SIGNS = np.array([1.0, -1, -1, 1, 0, 0, 0, 0])
@@ -78,20 +78,23 @@ def integrate_to_edge(
         for a in range(1, shape[0]):
             place = (b * tails.shape[1] + a) * TAIL_ROWS
             factor, exponent = edge_integral(splat(cuts[own[0] + a, own[1]]), k, count, point)
-            put(tails, place + _SIZE, factor)
-            put(tails, place + _EXPONENT, exponent)
+            mantissa, whole = exp_in_parts(exponent)
+            put(tails, place + _SIZE, factor * mantissa)
+            put(tails, place + _EXPONENT, whole)
 
 
 @inlined
-def kept_integral(tails: np.ndarray, place: int) -> tuple[Lanes, Lanes]:
-    return get(tails, place + _SIZE), get(tails, place + _EXPONENT)
+def kept_integral(tails: np.ndarray, place: int) -> Lanes:
+    exponent = get(tails, place + _EXPONENT)
+    return if_less(exponent, _LOST, 0.0, get(tails, place + _SIZE) * power_of_two(exponent))
 
 
 @inlined
 def _write_tail(h: Lanes, k: Lanes, point: np.ndarray, tails: np.ndarray, place: int) -> None:
-    factor, exponent = kept_integral(tails, place)
+    factor = get(tails, place + _SIZE)
+    exponent = get(tails, place + _EXPONENT)
     power, odd, even = exponents(h, k, point)
-    first = slope(power - exponent * (1 / math.log(2)), point)
+    first = slope(power - exponent, point)
     second, third, _, _ = later_terms(first, odd, even, point)
     square = h * h + k * k
     # An outer threshold adds nothing.
@@ -102,29 +105,37 @@ def _write_tail(h: Lanes, k: Lanes, point: np.ndarray, tails: np.ndarray, place:
 
 
 @inlined
-def _from_tails(tails: np.ndarray, place: int) -> tuple[Lanes, Lanes, Lanes, Lanes]:
+def _from_tails(
+    tails: np.ndarray, a: int, b: int, shape: tuple
+) -> tuple[Lanes, Lanes, Lanes, Lanes]:
     """For the cell that ends at this corner: 1 if enough digits are left, and its ratios."""
-    across = tails.shape[1] * TAIL_ROWS
-    corners = place, place - TAIL_ROWS, place - across, place - across - TAIL_ROWS
+    side = tails.shape[1]
+    # Outer corners have no tails.
+    top = max(a - 1, 1)
+    bottom = min(a + 1, shape[0])
+    left = max(b - 1, 1)
+    right = min(b + 1, shape[1])
     peak = splat(_NO_TAIL)
-    for corner in corners:
-        exponent = get(tails, corner + _EXPONENT)
-        peak = if_less(peak, exponent, exponent, peak)
+    for column in range(left, right):
+        for row in range(top, bottom):
+            exponent = get(tails, (column * side + row) * TAIL_ROWS + _EXPONENT)
+            peak = if_less(peak, exponent, exponent, peak)
     size = first = second = third = rounding = splat(0.0)
-    for number, corner in enumerate(corners):
-        below = get(tails, corner + _EXPONENT) - peak
-        if largest(below) < _LOST:
-            continue
-        scale = exp(below) * _CORNER_SIGNS[number]
-        part = scale * get(tails, corner + _SIZE)
-        size += part
-        first += scale * get(tails, corner + _SIZE + 1)
-        second += scale * get(tails, corner + _SIZE + 2)
-        third += scale * get(tails, corner + _SIZE + 3)
-        own = absolute(part) * get(tails, corner + _GROWTH)
-        rounding = if_less(rounding, own, own, rounding)
+    for column in range(left, right):
+        for row in range(top, bottom):
+            corner = (column * side + row) * TAIL_ROWS
+            below = get(tails, corner + _EXPONENT) - peak
+            sign = 1.0 if a - row == b - column else -1.0
+            scale = if_less(below, _LOST, 0.0, power_of_two(below)) * sign
+            part = scale * get(tails, corner + _SIZE)
+            size += part
+            first += scale * get(tails, corner + _SIZE + 1)
+            second += scale * get(tails, corner + _SIZE + 2)
+            third += scale * get(tails, corner + _SIZE + 3)
+            own = absolute(part) * get(tails, corner + _GROWTH)
+            rounding = if_less(rounding, own, own, rounding)
     # Rounding in a part grows with its exponent too.
-    is_kept = if_less(CELL_KEPT_SHARE * rounding * (1.0 - peak), size, 1.0, 0.0)
+    is_kept = if_less(CELL_KEPT_SHARE * rounding * (1.0 - math.log(2) * peak), size, 1.0, 0.0)
     inverse = 1.0 / size
     return is_kept, first * inverse, second * inverse, third * inverse
 
@@ -161,15 +172,10 @@ def add_tiny_cells(
     # Beyond the limit, the CDF has come from the same integrals.
     if total(if_less(absolute(rho), TWO_POINT_LIMIT, has_tails, 0.0)):
         integrate_to_edge(cuts, own, others, shape, rho, has_tails, point, tails)
-    for b in range(shape[1] + 1):
-        for a in range(shape[0] + 1):
-            place = (b * side + a) * TAIL_ROWS
-            if 0 < a < shape[0] and 0 < b < shape[1]:
-                h = splat(cuts[own[0] + a, own[1]])
-                _write_tail(h, get(cuts, others + b), point, tails, place)
-            else:
-                for row in range(TAIL_ROWS):
-                    put(tails, place + row, splat(_NO_TAIL if row == _EXPONENT else 0.0))
+    for b in range(1, shape[1]):
+        for a in range(1, shape[0]):
+            h = splat(cuts[own[0] + a, own[1]])
+            _write_tail(h, get(cuts, others + b), point, tails, (b * side + a) * TAIL_ROWS)
     for b in range(1, shape[1] + 1):
         k0 = get(cuts, others + b - 1)
         k1 = get(cuts, others + b)
@@ -185,15 +191,15 @@ def add_tiny_cells(
             counts = if_less(
                 upper - lower, TINY_PROBABILITY, wanted * get(cells, a * side + b), 0.0
             )
-            if not (h0 < h1 and total(counts) > 0):
+            if not (h0 < h1 and any_positive(counts)):
                 continue
-            is_kept, m1, m2, m3 = _from_tails(tails, place * TAIL_ROWS)
+            is_kept, m1, m2, m3 = _from_tails(tails, a, b, shape)
             is_empty = if_less(low, h1, if_less(h0, high, 0.0, 1.0), 1.0)
             settled = counts * has_tails * is_empty * is_kept
             for order, term in enumerate(_logarithm(m1, m2, m3)):
                 change = if_less(0.0, settled, settled * term, 0.0)
                 put(state, SLOPE + order, get(state, SLOPE + order) + change)
-            if total(counts - settled) > 0:
+            if any_positive(counts - settled):
                 put(left, 0, counts - settled)
                 for lane in range(WIDTH):
                     if left[lane] > 0:

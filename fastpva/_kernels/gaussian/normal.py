@@ -46,11 +46,18 @@ _GUESS_BOTTOM = (1.0, 0.99229, 0.04481)
 
 
 @inlined
-def exp(x: Lanes) -> Lanes:
-    """exp(x) for x up to 700; exactly 0 below -700."""
+def exp_in_parts(x: Lanes) -> tuple[Lanes, Lanes]:
+    """exp(x) as m and a whole number k in m 2^k, which cannot underflow."""
     whole = nearest_integer(x * (1 / _LOG2))
     rest = x - whole * _LOG2_HIGH - whole * _LOG2_LOW
-    return if_less(x, _EXP_FLOOR, 0.0, polynomial(rest, _EXP_TAYLOR) * power_of_two(whole))
+    return polynomial(rest, _EXP_TAYLOR), whole
+
+
+@inlined
+def exp(x: Lanes) -> Lanes:
+    """exp(x) for x up to 700; exactly 0 below -700."""
+    mantissa, whole = exp_in_parts(x)
+    return if_less(x, _EXP_FLOOR, 0.0, mantissa * power_of_two(whole))
 
 
 @inlined
