@@ -122,11 +122,12 @@ CASES = {
 }
 
 
-def cost(case, method, rounds):
+def cost(case, method):
+    """The best of five runs, or of at least two where they take over a second."""
     # The data are made on one thread too, because idle BLAS threads spin and would be counted.
     with threadpool_limits(1):
         data, times = case.make(), []
-        for _ in range(rounds):
+        while len(times) < 2 or (len(times) < 5 and sum(times) < 1):
             start = time.process_time()
             fastpva.select(
                 data, case.q, method=method, weights=case.weights, threads=1, progress=False
@@ -137,9 +138,9 @@ def cost(case, method, rounds):
 
 @pytest.mark.parametrize("method", METHODS)
 def test_sweep(report, method):
-    ordinary = cost(Case(ordinal), method, 5)
+    ordinary = cost(Case(ordinal), method)
     report(f"sweep, {method}: n={N}, p={P}, q={Q}, 5 levels", 1e3 * ordinary, "ms")
     for name, case in CASES.items():
-        ratio, growth = cost(case, method, 2) / ordinary, case.growth_of.get(method, case.growth)
+        ratio, growth = cost(case, method) / ordinary, case.growth_of.get(method, case.growth)
         label = f"  {name}: {ratio:.3g} times, {growth:.3g} explained"
         report(label, ratio / growth, "x explained", ("<=", MOST_UNEXPLAINED))
