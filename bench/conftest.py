@@ -92,7 +92,9 @@ def report(show):
 
 
 def pytest_terminal_summary(terminalreporter, config):
-    processor = get_cpu_info().get("brand_raw", "an unnamed processor")
+    facts = get_cpu_info()
+    # A virtual machine may give one brand to several generations.
+    processor = "{}, family {}, model {}".format(*map(facts.get, ("brand_raw", "family", "model")))
     terminalreporter.section(f"figures: {THREADS} threads, {os.cpu_count()} cores of {processor}")
     for line in config.stash.get(_LINES, []):
         terminalreporter.line(line)

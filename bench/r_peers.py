@@ -37,3 +37,10 @@ def lavaan(data, n_ordinal, folder):
         folder,
     )
     return numbers[0], numbers[1:].reshape(data.shape[1], -1)
+
+
+def sirt(data, folder):
+    """Seconds for polychoric2, and its matrix."""
+    code = "f <- function() polychoric2(x, cor.smooth = FALSE)$rho; cat(best(f), f())"
+    numbers = run_r("sirt", data, code, folder)
+    return numbers[0], numbers[1:].reshape(data.shape[1], -1)

@@ -13,7 +13,7 @@ import fastpva
 
 from . import workloads
 from .conftest import best_time, gram_time
-from .r_peers import lavaan
+from .r_peers import lavaan, sirt
 from .workloads import THREADS
 
 N, P = 1000, 2000
@@ -40,6 +40,15 @@ def test_polychoric_against_lavaan(timed, report, tmp_path):
     np.testing.assert_allclose(estimating(data[:, :40], "polychoric")().matrix, expected, atol=1e-6)
     seconds = timed(estimating(data, "polychoric"))
     report("polychoric, per pair", (peer / math.comb(40, 2)) / (seconds / PAIRS), "x lavaan")
+
+
+def test_polychoric_against_sirt(timed, report, tmp_path):
+    data = workloads.ordinal(N, P)
+    peer, expected = sirt(data[:, :40], tmp_path)
+    # sirt is up to 0.013 away from the estimates on which lavaan and fastpva agree.
+    np.testing.assert_allclose(estimating(data[:, :40], "polychoric")().matrix, expected, atol=0.02)
+    seconds = timed(estimating(data, "polychoric"))
+    report("polychoric, per pair", (peer / math.comb(40, 2)) / (seconds / PAIRS), "x sirt")
 
 
 def test_polychoric_with_high_correlations(timed, report):
