@@ -95,8 +95,11 @@ class LevelScale:
         codes = self.coded.codes
         levels = self.coded.levels
         self.cumulative, self.table = np.zeros((2, len(values), levels.max() + 2 * WIDTH))
-        ranks = None if kind == kernels.EXPECTED_NORMAL else kind
-        kernels.score_levels(codes, levels, weights, ranks, self.cumulative, self.table)
+        tables = self.cumulative, self.table, np.zeros(self.table.shape[1] + WIDTH)
+        if kind == kernels.EXPECTED_NORMAL:
+            kernels.score_levels(codes, levels, weights, *tables)
+        else:
+            kernels.rank_levels(codes, levels, weights, *tables, kind)
 
     def write(self, gap: float, factors: np.ndarray, out: np.ndarray) -> None:
         """Write the fitted rows' scores, times `factors`, to the start of each row of `out`."""

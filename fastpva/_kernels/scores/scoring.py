@@ -10,7 +10,6 @@ import numpy as np
 from ..._tolerances import NARROW_LEVEL
 from ..compiling.jit import borrowing, helper, inlined, kernel
 from ..compiling.lanes import WIDTH, if_less, load, store
-from ..compiling.rooms import zeros
 from ..gaussian.normal import density, quantile
 from .levels import accumulate
 
@@ -70,17 +69,11 @@ def score_column(
         _standard_ranks(cumulative, count, kind == NORMAL_RANK, out)
 
 
-@kernel
-def score_levels(
+@inlined
+def _score_levels(
     codes: np.ndarray, levels: np.ndarray, weights: np.ndarray, kind: int | None,
-    cumulative: np.ndarray, scores: np.ndarray,
+    cumulative: np.ndarray, scores: np.ndarray, cuts: np.ndarray,
 ) -> None:  # fmt: skip
-    """Fill tables of cumulative weights and scores, which have WIDTH + 1 places to spare.
-
-    For a level between the normal quantiles a and b, the expected normal score is
-    (phi(a) - phi(b)) / (Phi(b) - Phi(a)).
-    """
-    cuts = zeros(scores.shape[1] + WIDTH)
     for j in range(codes.shape[0]):
         count = levels[j]
         accumulate(codes[j], count, weights, cumulative[j])
@@ -93,6 +86,30 @@ def score_levels(
                 scores[j, a] = scores[j - 1, a]
         else:
             score_column(cumulative[j], count, kind, cuts, scores[j])
+
+
+@borrowing
+@kernel
+def score_levels(
+    codes: np.ndarray, levels: np.ndarray, weights: np.ndarray, cumulative: np.ndarray,
+    scores: np.ndarray, cuts: np.ndarray,
+) -> None:  # fmt: skip
+    """Fill tables of cumulative weights and scores, which have WIDTH + 1 places to spare.
+
+    For a level between the normal quantiles a and b, the expected normal score is
+    (phi(a) - phi(b)) / (Phi(b) - Phi(a)). `cuts` is room for a table's row and WIDTH more.
+    """
+    _score_levels(codes, levels, weights, None, cumulative, scores, cuts)
+
+
+@borrowing
+@kernel
+def rank_levels(
+    codes: np.ndarray, levels: np.ndarray, weights: np.ndarray, cumulative: np.ndarray,
+    scores: np.ndarray, cuts: np.ndarray, kind: int,
+) -> None:  # fmt: skip
+    """`score_levels` for the kinds that are made from ranks."""
+    _score_levels(codes, levels, weights, kind, cumulative, scores, cuts)
 
 
 @borrowing
