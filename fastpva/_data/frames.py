@@ -200,7 +200,7 @@ def only_columns(data: Any, names: set[Hashable]) -> Any:
     frame = nw.from_native(whole_arrow(data), pass_through=True)
     if not isinstance(frame, nw.DataFrame):
         return data
-    kept = {each.name: each for each in frame.iter_columns() if each.name in names}
+    kept = {name: frame.get_column(name) for name in frame.columns if name in names}
     return nw.from_dict(kept, backend=frame.implementation).to_native()
 
 
