@@ -83,7 +83,7 @@ def _other_correlations() -> None:
     methods: list[Any] = ["pearson", "spearman", "copula"]
     for method in methods:
         for dtype in np.float64, np.float32:
-            for data in _answers(20, 300), _awkward():
+            for data in _answers(20, 300), _answers(20, 300) // 2, _awkward():
                 correlation(data, method, dtype=dtype)
     rank(_awkward())
     bvn_cdf(0.1, 0.2, 0.3)

@@ -1,4 +1,4 @@
-"""Pearson correlations by sums of bytes, in both of their forms."""
+"""Pearson correlations of small whole numbers, by sums of bytes and by look-ups."""
 
 import numpy as np
 import pytest
@@ -18,7 +18,10 @@ def is_coded(x):
 
 
 @pytest.mark.parametrize("width", [16, 64])
-@pytest.mark.parametrize(("rows", "low", "high"), [(5, 0, 3), (2051, -127, 1), (99, 1900, 2028)])
+@pytest.mark.parametrize(
+    ("rows", "low", "high"),
+    [(5, 0, 3), (2051, 10, 14), (301, 0, 2), (2051, -127, 1), (99, 1900, 2028)],
+)
 def test_either_width_of_panel_gives_numpys_matrix(monkeypatch, width, rows, low, high):
     monkeypatch.setattr(small_integers, "_PANEL_WIDTH", width)
     x = np.random.default_rng(0).integers(low, high, (rows, 301))
@@ -30,10 +33,10 @@ def test_either_width_of_panel_gives_numpys_matrix(monkeypatch, width, rows, low
     assert_close(block.matrix, expected[:37, 37:], 1e-13)
 
 
-@pytest.mark.parametrize("top", [7, 8])
+@pytest.mark.parametrize("top", [1, 2, 3, 4, 7, 8])
 def test_the_largest_sums_of_small_codes_do_not_overflow(monkeypatch, top):
     monkeypatch.setattr(small_integers, "_PANEL_WIDTH", 16)
-    x = np.full((4200, 260), top)
+    x = np.full((8400, 260), top)
     x[-100:] = np.random.default_rng(0).integers(top + 1, size=(100, 260))
     x[-1] = 0
     assert is_coded(x)

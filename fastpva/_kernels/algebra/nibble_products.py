@@ -12,7 +12,7 @@ from numba import types
 
 from ..compiling.building import field
 from ..compiling.byte_lanes import by_registers, instruction
-from ..compiling.jit import kernel
+from ..compiling.jit import inlined, kernel
 from ..compiling.lanes import BYTES, get, intrinsic, put, splat
 from ..compiling.rooms import empty
 
@@ -21,7 +21,7 @@ PLANES = ROWS_PER_WORD = 4
 PANEL = BYTES // PLANES
 # Words whose counts a byte can hold.
 _WORDS = 255 // ROWS_PER_WORD
-_NIBBLES = 16
+NIBBLES = 16
 SHARED_BITS = np.array([(a & b).bit_count() for a in range(16) for b in range(16)], np.uint8)
 # For each code, a 1 in the bytes of the planes that it is in.
 _IN_PLANES = np.array([0x01010101 >> 8 * (PLANES - code) for code in range(PLANES + 1)], np.uint32)
@@ -33,11 +33,11 @@ def _add_shared(typing: Any, tally: Any, tables: Any, start: Any, nibbles: Any) 
 
     def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         byte = ir.IntType(8)
-        kind = ir.VectorType(byte, _NIBBLES)
+        kind = ir.VectorType(byte, NIBBLES)
         data = field(context, builder, tables, values[1], "data")
         address = builder.bitcast(builder.gep(data, [values[2]]), kind.as_pointer())
         table = builder.load(address, align=1)
-        twice = ir.VectorType(ir.IntType(32), 2 * _NIBBLES)([*range(_NIBBLES)] * 2)
+        twice = ir.VectorType(ir.IntType(32), 2 * NIBBLES)([*range(NIBBLES)] * 2)
         table = builder.shuffle_vector(table, table, twice)
 
         def emit(sums: Any, places: Any) -> Any:
@@ -45,9 +45,38 @@ def _add_shared(typing: Any, tally: Any, tables: Any, start: Any, nibbles: Any) 
             return builder.add(sums, found)
 
         vectors = (builder.bitcast(values[k], ir.VectorType(byte, BYTES)) for k in (0, 3))
-        return builder.bitcast(by_registers(builder, emit, 2 * _NIBBLES, *vectors), values[0].type)
+        return builder.bitcast(by_registers(builder, emit, 2 * NIBBLES, *vectors), values[0].type)
 
     return tally(tally, tables, types.uint64, nibbles), generate
+
+
+@inlined
+def count_shared(
+    starts: np.ndarray, panel: np.ndarray, tables: np.ndarray, words: tuple, run: int,
+    tile: np.ndarray, counts: np.ndarray,
+) -> None:  # fmt: skip
+    """Set [nibble of a word, byte of the panel] to the tables' entries, summed over some words.
+
+    A byte can hold the sum of `run` entries. `tile` is room for as many bytes as there are counts.
+    """
+    tallies = tile.view(np.uint8)
+    for k in range(PLANES * BYTES):
+        counts[k] = 0
+    for top in range(words[0], words[1], run):
+        t0 = t1 = t2 = t3 = splat(0.0)
+        for word in range(top, min(top + run, words[1])):
+            nibbles = get(panel, word)
+            place = np.uint64(PLANES * word)
+            t0 = _add_shared(t0, tables, starts[place], nibbles)
+            t1 = _add_shared(t1, tables, starts[place + np.uint64(1)], nibbles)
+            t2 = _add_shared(t2, tables, starts[place + np.uint64(2)], nibbles)
+            t3 = _add_shared(t3, tables, starts[place + np.uint64(3)], nibbles)
+        put(tile, 0, t0)
+        put(tile, 1, t1)
+        put(tile, 2, t2)
+        put(tile, 3, t3)
+        for k in range(PLANES * BYTES):
+            counts[k] += tallies[k]
 
 
 @kernel
@@ -64,12 +93,12 @@ def pack(codes: np.ndarray, rows: tuple, starts: np.ndarray, panels: np.ndarray)
             bits = 0
             for k in range(ROWS_PER_WORD):
                 bits += _IN_PLANES[column[np.uint64(ROWS_PER_WORD * word + k)]] << k
-            own[word] = _NIBBLES * bits
+            own[word] = NIBBLES * bits
         for row in range(whole * ROWS_PER_WORD, column.size):
-            own[whole] += _NIBBLES * _IN_PLANES[column[row]] << row % ROWS_PER_WORD
+            own[whole] += NIBBLES * _IN_PLANES[column[row]] << row % ROWS_PER_WORD
         panel = panels[j // PANEL]
         for word in range(own.size):
-            panel[word, j % PANEL] = own[word] // _NIBBLES
+            panel[word, j % PANEL] = own[word] // NIBBLES
 
 
 @kernel
@@ -81,30 +110,11 @@ def add_products(
 
     `starts` is read as bytes, `panel` as float64, and `jumps` is [column, plane].
     """
-    depth = len(panel)
     stop = min(first + PANEL, len(out))
     tile = empty(PLANES * BYTES // 8)
-    tallies = tile.view(np.uint8)
     counts = empty(PLANES * BYTES, np.uint16)
     for i in range(stop):
-        own = starts[i]
-        for k in range(PLANES * BYTES):
-            counts[k] = 0
-        for top in range(0, depth, _WORDS):
-            t0 = t1 = t2 = t3 = splat(0.0)
-            for word in range(top, min(top + _WORDS, depth)):
-                nibbles = get(panel, word)
-                place = np.uint64(PLANES * word)
-                t0 = _add_shared(t0, tables, own[place], nibbles)
-                t1 = _add_shared(t1, tables, own[place + np.uint64(1)], nibbles)
-                t2 = _add_shared(t2, tables, own[place + np.uint64(2)], nibbles)
-                t3 = _add_shared(t3, tables, own[place + np.uint64(3)], nibbles)
-            put(tile, 0, t0)
-            put(tile, 1, t1)
-            put(tile, 2, t2)
-            put(tile, 3, t3)
-            for k in range(PLANES * BYTES):
-                counts[k] += tallies[k]
+        count_shared(starts[i], panel, tables, (0, len(panel)), _WORDS, tile, counts)
         for j in range(first, stop):
             found = 0.0
             for a in range(PLANES):
