@@ -164,6 +164,17 @@ def test_the_least_and_the_greatest_of_mixed_numbers(values):
         np.testing.assert_array_equal(ours(*pair), extremes(*map(float, pair)))
 
 
+def truncated(number):
+    return int(number), int(*(number,))
+
+
+@pytest.mark.parametrize("kind", [float, np.float32, int])
+def test_int_rounds_toward_zero(kind):
+    ours = compiled(truncated)
+    for number in map(kind, (-2.75, -0.5, 0.0, 1.99, 2.0**40)):
+        assert ours(number) == truncated(number)
+
+
 def set_on_one_path(number):
     if number > 0:
         double = 2 * number

@@ -4,9 +4,11 @@ Numba takes structures apart and puts them together at every use. LLVM would und
 after each instruction has been printed and parsed.
 """
 
+import functools
 from typing import Any
 
 from llvmlite import ir
+from numba.core import cgutils
 
 # Instructions that do nothing but give a value.
 _WITHOUT_EFFECT = {
@@ -28,6 +30,33 @@ def structure(context: Any, builder: Any, kind: Any, **fields: Any) -> Any:
     for name, given in fields.items():
         value = builder.insert_value(value, given, model.get_field_position(name))
     return value
+
+
+def address_at(context: Any, builder: Any, kind: Any, array: Any, places: list[Any]) -> Any:
+    """Pointer into a C-ordered array, at these places along its first axes."""
+    offset = places[0]
+    for axis in range(1, kind.ndim):
+        offset = builder.mul(offset, field(context, builder, kind, array, "shape", axis))
+        if axis < len(places):
+            offset = builder.add(offset, places[axis])
+    return builder.gep(field(context, builder, kind, array, "data"), [offset])
+
+
+def array_of(context: Any, builder: Any, kind: Any, shape: list[Any], **fields: Any) -> Any:
+    """The description of a C-ordered array. `fields` give its `data`, and any owner."""
+    strides = [cgutils.intp_t(context.get_abi_sizeof(context.get_data_type(kind.dtype)))]
+    for length in shape[:0:-1]:
+        strides.insert(0, builder.mul(strides[0], length))
+    return structure(
+        context,
+        builder,
+        kind,
+        nitems=functools.reduce(functools.partial(builder.mul, flags=["nsw"]), shape),
+        itemsize=strides[-1],
+        shape=cgutils.pack_array(builder, shape),
+        strides=cgutils.pack_array(builder, strides),
+        **fields,
+    )
 
 
 class FoldingBuilder(ir.IRBuilder):

@@ -4,7 +4,7 @@ from typing import Any
 
 from numba.core import types
 
-from .lowering.arithmetic import extreme_comparison
+from .lowering.arithmetic import extreme_comparison, is_truncation
 
 _found: dict[tuple, tuple[Any, Any]] = {}
 
@@ -35,6 +35,8 @@ def call_resolver(state: Any) -> Any:
         is_own_call = len(typing.callstack) and typing.callstack[0].func_id is state.func_ir.func_id
         if named or not is_own_call:
             return type(typing).resolve_function_type(typing, function, kinds, named)
+        if is_truncation(function, kinds):
+            return types.intp(*kinds)
         if extreme_comparison(function, kinds):
             kind = typing.unify_types(*map(types.unliteral, kinds))
             return kind(*[kind] * len(kinds))

@@ -16,7 +16,7 @@ from numba.core import cgutils
 from numba.extending import intrinsic as _intrinsic
 from numba.extending import lower_builtin, models, register_model, type_callable
 
-from .building import field
+from .building import address_at, field
 from .target import HAS_WIDE_REGISTERS
 
 WIDTH = 8
@@ -124,16 +124,13 @@ def _address(context: Any, builder: Any, signature: Any, values: Any) -> Any:
     index = [context.cast(builder, value, kind, types.intp) for value, kind in parts]
     if array_type.layout != "C" or len(index) != array_type.ndim:
         raise TypeError("lanes need a C-ordered array and one index per axis")
-    read = functools.partial(field, context, builder, array_type, values[0])
-    lengths = [read("shape", axis) for axis in range(array_type.ndim)]
     if context.enable_boundscheck:
+        shape = field(context, builder, array_type, values[0], "shape")
+        lengths = cgutils.unpack_tuple(builder, shape)
         last = builder.add(index[-1], index[-1].type(WIDTH - 1))
         for place, length in zip([*index, last], [*lengths, lengths[-1]], strict=True):
             cgutils.do_boundscheck(context, builder, place, length)
-    offset = index[0]
-    for place, length in zip(index[1:], lengths[1:], strict=True):
-        offset = builder.add(builder.mul(offset, length), place)
-    first = builder.gep(read("data"), [offset])
+    first = address_at(context, builder, array_type, values[0], index)
     return builder.bitcast(first, _FLOATS.as_pointer())
 
 

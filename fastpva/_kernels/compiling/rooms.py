@@ -13,7 +13,7 @@ from numba import types
 from numba.core import cgutils
 from numba.extending import lower_builtin, type_callable
 
-from .building import structure
+from .building import array_of
 from .lanes import BYTES, intrinsic
 
 Shape = int | tuple[int, ...]
@@ -32,23 +32,6 @@ def empty(shape: Shape, dtype: Any = float) -> np.ndarray:
 
 def zeros(shape: Shape, dtype: Any = float) -> np.ndarray:
     return _aligned(np.zeros, shape, dtype)
-
-
-def _array(context: Any, builder: Any, kind: Any, data: Any, shape: list, owner: Any) -> Any:
-    strides = [cgutils.intp_t(context.get_abi_sizeof(data.type.pointee))]
-    for length in shape[:0:-1]:
-        strides.insert(0, builder.mul(strides[0], length))
-    return structure(
-        context,
-        builder,
-        kind,
-        meminfo=owner or cgutils.voidptr_t(None),
-        nitems=functools.reduce(functools.partial(builder.mul, flags=["nsw"]), shape),
-        itemsize=strides[-1],
-        data=data,
-        shape=cgutils.pack_array(builder, shape),
-        strides=cgutils.pack_array(builder, strides),
-    )
 
 
 def _define_for_kernels(function: Callable[..., np.ndarray]) -> None:
@@ -75,7 +58,7 @@ def _define_for_kernels(function: Callable[..., np.ndarray]) -> None:
         if function is zeros:
             cgutils.memset(builder, data, size, 0)
         data = builder.bitcast(data, item.as_pointer())
-        return _array(context, builder, signature.return_type, data, shape, owner)
+        return array_of(context, builder, signature.return_type, shape, data=data, meminfo=owner)
 
 
 _define_for_kernels(empty)
@@ -96,7 +79,7 @@ def on_stack(size: int) -> Any:
             count = 8 * size // like.dtype.bitwidth
             data = cgutils.alloca_once(builder, context.get_data_type(like.dtype), count)
             data.align = BYTES
-            return _array(context, builder, kind, data, [cgutils.intp_t(count)], None)
+            return array_of(context, builder, kind, [cgutils.intp_t(count)], data=data)
 
         return kind(like), generate
 

@@ -34,7 +34,7 @@ def code_by_counting(values: np.ndarray, codes: np.ndarray, levels: np.ndarray) 
             if not (abs(value - origin) < _COUNTING_RANGE and value == np.rint(value)):
                 counted = False
                 break
-            slot: int = np.int64(value - origin) + _COUNTING_RANGE  # type: ignore[assignment]
+            slot = int(value - origin) + _COUNTING_RANGE
             out[row] = slot
             code_of[np.uint64(slot)] = 1
             lowest = min(lowest, slot)

@@ -1,4 +1,4 @@
-"""Operators, `min` and `max`, on numbers and lanes."""
+"""Operators, `int`, `min` and `max`, on numbers and lanes."""
 
 import operator
 from typing import Any
@@ -17,6 +17,12 @@ def extreme_comparison(function: Any, kinds: Any) -> Any:
     if len(kinds) < 2 or not all(isinstance(kind, _SCALARS) for kind in kinds):
         return None
     return _COMPARISONS.get(getattr(function, "typing_key", None))
+
+
+def is_truncation(function: Any, kinds: Any) -> bool:
+    """Whether a call is `int` of a float."""
+    is_of_float = len(kinds) == 1 and isinstance(kinds[0], types.Float)
+    return is_of_float and getattr(function, "typing_key", None) is int
 
 
 class Arithmetic(Values):
@@ -41,15 +47,23 @@ class Arithmetic(Values):
             found = self.context.get_function(op, signature)(self.builder, (left, right))
         return self.context.cast(self.builder, found, signature.return_type, resty)
 
+    def _arguments(self, signature: Any, call: Any) -> Any:
+        return self.fold_call_args(None, signature, call.args, call.vararg, call.kws)
+
     def lower_call(self, resty: Any, expr: Any) -> Any:
-        """Numba would compile a function for each `min` and `max`."""
+        """Numba would compile a function for each `int`, `min` and `max`."""
         signature = self.fndesc.calltypes[expr]
-        comparison = extreme_comparison(self.typeof(expr.func.name), signature.args)
+        function = self.typeof(expr.func.name)
+        if is_truncation(function, signature.args):
+            (value,) = self._arguments(signature, expr)
+            whole = self.builder.fptosi(value, self.context.get_value_type(types.intp))
+            return self.context.cast(self.builder, whole, types.intp, resty)
+        comparison = extreme_comparison(function, signature.args)
         if comparison is None:
             return super().lower_call(resty, expr)
         kind = signature.return_type
         beats = self.context.get_function(comparison, types.boolean(kind, kind))
-        best, *others = self.fold_call_args(None, signature, expr.args, expr.vararg, expr.kws)
+        best, *others = self._arguments(signature, expr)
         for value in others:
             best = self.builder.select(beats(self.builder, (value, best)), value, best)
         return self.context.cast(self.builder, best, kind, resty)

@@ -1,10 +1,10 @@
 """Elements, rows and sizes of arrays."""
 
-import functools
 from typing import Any
 
 from numba.core import cgutils, types
 
+from ..building import address_at, array_of
 from .values import Values
 
 _ARRAY_FIELDS = {"size": "nitems", "shape": "shape"}
@@ -31,29 +31,16 @@ class Arrays(Values):
         places = [self.loadvar(index.name)]
         if isinstance(self.typeof(index.name), types.BaseTuple):
             places = cgutils.unpack_tuple(self.builder, places[0], len(parts))
-        offset = self._from_start(places[0], parts[0], self._field(kind, array, "shape", 0))
-        for axis in range(1, kind.ndim):
+        for axis, part in enumerate(parts):
             length = self._field(kind, array, "shape", axis)
-            offset = self.builder.mul(offset, length)
-            if axis < len(parts):
-                place = self._from_start(places[axis], parts[axis], length)
-                offset = self.builder.add(offset, place)
-        return self.builder.gep(self._field(kind, array, "data"), [offset])
+            places[axis] = self._from_start(places[axis], part, length)
+        return address_at(self.context, self.builder, kind, array, places)
 
     def _row(self, kind: Any, array: Any, data: Any, row: Any) -> Any:
         axes = range(kind.ndim - row.ndim, kind.ndim)
         shape = [self._field(kind, array, "shape", axis) for axis in axes]
-        strides = [self._field(kind, array, "strides", axis) for axis in axes]
-        times = functools.partial(self.builder.mul, flags=["nsw"])
-        shared = {x: self._field(kind, array, x) for x in ("meminfo", "parent", "itemsize")}
-        view = self._struct(
-            row,
-            data=data,
-            nitems=functools.reduce(times, shape),
-            shape=cgutils.pack_array(self.builder, shape),
-            strides=cgutils.pack_array(self.builder, strides),
-            **shared,
-        )
+        owners = {name: self._field(kind, array, name) for name in ("meminfo", "parent")}
+        view = array_of(self.context, self.builder, row, shape, data=data, **owners)
         self.incref(row, view)
         return view
 
