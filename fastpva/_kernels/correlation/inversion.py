@@ -14,6 +14,7 @@ from ..compiling.lanes import (
     WIDTH,
     Lanes,
     absolute,
+    any_positive,
     get,
     if_less,
     largest,
@@ -135,7 +136,7 @@ def _large_jumps(batch: Batch, rho: Lanes, active: Lanes) -> Lanes:
     """Their part of r."""
     jumps = batch.jumps
     point = batch.point
-    from_edge = total(if_less(absolute(rho), EDGE_FROM, active, 0.0)) == 0
+    from_edge = not any_positive(if_less(absolute(rho), EDGE_FROM, active, 0.0))
     count = prepare_edge(rho, active, point) if from_edge else 0
     value = splat(0.0)
     for a in range(batch.sizes[_JUMPS]):
@@ -229,7 +230,7 @@ def solve_batch(batch: Batch, tile: np.ndarray) -> None:
         scale = get(batch.goals, _SCALE)
         slopes = _large_jump_slopes(batch, rho)
         change, length = _carried(before, rho, old, slopes)
-        if step and total(if_less(length, _LONGEST_CARRY, 0.0, active)) == 0:
+        if step and not any_positive(if_less(length, _LONGEST_CARRY, 0.0, active)):
             large += change
         else:
             large = _large_jumps(batch, rho, active)

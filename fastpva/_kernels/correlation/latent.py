@@ -8,13 +8,13 @@ from ..compiling.lanes import (
     WIDTH,
     Lanes,
     absolute,
+    any_positive,
     clipped,
     if_less,
     largest,
     load,
     splat,
     store,
-    total,
 )
 from ..compiling.rooms import empty
 from ..gaussian.hermite import MAX_TERMS, terms_needed
@@ -109,7 +109,7 @@ def invert_by_series(
                 rho = if_less(_STEEP, rate, _within(guess, limit), rho)
                 active = active - failed
             for _ in range(_SERIES_STEPS):
-                if total(active) == 0:
+                if not any_positive(active):
                     break
                 count = min(terms_needed(largest(absolute(rho) * active)), most)
                 step, new_slope = _halley_step(terms, i, panel, count, rho, target)
@@ -127,7 +127,7 @@ def invert_by_series(
             failed = load(lanes, 0) * if_less(0.0, failed + active + imprecise, 1.0, 0.0)
             settled = load(lanes, 0) - failed
             store(tile, (i - rows[0], offset), if_less(0.0, settled, rho, given))
-            if total(failed):
+            if any_positive(failed):
                 store(guesses, (i - rows[0], offset), _within(guess, splat(LARGEST_GUESS)))
                 store(lanes, 0, failed)
                 for lane in wanted:

@@ -15,6 +15,7 @@ from ..compiling.lanes import (
     WIDTH,
     Lanes,
     absolute,
+    any_positive,
     get,
     get_part,
     if_less,
@@ -22,7 +23,6 @@ from ..compiling.lanes import (
     put_part,
     splat,
     splat_part,
-    total,
 )
 from ..compiling.rooms import zeros
 from ..gaussian.bivariate import TINY_PROBABILITY
@@ -141,10 +141,10 @@ def _start_corners(
     active = get(work.state, ACTIVE)
     high = if_less(absolute(rho), TWO_POINT_LIMIT, 0.0, active)
     counts = prepare_rule(rho * (active - high), work.rule)
-    if total(active - high):
+    if any_positive(active - high):
         own_terms = columns.by_column[own[1], own[0] * TERMS :]
         _sum_terms(own_terms, terms, others, shape, counts, work.rule, corners)
-    if total(high):
+    if any_positive(high):
         integrate_to_edge(cuts, own, others, shape, rho, high, work.point, work.tails)
         sign = if_less(rho, 0.0, -1.0, 1.0)
         for a in range(1, shape[0]):
@@ -297,7 +297,7 @@ def maximise(columns: Thresholds, own: tuple, others: int, shape: tuple, work: W
     for _ in range(MAX_STEPS):
         active = get(state, ACTIVE)
         evaluate(columns, own, others, shape, work)
-        if total(active * get(state, ROUGH)):
+        if any_positive(active * get(state, ROUGH)):
             tables = work.cells, work.corners
             add_tiny_cells(columns.cuts, own, others, shape, tables, state, work.point, work.tails)
         if not advance_lanes(state):

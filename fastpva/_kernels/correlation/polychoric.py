@@ -11,6 +11,7 @@ from ..compiling.lanes import (
     WIDTH,
     Lanes,
     absolute,
+    any_positive,
     clipped,
     get,
     if_less,
@@ -19,7 +20,6 @@ from ..compiling.lanes import (
     put,
     splat,
     store,
-    total,
 )
 from ..compiling.loops import greatest
 from ..compiling.rooms import empty, zeros
@@ -146,7 +146,7 @@ def _solve_tables(
                 flags[lane] = flag
         cumulative_from_cells(work.cells, shape, work.cumulative)
     active = get(state, ACTIVE)
-    if total(active):
+    if any_positive(active):
         start = _starting_value(columns, i, panel, shape, work.cumulative)
         start = if_less(get(state, RHO), 1.0, get(state, RHO), start)
         put(state, RHO, if_less(0.0, active, start, get(state, RHO)))

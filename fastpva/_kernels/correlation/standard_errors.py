@@ -14,7 +14,18 @@ from typing import NamedTuple
 import numpy as np
 
 from ..compiling.jit import allocating, helper, inlined, kernel
-from ..compiling.lanes import WIDTH, Lanes, absolute, get, if_less, largest, put, root, splat, total
+from ..compiling.lanes import (
+    WIDTH,
+    Lanes,
+    absolute,
+    any_positive,
+    get,
+    if_less,
+    largest,
+    put,
+    root,
+    splat,
+)
 from ..compiling.rooms import zeros
 from ..gaussian.bivariate import TINY_PROBABILITY, log_rectangle
 from ..gaussian.normal import FAR, SQRT_2PI, density, exp, mills, scaled_interval
@@ -242,7 +253,7 @@ def _influence_tables(data: Ordinals, squares: np.ndarray, i: int, panel: int, r
     evaluate(thresholds, own, others, shape, room.work)
     _fill_corners(thresholds.cuts, own, others, shape, room)
     _fill_ratios(shape, room)
-    if total(get(state, ACTIVE) * get(state, ROUGH)):
+    if any_positive(get(state, ACTIVE) * get(state, ROUGH)):
         for lane in range(WIDTH):
             if state[ACTIVE, lane] and state[ROUGH, lane] > 0:
                 _mend_tiny_cells(thresholds.cuts, own, others, shape, lane, room)
@@ -266,7 +277,7 @@ def fill_errors(
             place = (i - rows[0]) * panels + panel
             rho = get(tile, place)
             variance = splat(0.0)
-            if total(if_less(absolute(rho), 1.0, 1.0, 0.0)):
+            if any_positive(if_less(absolute(rho), 1.0, 1.0, 0.0)):
                 put(room.work.state, RHO, rho)
                 shape = _influence_tables(data, squares, i, first // WIDTH + panel, room)
                 for a in range(shape[0] + 1):

@@ -11,6 +11,7 @@ from ..compiling.lanes import (
     absolute,
     add_codes_within,
     add_common_bits,
+    any_positive,
     bytes_as_floats,
     get,
     if_less,
@@ -19,7 +20,6 @@ from ..compiling.lanes import (
     splat,
     store,
     tally_as_float,
-    total,
 )
 from ..compiling.rooms import zeros
 from .boundary import BOUNDARY, BOUNDARY_ADJUSTED, direction, independence_share
@@ -260,7 +260,7 @@ def find_boundaries(cumulative: np.ndarray, shape: tuple, out: np.ndarray) -> bo
             CELL_WEIGHT_ROUNDING * whole, if_less(rising, falling, rising, falling), 0.0, 1.0
         )
         store(out, 0, near)
-        if total(near) == 0:
+        if not any_positive(near):
             return False
     return True
 

@@ -170,7 +170,7 @@ def add_tiny_cells(
     rho = get(state, RHO)
     has_tails = if_less(EDGE_FROM, absolute(rho), get(state, ACTIVE), 0.0)
     # Beyond the limit, the CDF has come from the same integrals.
-    if total(if_less(absolute(rho), TWO_POINT_LIMIT, has_tails, 0.0)):
+    if any_positive(if_less(absolute(rho), TWO_POINT_LIMIT, has_tails, 0.0)):
         integrate_to_edge(cuts, own, others, shape, rho, has_tails, point, tails)
     for b in range(1, shape[1]):
         for a in range(1, shape[0]):

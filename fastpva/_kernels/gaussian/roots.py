@@ -12,7 +12,7 @@ from ..._tolerances import (
     ROOT_TOLERANCE,
 )
 from ..compiling.jit import helper, inlined
-from ..compiling.lanes import WIDTH, Lanes, absolute, get, if_less, put, splat, total
+from ..compiling.lanes import WIDTH, Lanes, absolute, any_positive, get, if_less, put, splat
 from .normal import exp
 
 _LONGEST_STEP = 0.6
@@ -122,7 +122,7 @@ def advance_lanes(state: np.ndarray) -> bool:
     move = (growth - 1.0) / (growth + 1.0)
     put(state, RHO, if_less(0.0, final, (rho + move) / (1.0 + rho * move), rho))
     put(state, ACTIVE, active - final)
-    if total(active - final) == 0:
+    if not any_positive(active - final):
         return False
     going = False
     for lane in range(WIDTH):
