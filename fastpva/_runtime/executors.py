@@ -1,11 +1,13 @@
 """Runs tasks on the caller's executor, without sending the data that they share with each."""
 
+import contextlib
 import os
+import queue
 import socket
 import uuid
 from collections import deque
-from collections.abc import Callable, Generator, Sequence
-from concurrent.futures import CancelledError, Future, ThreadPoolExecutor, wait
+from collections.abc import Callable, Generator, Iterable, Sequence
+from concurrent.futures import CancelledError, Future, ThreadPoolExecutor
 from dataclasses import dataclass
 from typing import Any
 
@@ -40,16 +42,38 @@ def _run_with_held(function: Callable[..., Any], job: str, task: Any, *shared: A
     return function(*held, task) if held else _Lacking((socket.gethostname(), os.getpid()))
 
 
-def _as_they_finish(submit: Callable[[int], Future[Any]], indices: Sequence[int]) -> Arrivals:
+def _results(futures: list[Future[Any]]) -> Iterable[Any]:
+    return (future.result() for future in futures)
+
+
+def _take_all(ended: queue.SimpleQueue) -> list[Any]:
+    """It waits only briefly for the first, so that Ctrl-C is noticed on every system."""
+    taken = []
+    with contextlib.suppress(queue.Empty):
+        taken.append(ended.get(timeout=_POLL_SECONDS))
+        while True:
+            taken.append(ended.get_nowait())
+    return taken
+
+
+def _as_they_finish(
+    submit: Callable[[int], Future[Any]],
+    indices: Sequence[int],
+    gather: Callable[[list[Any]], Iterable[Any]] = _results,
+) -> Arrivals:
     waiting = deque(indices)
     running: dict[Future[Any], int] = {}
+    ended: queue.SimpleQueue = queue.SimpleQueue()
     try:
         while waiting or running:
             while waiting and len(running) < _IN_FLIGHT:
                 index = waiting.popleft()
-                running[submit(index)] = index
-            for future in wait(running, _POLL_SECONDS, "FIRST_COMPLETED").done:
-                yield running.pop(future), future.result()
+                future = submit(index)
+                running[future] = index
+                future.add_done_callback(ended.put)
+            if futures := _take_all(ended):
+                for future, result in zip(futures, gather(futures), strict=True):
+                    yield running.pop(future), result
     finally:
         for future in running:
             future.cancel()
@@ -103,9 +127,14 @@ def _run_with_parcel(function: Callable[..., Any], parcel: _Parcel, task: Any) -
 
 
 def _on_dask(
-    client: Any, executor: Any, function: Callable[..., Any], shared: Any, tasks: Sequence[Any]
+    client: Any, options: dict, function: Callable[..., Any], shared: Any, tasks: Sequence[Any]
 ) -> Arrivals:
-    """Workers fetch scattered data from each other, and Dask reruns the tasks of a lost one."""
+    """Workers fetch scattered data from each other, and Dask reruns the tasks of a lost one.
+
+    Tasks go through the client, because Dask's executor fails, or waits for ever, if a worker is
+    lost while a result is being fetched.
+    """
+    options = options | {"pure": False}
     left = set(range(len(tasks)))
     for attempt in range(_ATTEMPTS):
         # Scattering needs a worker, and an adaptive cluster starts one only for a task. It keeps
@@ -116,10 +145,10 @@ def _on_dask(
         parcel = client.scatter(_Parcel(shared), hash=False)
 
         def submit(index: int, parcel: Any = parcel) -> Future[Any]:
-            return executor.submit(_run_with_parcel, function, parcel, tasks[index])
+            return client.submit(_run_with_parcel, function, parcel, tasks[index], **options)
 
         try:
-            for index, result in _as_they_finish(submit, sorted(left)):
+            for index, result in _as_they_finish(submit, sorted(left), client.gather):
                 left.remove(index)
                 yield index, result
             return
@@ -135,8 +164,8 @@ def run_remotely(
     if isinstance(executor, ThreadPoolExecutor):
         return _on_threads(executor, function, shared, tasks)
     if hasattr(executor, "get_executor"):
-        return _on_dask(executor, executor.get_executor(pure=False), function, shared, tasks)
-    # Dask's executor has no public way back to its client.
+        return _on_dask(executor, {}, function, shared, tasks)
+    # Dask's executor has no public way back to its client, or to its options.
     if hasattr(client := getattr(executor, "_client", None), "scatter"):
-        return _on_dask(client, executor, function, shared, tasks)
+        return _on_dask(client, executor._kwargs, function, shared, tasks)
     return _on_demand(executor, function, shared, tasks)

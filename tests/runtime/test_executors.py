@@ -4,7 +4,7 @@ import multiprocessing
 import os
 import signal
 import time
-from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
+from concurrent.futures import CancelledError, ProcessPoolExecutor, ThreadPoolExecutor
 
 import numpy as np
 import pytest
@@ -116,6 +116,42 @@ def test_a_cluster_that_scales_up_from_no_workers():
 def test_an_error_in_a_task_reaches_the_caller(executor):
     with pytest.raises(ZeroDivisionError):
         Runner(executor=executor).distribute(divmod, 1, [1, 0, 2], 1, "test")
+
+
+def lose(future):
+    future._state.lose()
+
+
+def cancel(future):
+    raise CancelledError(future.key)
+
+
+@pytest.mark.parametrize("mishap", [lose, cancel])
+def test_a_worker_may_be_lost_while_its_result_is_fetched(client, monkeypatch, mishap):
+    """That moment is too short to hit with a signal, so this does what Dask does then."""
+    fetch = client._gather
+    mishaps = [mishap]
+
+    async def fetch_and_fail(futures, *arguments, **named):
+        results = await fetch(futures, *arguments, **named)
+        if mishaps and not futures[0].key.startswith("int"):
+            mishaps.pop()(futures[0])
+        return results
+
+    monkeypatch.setattr(client, "_gather", fetch_and_fail)
+    results = Runner(executor=client.get_executor()).distribute(pow, 2, range(4), 1, "test")
+    assert not mishaps
+    assert results == [1, 2, 4, 8]
+
+
+def process_id(shared, task):
+    return os.getpid()
+
+
+def test_the_options_of_a_dask_executor_hold(client):
+    worker, process = client.run(os.getpid).popitem()
+    runner = Runner(executor=client.get_executor(workers=[worker]))
+    assert runner.distribute(process_id, None, [0] * 20, 1, "test") == [process] * 20
 
 
 @pytest.mark.skipif(os.name != "posix", reason="needs POSIX signals")
