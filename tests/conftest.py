@@ -1,7 +1,12 @@
+import os
+
 import pytest
 from hypothesis import HealthCheck, settings
 
 from .helpers import dataset
+
+# The workers of `pytest -n` fill the cores, so their idle BLAS threads should sleep and not spin.
+os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "4")
 
 settings.register_profile(
     "seeded",

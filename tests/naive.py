@@ -1,5 +1,7 @@
 """Slow, obvious references. Nothing here imports fastpva."""
 
+import math
+
 import numpy as np
 from scipy import integrate, optimize, special, stats
 
@@ -18,9 +20,11 @@ def bvn_cdf(h, k, rho):
     """Plackett's identity: the derivative in rho is the density."""
     if min(h, k) == -np.inf or max(h, k) == np.inf:
         return special.ndtr(min(h, k))
+    product = float(h * k)
+    half_squares = float(h * h + k * k) / 2
 
     def integrand(angle):
-        return np.exp(-(h * h - 2 * h * k * np.sin(angle) + k * k) / (2 * np.cos(angle) ** 2))
+        return math.exp((product * math.sin(angle) - half_squares) / math.cos(angle) ** 2)
 
     area = integrate.quad(integrand, 0, np.arcsin(rho), epsabs=1e-13, epsrel=1e-13)[0]
     return special.ndtr(h) * special.ndtr(k) + area / (2 * np.pi)
