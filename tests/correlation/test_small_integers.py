@@ -20,7 +20,7 @@ def is_coded(x):
 @pytest.mark.parametrize("width", [16, 64])
 @pytest.mark.parametrize(
     ("rows", "low", "high"),
-    [(5, 0, 3), (2051, 10, 14), (301, 0, 2), (2051, -127, 1), (99, 1900, 2028)],
+    [(5, 0, 3), (5, 0, 6), (2051, 10, 14), (301, 0, 2), (2051, -127, 1), (99, 1900, 2028)],
 )
 def test_either_width_of_panel_gives_numpys_matrix(monkeypatch, width, rows, low, high):
     monkeypatch.setattr(small_integers, "_PANEL_WIDTH", width)

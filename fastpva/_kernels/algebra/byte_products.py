@@ -87,6 +87,21 @@ _sum_small = _four_columns(get, put, splat, add_bytes_in_halves)
 _sum_wide = _four_columns(get_wide, put_wide, splat_wide, add_bytes)
 
 
+@inlined
+def add_sums(
+    sums: np.ndarray, top: int, height: int, first: int, width: int, rows: tuple[int, int],
+    columns: tuple[int, int], out: np.ndarray,
+) -> None:  # fmt: skip
+    """Add a tile that starts at (top, first) to `out`, as far as it lies within the two spans."""
+    left = max(columns[0], first)
+    right = min(columns[1], first + width)
+    for i in range(max(top, rows[0]), min(top + height, rows[1])):
+        target = out[i - rows[0], left - columns[0] :]
+        source = sums[(i - top) * width + left - first :]
+        for lane in range(right - left):
+            target[lane] += source[lane]
+
+
 @kernel
 def add_products(
     panels: np.ndarray, most: int, rows: tuple[int, int], columns: tuple[int, int],
@@ -104,8 +119,6 @@ def add_products(
     for word in range(0, depth, _WORDS):
         count = min(_WORDS, depth - word)
         for panel in range(columns[0] // width, (columns[1] - 1) // width + 1):
-            left = max(columns[0], panel * width)
-            right = min(columns[1], (panel + 1) * width)
             for top in range(rows[0] - rows[0] % _COLUMNS, rows[1], _COLUMNS):
                 first = (top // width * depth + word) * width + top % width
                 if width == 2 * WIDE:
@@ -116,11 +129,7 @@ def add_products(
                         sums[k] = (sums[k] & 0xFFFF) + (sums[k] >> 16 & 0xFFFF)
                 else:
                     _sum_narrow(words, first, width, lanes, panel * depth + word, count, tile)
-                for i in range(max(top, rows[0]), min(top + _COLUMNS, rows[1])):
-                    target = out[i - rows[0], left - columns[0] :]
-                    source = sums[(i - top) * width + left % width :]
-                    for lane in range(right - left):
-                        target[lane] += source[lane]
+                add_sums(sums, top, _COLUMNS, panel * width, width, rows, columns, out)
 
 
 @kernel

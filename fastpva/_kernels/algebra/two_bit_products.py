@@ -9,6 +9,7 @@ import numpy as np
 from ..compiling.jit import kernel
 from ..compiling.lanes import BYTES
 from ..compiling.rooms import empty
+from .byte_products import add_sums
 from .nibble_products import NIBBLES, PLANES, count_shared
 
 MOST_CODE = 3
@@ -57,12 +58,6 @@ def add_products(
     for pair in range(0, depth, _PAIRS):
         pairs = pair, min(pair + _PAIRS, depth)
         for panel in range(columns[0] // PANEL, (columns[1] - 1) // PANEL + 1):
-            left = max(columns[0], panel * PANEL)
-            right = min(columns[1], (panel + 1) * PANEL)
             for top in range(rows[0] - rows[0] % GROUP, rows[1], GROUP):
                 count_shared(starts[top // GROUP], panels[panel], tables, pairs, run, tile, sums)
-                for i in range(max(top, rows[0]), min(top + GROUP, rows[1])):
-                    target = out[i - rows[0], left - columns[0] :]
-                    source = sums[(i - top) * PANEL + left % PANEL :]
-                    for lane in range(right - left):
-                        target[lane] += source[lane]
+                add_sums(sums, top, GROUP, panel * PANEL, PANEL, rows, columns, out)
